@@ -1,9 +1,14 @@
 """sRGB to linear light and back. Areas mix linearly only in linear light."""
 
+from typing import Literal
+
 import cv2
 import numpy as np
 
 from crackline.geometry import Floats, Pixels
+
+Tone = Literal["camera", "srgb"]
+"""How grey levels relate to light: by a camera's own, unknown curve, or exactly by sRGB's."""
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 
@@ -28,3 +33,8 @@ def quantise(encoded: Floats) -> Pixels:
 
 def to_srgb(light: Floats) -> Pixels:
     return quantise(encode(light))
+
+
+def regrade(samples: np.ndarray, table: Pixels) -> Pixels:
+    """Look up 8- or 16-bit samples in a table with a row for each value, and one column or one for each channel."""
+    return np.asarray(cv2.LUT(samples, table[:, None])).reshape(samples.shape)

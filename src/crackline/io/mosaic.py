@@ -1,5 +1,6 @@
 """Pictures too large for memory, read in windows through rasterio."""
 
+import base64
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,7 @@ import numpy as np
 
 from crackline.errors import InputError, UsageError, needs_extra
 from crackline.geometry import Mask, Pixels
+from crackline.io.icc import Curve, curve_of
 from crackline.io.photos import Photo
 from crackline.results import Georeference
 from crackline.tiling import Window, grid
@@ -57,6 +59,7 @@ class Mosaic:
     path: Path
     dataset: Any
     known_range: int | None = None
+    curve: Curve | None = None
 
     @property
     def size(self) -> tuple[int, int]:
@@ -88,6 +91,8 @@ class Mosaic:
         """The sample that stands for white. Deep samples take a pass over the file, so that all windows agree."""
         if self.known_range or self.dataset.dtypes[0] == "uint8":
             return self.known_range or 255
+        if self.curve and self.dataset.dtypes[0] == "uint16":  # a profile describes all that the file can hold
+            return (1 << int(self.dataset.tags(1, ns="IMAGE_STRUCTURE").get("NBITS", 16))) - 1
         low = high = 0.0
         above = np.zeros(1 + len(_FULL_RANGES), np.int64)
         for tile in grid(self.size, 2048, 0).values():
@@ -103,18 +108,21 @@ class Mosaic:
         return white
 
     def read(self, window: Window) -> Photo:
-        """8-bit RGB. No-data, transparent and masked pixels are not surface."""
+        """8-bit RGB on the sRGB curve. No-data, transparent and masked pixels are not surface."""
         samples, valid = self._samples(window)
         if self._meanings[0] == "palette":
             colours = self.dataset.colormap(1)
             table = np.array([colours.get(index, (0, 0, 0))[:3] for index in range(max(256, len(colours)))], np.uint8)
             samples = table.take(samples[..., 0], axis=0, mode="clip")
-        elif samples.dtype != np.uint8:
+        elif samples.dtype != np.uint8 and not self.curve:
             scaled = np.nan_to_num(samples.astype(np.float32), copy=False).clip(0, _FULL_RANGES[-1])
             scaled *= 255 / self.full_range()
             samples = scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+        white = 255 if samples.dtype == np.uint8 else self.full_range()
         if self._is_negative:
-            samples = 255 - samples
+            samples = 255 - samples if samples.dtype == np.uint8 else white - samples.astype(np.float32)
+        if self.curve:
+            samples = self.curve.apply(samples, white)
         return Photo(samples if samples.shape[2] == 3 else samples.repeat(3, axis=2), valid)
 
     @property
@@ -169,17 +177,26 @@ class Mosaic:
 
 
 @contextmanager
-def open_mosaic(path: Path, full_range: int | None = None) -> Iterator[Mosaic]:
-    """Raises InputError, with the cause, for a file that cannot be read in windows."""
+def open_mosaic(path: Path, full_range: int | None = None, *, as_stored: bool = False) -> Iterator[Mosaic]:
+    """Raises InputError, with the cause, for a file that cannot be read in windows. `as_stored` is for masks."""
     try:
         with gdal() as rasterio:
             with _blaming(path):
                 dataset = rasterio.open(path.absolute(), driver=_DRIVERS.get(path.suffix.lower(), "GTiff"))
             with dataset:
                 _check_size(path, dataset)
-                yield Mosaic(path, dataset, full_range)
+                yield Mosaic(path, dataset, full_range, None if as_stored else _curve(path, dataset))
     except UsageError as error:
         raise InputError(path, f"it is read in windows, but {error}") from error
+
+
+def _curve(path: Path, dataset: Any) -> Curve | None:
+    with _blaming(path):
+        profile = dataset.tags(ns="COLOR_PROFILE").get("SOURCE_ICC_PROFILE")
+    try:
+        return curve_of(base64.b64decode(profile)) if profile else None
+    except ValueError as error:
+        raise InputError(path, f"cannot be read: {error}") from error
 
 
 def _check_size(path: Path, dataset: Any) -> None:

@@ -1,4 +1,4 @@
-"""Picture files as upright 8-bit RGB."""
+"""Picture files as upright 8-bit RGB on the sRGB curve."""
 
 import io
 from collections.abc import Mapping
@@ -13,6 +13,8 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from crackline.errors import InputError, UsageError, needs_extra
 from crackline.geometry import Mask, Pixels
 from crackline.io.atomic import write_atomic
+from crackline.io.colour import Tone
+from crackline.io.icc import Curve, curve_of, inks_to_srgb
 
 MAX_PIXELS = 250_000_000
 _BAND_BYTES = 1 << 18
@@ -53,14 +55,18 @@ class Photo:
     orientation: int = 1
     """The EXIF orientation that has been undone."""
     warnings: tuple[str, ...] = ()
+    tone: Tone = "camera"
 
     @property
     def size(self) -> tuple[int, int]:
         return self.rgb.shape[1], self.rgb.shape[0]
 
 
-def read_photo(path: Path) -> Photo:
-    """Decode a picture. Raises InputError, with the cause, for any file that cannot be decoded whole."""
+def read_photo(path: Path, *, as_stored: bool = False) -> Photo:
+    """Decode a picture. Raises InputError, with the cause, for any file that cannot be decoded whole.
+
+    `as_stored` ignores its colour profile, for masks, whose values are labels and not light.
+    """
     if path.suffix.lower() in RAW_SUFFIXES:
         raise InputError(path, "a camera raw file. Develop it into a JPEG or TIFF of the same name")
     try:
@@ -69,7 +75,7 @@ def read_photo(path: Path) -> Photo:
         with Image.open(path, formats=_heif(path) if path.suffix.lower() in (".heic", ".heif") else _FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            return _decode(image, path)
+            return _decode(image, path, as_stored)
     except Image.DecompressionBombError as error:
         raise InputError(path, f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
@@ -90,25 +96,62 @@ def _heif(path: Path) -> list[str]:
     return ["HEIF", *_FORMATS]
 
 
-def _decode(image: Image.Image, path: Path) -> Photo:
-    is_deep_colour = image.mode == "RGB" and ";16" in str(getattr(image, "tile", ""))
+def _decode(image: Image.Image, path: Path, as_stored: bool) -> Photo:
+    is_deep = ";16" in str(getattr(image, "tile", ""))
+    is_deep_colour = is_deep and image.mode == "RGB"
+    is_tiff = image.format == "TIFF"
     exif = image.getexif()
     tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
     orientation = tags.get(ExifTags.Base.Orientation, 1)
     pages = getattr(image, "n_frames", 1) if image.format != "MPO" else 1  # a phone's extra frames are previews
     ImageOps.exif_transpose(image, in_place=True)
+    curve = None
+    if "icc_profile" in image.info and not as_stored and image.mode != "LAB":
+        profile = image.info["icc_profile"]
+        profile = profile if isinstance(profile, bytes) else b""  # Pillow gives None for one that it cannot unpack
+        if image.mode == "CMYK" and profile[16:20] == b"CMYK":
+            image = inks_to_srgb(image, profile)
+        else:
+            curve = curve_of(profile)
     if not image.mode.startswith(("I", "F")):
         mode = "RGBA" if image.has_transparency_data else "RGB"
         image = image if image.mode == mode else image.convert(mode)
-    photo = photo_from_array(_samples(image))
+    if curve:
+        bits = int(np.max(tags.get(ExifTags.Base.BitsPerSample, 0))) if is_tiff else 0
+        photo = _by_curve(_samples(image), curve, bits or (16 if is_deep else 0), path)
+    else:
+        photo = photo_from_array(_samples(image))
     # Pillow keeps only the top 8 bits of 16-bit colour, which leaves next to nothing of a camera's 12.
-    if is_deep_colour and np.mean(photo.rgb >= 64) <= 0.001:
-        deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB)
+    if is_deep_colour and not curve and np.mean(photo.rgb >= 64) <= 0.001:
+        deep = _deep_colour(path)
         if deep is None or deep.shape != photo.rgb.shape:
             raise ValueError("its colours use only the lower of their 16 bits, in a layout that we cannot decode")
         photo = photo_from_array(deep)
     warnings = (f"The file holds {pages} pictures. Only the first was inspected.",) if pages > 1 else ()
     return Photo(photo.rgb, photo.surface, tags, orientation if orientation in range(1, 9) else 1, warnings)
+
+
+def _deep_colour(path: Path) -> np.ndarray | None:
+    return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB)
+
+
+def _by_curve(samples: np.ndarray, curve: Curve, bits: int, path: Path) -> Photo:
+    """A profile describes the whole range that the file can hold, so a dark picture is not taken for a 12-bit one."""
+    if samples.ndim == 2:
+        white = 2 ** (bits or 16) - 1 if samples.dtype.name == "uint16" else _full_range(samples)
+        return photo_from_array(curve.apply(samples[..., None], white))
+    photo = photo_from_array(samples)
+    if bits != 16:
+        return Photo(curve.apply(photo.rgb, 255), photo.surface)
+    deep = _deep_colour(path)
+    # OpenCV scrambles some layouts without a word, so its top 8 bits must be Pillow's.
+    if (
+        deep is None
+        or deep.shape != photo.rgb.shape
+        or np.abs((deep[::7, ::7] >> 8) - 1.0 * photo.rgb[::7, ::7]).max() > 1
+    ):
+        raise ValueError("its profile needs all 16 bits, in a layout that we cannot decode. Export it again as sRGB")
+    return Photo(curve.apply(deep, 65535), photo.surface)
 
 
 def _samples(image: Image.Image) -> np.ndarray:
@@ -139,14 +182,18 @@ def _eight_bit(array: np.ndarray) -> Pixels:
     if array.dtype == np.uint8:
         return array
     array = np.nan_to_num(array.astype(np.float32), copy=False)
+    array *= 255 / _full_range(array)
+    return array.round(out=array).clip(0, 255, out=array).astype(np.uint8)
+
+
+def _full_range(array: np.ndarray) -> int:
     # Cameras put 10, 12 or 14 bits in a 16-bit file, so the range is the smallest that holds the data.
     # Hot pixels and overshoot are clipped, and black or white fill says nothing of the range.
     telling = array[(array > 0) & (array < _RANGES[-1])]
     full_range = next(top for top in _RANGES if np.count_nonzero(telling > top) <= 0.001 * telling.size)
     if array.max() > _RANGES[-1] or array.min() < -full_range / 4:
         raise ValueError(f"its samples run from {array.min():g} to {array.max():g}, outside 0 to 65535")
-    array *= 255 / full_range
-    return array.round(out=array).clip(0, 255, out=array).astype(np.uint8)
+    return full_range
 
 
 def write_picture(path: Path, pixels: Pixels | Mask) -> None:

@@ -1,4 +1,4 @@
-"""Video files as upright frames with their times."""
+"""Video files as upright frames on the sRGB curve, with their times."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ import numpy as np
 
 from crackline.errors import InputError
 from crackline.geometry import Pixels
+from crackline.io import transfer as curves
+from crackline.io.colour import regrade
 
 if TYPE_CHECKING:  # PyAV is imported where it is used, so that photos do not wait for it
     import av
@@ -40,18 +42,31 @@ class Frame:
     converter: VideoReformatter
     """Shared by a video's frames, since setting one up costs more than using it. Not safe across threads."""
     first_column: int = 0
+    transfer: int = curves.UNSPECIFIED
+    white_light: float = 1.0
+    """The light that becomes level 255, where 1 is reference white."""
 
     def rgb(self) -> Pixels:
-        return self._pixels("rgb24")
+        return self._pixels("rgb24", "gbrp16le")
 
     def grey(self) -> Pixels:
-        return self._pixels("gray")
+        return self._pixels("gray", "gray16le")
 
     def halves(self) -> tuple[Frame, Frame]:
         half = (self.size[0] // 2, self.size[1])
         return replace(self, size=half), replace(self, size=half, first_column=half[0])
 
-    def _pixels(self, layout: str) -> Pixels:
+    def _pixels(self, layout: str, deep_layout: str) -> Pixels:
+        if self.transfer in curves.AS_STORED:
+            return self._samples(layout)
+        stored = self.decoded.format
+        if stored.components[0].bits <= 8 and self.transfer not in (curves.LINEAR, curves.PQ, curves.HLG):
+            white_code = 255
+        else:  # these curves would magnify a rounding to 8 bits. From YUV, FFmpeg puts RGB's white at 255 << 8
+            layout, white_code = deep_layout, 65535 if stored.is_rgb or layout == "gray" else 255 << 8
+        return regrade(self._samples(layout), curves.srgb_table(self.transfer, white_code, self.white_light))
+
+    def _samples(self, layout: str) -> np.ndarray:
         whole = self.converter.reformat(self.decoded, *self.stored_size, layout).to_ndarray()
         upright = np.rot90(whole, round(self.decoded.rotation / 90))
         return np.ascontiguousarray(upright[:, self.first_column : self.first_column + self.size[0]])
@@ -70,6 +85,7 @@ class Video:
         if first is None:
             raise InputError(path, self.broke_off or "the video holds no frames")
         self.size = first.size
+        curves.check_makers_log(path)
 
     def __iter__(self) -> Iterator[Frame]:
         import av
@@ -102,6 +118,7 @@ class Video:
         from av.video.reformatter import VideoReformatter
 
         start_s, first_size, converter = None, None, VideoReformatter()
+        in_header, white_light = stream.codec_context.color_trc, None
         for index, decoded in enumerate(container.decode(stream)):
             if decoded.is_corrupt:
                 raise ValueError("a frame is damaged")
@@ -111,7 +128,13 @@ class Video:
                 raise ValueError("its frames change size")
             time_s = index / self.rate if decoded.pts is None else decoded.time
             start_s = time_s if start_s is None else start_s
-            yield Frame(time_s - start_s, size, decoded, stored, converter)
+            transfer = stream.codec_context.color_trc
+            transfer = in_header if transfer == curves.UNSPECIFIED else transfer
+            curves.check_transfer(self.path, transfer)
+            if white_light is None and transfer in (curves.PQ, curves.HLG):  # once, so that all frames agree
+                luma = converter.reformat(decoded, format="gray16le").to_ndarray()
+                white_light = curves.white_light(transfer, luma[::4, ::4] / 65535)
+            yield Frame(time_s - start_s, size, decoded, stored, converter, 0, transfer, white_light or 1.0)
 
 
 def _stated_duration_s(container: av.container.InputContainer, stream: av.VideoStream) -> float:
