@@ -66,22 +66,27 @@ def middlebury(data: Path) -> None:
     )
 
 
-def rendered(data: Path) -> None:
+def rendered_stereo_errors(data: Path, name: str) -> tuple[int, np.ndarray]:
+    """How many rows it gives; and by true crack, the errors of length, width and angle, and if the interval holds."""
     folder = data / "rendered/stereo"
     truth = list(csv.DictReader((folder / "truth.csv").read_text().splitlines()))
+    errors, rows = [], 0
+    for result in inspect(folder / name, stereo=folder / "rig.yml", tone="srgb").inputs:
+        rows += len(result.cracks)
+        for row in (row for row in truth if row["source"] == result.source):
+            true = np.array([row["length"], row["max_width"], row["angle"]], float)
+            crack = min(result.cracks, key=lambda crack: abs(crack.angle_deg - true[2]))
+            ratios = np.array([crack.length_mm, crack.max_width_mm]) / true[:2]
+            holds = crack.max_width_low_mm <= true[1] <= crack.max_width_high_mm
+            errors.append([*np.abs(ratios - 1), abs(crack.angle_deg - true[2]), holds])
+    return rows, np.transpose(errors)
+
+
+def rendered(data: Path) -> None:
     for name in ("stills", "pan.mp4"):
-        errors, rows = [], 0
-        for result in inspect(folder / name, stereo=folder / "rig.yml").inputs:
-            rows += len(result.cracks)
-            for row in (row for row in truth if row["source"] == result.source):
-                true = np.array([row["length"], row["max_width"], row["angle"]], float)
-                crack = min(result.cracks, key=lambda crack: abs(crack.angle_deg - true[2]))
-                ratios = np.array([crack.length_mm, crack.max_width_mm]) / true[:2]
-                holds = crack.max_width_low_mm <= true[1] <= crack.max_width_high_mm
-                errors.append([*np.abs(ratios - 1), abs(crack.angle_deg - true[2]), holds])
-        lengths, widths, angles, holds = np.transpose(errors)
+        rows, (lengths, widths, angles, holds) = rendered_stereo_errors(data, name)
         print(
-            f"{name}: {rows} rows for {len(errors)} cracks; worst length {lengths.max():.2%}, worst angle "
+            f"{name}: {rows} rows for {len(lengths)} cracks; worst length {lengths.max():.2%}, worst angle "
             f"{angles.max():.2f}°, mean maximum width {widths.mean():.2%}; {holds.sum():.0f} intervals hold it"
         )
 

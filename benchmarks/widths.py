@@ -23,7 +23,8 @@ def rendered_errors(data):
     folder = data / "rendered/widths"
     truths = list(csv.DictReader((folder / "truth.csv").read_text().splitlines()))
     groups = {"0.5 to 2 px": [], "3 to 15 px": []}
-    for truth, crack in zip(truths, crackline.inspect(folder / "images", masks=folder / "masks").cracks, strict=True):
+    cracks = crackline.inspect(folder / "images", masks=folder / "masks", tone="srgb").cracks
+    for truth, crack in zip(truths, cracks, strict=True):
         errors = {
             f"{name} %": 100 * abs(getattr(crack, f"{name}_px") / float(truth[name]) - 1)
             for name in ("median_width", "max_width", "length")
@@ -45,7 +46,7 @@ def slab_widths_px(data):
         for shrink in (1, 4, 8):
             size = width // shrink, height // shrink
             light, mask = (cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in (to_linear(rgb), dark))
-            crack = crackline.inspect(to_srgb(light), masks=mask > 0.3).cracks[0]
+            crack = crackline.inspect(to_srgb(light), masks=mask > 0.3, tone="srgb").cracks[0]
             widths[name][f"1/{shrink}"] = shrink * crack.median_width_px
     return widths
 

@@ -1,4 +1,4 @@
-"""Fit the weights that judge each piece of line, on the photos that a recipe holds out, and print them.
+"""Fit the weights that judge each piece of line, on held-out photos and rendered cracks, and print them.
 
     python recipes/fit_verdict.py DATA [MODEL]
 
@@ -7,6 +7,7 @@ Copy them into `thresholds.verdict` in the model's card.json.
 
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -17,6 +18,8 @@ from crackline.evaluate.scores import CENTRE_LINE_TOLERANCE_PX
 from crackline.find.decide import find_pieces
 from crackline.find.pyramid import pyramid
 from crackline.find.unet import UNetFinder
+from crackline.geometry import heading
+from crackline.synth import Camera, crack_shape, render
 from crackline.train.examples import load_split
 from crackline.train.recipe import read_recipe
 
@@ -33,11 +36,21 @@ def judged_pieces(finder, example):
     return np.column_stack([pieces.evidence, on_crack, pieces.lengths_px - on_crack])[pieces.lengths_px >= 8]
 
 
+def rendered(count=30):
+    """The held-out photos hold few wide or smooth cracks and many joints, and alone would teach that wide is false."""
+    rng = np.random.default_rng(1)
+    for width_px in np.geomspace(4, 26, count):
+        reach, roughness = 200 * heading(rng.uniform(0, 180)), rng.uniform(0.05, 0.16)
+        crack = crack_shape(rng, 224 - reach, 224 + reach, width_px, roughness=roughness, grain=max(20, 2.5 * width_px))
+        scene = render(rng, (448, 448), [crack], darkness=rng.uniform(0.7, 0.95), camera=Camera(jpeg_quality=90))
+        yield SimpleNamespace(rgb=scene.rgb, mask=scene.mask(), doubtful=None)
+
+
 def main(data, model="bundled"):
     finder, recipe = UNetFinder(model), read_recipe(Path(__file__).with_name("segmenter.toml"), Path(data))
     concrete = [entry for entry in recipe.sets if entry.name not in NOT_CONCRETE]
     held_out = (example for entry in concrete for example in load_split(entry, recipe.validation_share).validation)
-    rows = np.vstack([judged_pieces(finder, example) for example in held_out])
+    rows = np.vstack([judged_pieces(finder, example) for example in (*held_out, *rendered())])
     evidence, lengths = rows[:, 1:-2], rows[:, -2:]
     # Each piece counts by the root of its length, so that a few long cracks do not decide for the many short ones.
     weights = lengths / np.sqrt(lengths.sum(axis=1, keepdims=True)) / 5

@@ -36,7 +36,7 @@ def wavy_scene(width=3.0, size=(320, 240), seed=0, **options):
 
 
 def measured(rgb, mask, scale=None):
-    return measure(Photo(rgb), trace(mask), scale)
+    return measure(Photo(rgb, tone="srgb"), trace(mask), scale)
 
 
 def on_blank(mask):

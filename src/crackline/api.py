@@ -1,6 +1,7 @@
 """The public calls."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -98,8 +99,9 @@ def inspect(
     roots = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
     roots = recorded(roots, settings, None if out is None else Path(out))
     if out is not None:
-        survey(roots, settings, ResultFolder(Path(out)), on_progress, workers=workers, scheduler=scheduler)
-        return load(out)
+        notes = survey(roots, settings, ResultFolder(Path(out)), on_progress, workers=workers, scheduler=scheduler)
+        stored = load(out)
+        return replace(stored, warnings=(*stored.warnings, *notes))
     files = (item.files[0] for item in find_inputs(roots))
     if workers is None and scheduler is None and not any(is_mosaic(file, settings.window_px) for file in files):
         return _inspect_in_memory(roots, settings, on_progress)
@@ -132,7 +134,8 @@ def reviewing(folder: PathLike, port: int = 0, **options: Any) -> Iterator[str]:
 
     with ReviewServer(ResultFolder(Path(folder)), port, report_choices(**options)) as server:
         yield server.url
-    export(folder)
+    for note in export(folder).notes:
+        warnings.warn(note, stacklevel=3)
 
 
 def _graded(results: Sequence[InputResult], settings: Settings) -> tuple[AssessedInput, ...]:

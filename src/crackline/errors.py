@@ -29,6 +29,13 @@ class InputError(CracklineError):
         return f"{self.file}: {self.cause}"
 
 
+class WriteError(CracklineError, OSError):
+    """One file cannot be written. It is made like any OSError, with the cause in words."""
+
+    def __str__(self) -> str:
+        return f"{self.filename}: cannot be written: {self.strerror}"
+
+
 class NoScaleError(CracklineError):
     """A picture cannot be given millimetres. It is still measured in pixels, and its result says why."""
 

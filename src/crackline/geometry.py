@@ -5,6 +5,7 @@ Points are (x, y) with pixel centres on integers and y pointing down. Images are
 
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -52,6 +53,18 @@ def smooth_line(points: Points, sigma: float) -> Points:
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
     mirrored = np.vstack([2 * points[0] - points[reach:0:-1], points, 2 * points[-1] - points[::-1][1 : reach + 1]])
     return np.column_stack([np.convolve(column, kernel / kernel.sum(), "valid") for column in mirrored.T])
+
+
+def along(values: Floats, sigma: float) -> Floats:
+    """Gaussian smoothing of values that go with a line's points."""
+    row = np.ascontiguousarray(values, np.float32)[None]
+    return np.asarray(cv2.GaussianBlur(row, (2 * int(3 * sigma) + 1, 1), sigma, borderType=cv2.BORDER_REFLECT)[0])
+
+
+def fill(values: Floats, known: Mask) -> Floats:
+    """Interpolate the unknown values from the known ones, if there are any."""
+    index = np.arange(len(values))
+    return np.interp(index, index[known], values[known]) if known.any() else values
 
 
 def unit(vectors: Floats) -> Floats:

@@ -1,11 +1,13 @@
 """What an inspection finds. These models are also the stored format, described in docs/results.md."""
 
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
 FORMAT_VERSION = 1
+Z_90 = 1.645
+"""Half of a 90% interval, in standard deviations."""
 
 Point = tuple[float, float]
 Row3 = tuple[float, float, float]
@@ -17,6 +19,17 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+class Sight(IntEnum):
+    """What there is to see at a point of a line."""
+
+    OPENING = 0
+    CHIP = 1
+    NEIGHBOUR = 2
+    COVER = 3
+    MARK = 4
+    NOTHING = 5
+
+
 class Station(StrEnum):
     """How the width at one point of a centre line was had. A branch stores one letter for each point."""
 
@@ -26,10 +39,31 @@ class Station(StrEnum):
     """Narrower than the blur: its darkness times its width, over a darkness taken from elsewhere."""
     BELOW_RESOLUTION = "B"
     """Estimated, and also under one pixel or close to the noise."""
+    CHIPPED = "C"
+    """An edge has broken away, or a pore lies on the crack. From here on, the stored width counts for nothing."""
+    CROWDED = "J"
+    """Another crack joins it, or runs too close to tell the two apart."""
+    COVERED = "H"
+    """Hidden by a stain, a pen or something in front, or cut off by the picture's edge."""
+    MARK = "M"
+    """The line is a pen stroke or a stain, with no opening in it."""
+    BLURRED = "U"
+    """Too blurred or too faint for a width. Only the interval's upper end holds."""
+    UNSEEN = "N"
+    """No dark line: there is nothing, or the line is lighter than the surface."""
     SKIPPED = "-"
-    """A junction, a void, a tip or no dark line. The width is filled in from its neighbours and counts for nothing."""
+    """Not read, for no stated reason."""
     GAP = "~"
     """The mask had a gap here, which was bridged."""
+
+
+COUNTED_STATIONS = Station.RESOLVED + Station.ESTIMATED + Station.BELOW_RESOLUTION
+"""Those that have a width."""
+BOUNDED_STATIONS = COUNTED_STATIONS + Station.CHIPPED + Station.CROWDED + Station.BLURRED
+"""Those at which the upper end of the interval holds."""
+HIDDEN_STATIONS = Station.COVERED + Station.MARK + Station.UNSEEN
+"""Those at which the crack may be of any width."""
+WIDTH_FIELDS = ("widths_px", "widths_low_px", "widths_high_px")
 
 
 class Branch(Frozen):

@@ -1,6 +1,8 @@
 """A small inspection with known cracks, and ways to read and edit it."""
 
 import csv
+import errno
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -50,7 +52,7 @@ class Job:
         return self.path / "out"
 
     def inspect(self, **options):
-        options = {"mm_per_px": MM_PER_PX, "masks": self.path / "masks", "workers": 1} | options
+        options = {"mm_per_px": MM_PER_PX, "masks": self.path / "masks", "workers": 1, "tone": "srgb"} | options
         return crackline.inspect(self.path / "photos", out=self.out, **options)
 
     def find(self, mask, **options):
@@ -71,6 +73,35 @@ class Job:
 
     def files(self):
         return {file: file.read_bytes() for file in self.path.rglob("*") if file.is_file() and file.suffix != ".lock"}
+
+
+def stale(job):
+    """The files that the folder marks as out of date."""
+    mark = job.out / "OUT-OF-DATE.txt"
+    return mark.read_text().splitlines()[2:] if mark.exists() else []
+
+
+def fill_disk(monkeypatch, after_writes=0):
+    """Every write ends in one fsync."""
+    left = iter(range(after_writes))
+
+    def fsync(_):
+        if next(left, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+
+
+def hold_open(monkeypatch, *files):
+    """As Windows treats a file that Excel has open: it can be read, and not replaced."""
+    replace_file = os.replace
+
+    def refuse(source, target):
+        if Path(target) in files:
+            raise PermissionError(errno.EACCES, "Access is denied", str(source), None, str(target))
+        replace_file(source, target)
+
+    monkeypatch.setattr(os, "replace", refuse)
 
 
 def clicks_along(shape, count=3):

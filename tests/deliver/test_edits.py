@@ -38,7 +38,8 @@ def box(left, top, right, bottom):
 def test_a_drawn_line_snaps_to_the_crack_and_is_measured(width_px):
     rng = np.random.default_rng(2)
     shape = crack_shape(rng, (40, 110), (400, 140), width_px)
-    crack = assemble(1, [snap(Photo(render(rng, (440, 250), [shape]).rgb), np.array(clicks_along(shape)), 10)], None)
+    photo = Photo(render(rng, (440, 250), [shape]).rgb, tone="srgb")
+    crack = assemble(1, [snap(photo, np.array(clicks_along(shape)), 10)], None)
     assert crack.length_px == pytest.approx(shape.length, rel=0.02)
     assert crack.median_width_px == pytest.approx(shape.median_width, rel=0.03, abs=0.25)
 

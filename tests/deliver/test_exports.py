@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+import subprocess
 from functools import partial
 
 import ezdxf
@@ -124,8 +125,15 @@ def test_users_text_stays_text(edited):
 
 def test_a_script_that_no_font_has_is_reported_and_can_still_be_searched(job, monkeypatch):
     monkeypatch.setattr(typst, "Compiler", partial(typst.Compiler, ignore_system_fonts=True))
-    (note,) = crackline.export(job.out, "pdf", title="Тоннель 隧道").notes
-    assert "No font here has 道隧," in note and "Тоннель 隧道" in pdf_text(job)
+    (note,) = crackline.export(job.out, "pdf", title="Тоннель 隧道。").notes
+    assert "No font here has 。道隧," in note and "Тоннель 隧道。" in pdf_text(job)
+
+
+def test_chinese_is_set_in_an_installed_font(job):
+    if not (shutil.which("fc-list") and subprocess.check_output(["fc-list", ":lang=zh-cn"])):
+        pytest.skip("fc-list shows no Chinese font. On Debian: apt-get install fontconfig fonts-wqy-microhei")
+    assert crackline.export(job.out, "pdf", title="隧道。").notes == ()
+    assert "隧道。" in pdf_text(job) and b"Stand-in" not in (job.out / "report.pdf").read_bytes()
 
 
 def test_labels_are_corrected_and_the_trainers_read_them(edited, wall):
@@ -169,7 +177,7 @@ def test_a_users_own_or_altered_file_is_never_lost(job, cli):
 def test_a_survey_with_no_cracks_or_too_many_still_exports(job, monkeypatch):
     monkeypatch.setattr(pdf, "MOST_SCHEDULED", 2)
     monkeypatch.setattr(pdf, "MOST_SHEETS", 1)
-    assert len(crackline.export(job.out, "pdf", inches=True).notes) == 2
+    assert sum("the worst" in note for note in crackline.export(job.out, "pdf", inches=True).notes) == 2
     assert "worst 2 of 4 cracks" in pdf_text(job) and " mm" not in pdf_text(job).partition("Crack schedule")[0]
     (job.path / "photos" / AWKWARD).write_bytes(b"broken")
     job.find(np.zeros(SIZE[::-1], bool))

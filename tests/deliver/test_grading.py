@@ -72,7 +72,7 @@ def test_the_tunnel_profile_crosses_width_with_length():
 
 def test_the_summary_says_how_bad_a_borderline_crack_may_be(job):
     limit = f"{job.result().cracks[0].max_width_mm} mm"
-    rules = f'{{ grade = "seal", width = "> 0.55 mm" }}, {{ grade = "inject", width = "> {limit}" }}'
+    rules = f'{{ grade = "seal", width = "> 0.62 mm" }}, {{ grade = "inject", width = "> {limit}" }}'
     profile = OWN.replace('"seal"]', '"seal", "inject"]').replace('{ grade = "seal", width = "> 0.5 mm" }', rules)
     (job.path / "own.toml").write_text(profile)
     summary = write_summaries(ResultFolder(job.out), report_choices(standard=job.path / "own.toml"))

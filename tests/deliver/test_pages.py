@@ -1,11 +1,12 @@
 """The report and the review page, in a real browser."""
 
 import shutil
+from urllib.parse import urlsplit
 
 import cv2
 import numpy as np
 import pytest
-from deliver.jobs import AWKWARD, BORDER, FINE, HOSTILE, MM_PER_PX, WALL, WIDE, clicks_along
+from deliver.jobs import AWKWARD, BORDER, FINE, HOSTILE, MM_PER_PX, WALL, WIDE, clicks_along, fill_disk, hold_open
 from drawing import save
 
 import crackline
@@ -105,6 +106,7 @@ def test_a_report_of_many_photos_loads_one_of_them_and_one_page_of_rows(job, pag
 def test_a_whole_review(job, page, wall):
     job.inspect(mm_per_px=None)
     crackline.export(job.out, "dxf")
+    gauged_x, _ = job.result().cracks[0].max_width_at_px
     with crackline.reviewing(job.out) as url:
         page.goto(f"{url}#north%2Fwall.png")
         shows(page, "#detail h2", f"Crack {WIDE}")
@@ -126,12 +128,12 @@ def test_a_whole_review(job, page, wall):
         press(page, "Enter")
         shows(page, "#detail .chip", "drawn")
         press(page, "r", "Control+z", "x")
-        click(page, (500, 20), (630, 120))
+        click(page, *([(500, 20), (630, 120)] if gauged_x < 320 else [(10, 20), (140, 120)]))  # the other end
         press(page, "Enter", "t")
 
         page.fill("#level", "99")
         press(page, "ArrowRight")
-        assert np.ptp(colour_at(page, wall.cracks[0].strokes[0].points[99])) > 150  # marked in colour
+        assert np.ptp(colour_at(page, wall.cracks[0].strokes[0].points[290])) > 150  # marked in colour
         assert np.ptp(colour_at(page, (300, 130))) < 40
         press(page, "Enter")
         press(page, "Enter")
@@ -176,3 +178,76 @@ def test_both_pages_sort_by_confidence(page, tmp_path):
         page.keyboard.press("o")
         page.wait_for_selector("#hint:has-text('Least confident')")
         assert f"Crack {ranked[0]}" in page.inner_text("#detail")
+
+
+def open_wall(page, url):
+    page.goto(f"{url}#north%2Fwall.png")
+    shows(page, "#detail h2", f"Crack {WIDE}")
+
+
+def test_with_the_server_stopped_the_page_says_so_and_keeps_what_was_typed(job, page):
+    for source in (WALL, AWKWARD):
+        job.edit("check", source)
+    with crackline.reviewing(job.out) as url:
+        open_wall(page, url)
+    page.keyboard.type(f"c{HOSTILE}\ng0.75\n")
+    press(page, "j")
+    assert (page.inner_text("#status"), page.input_value("#note")) == ("Not saved", "")
+    assert all(text in page.inner_text("#troubles") for text in ("has stopped", HOSTILE, "0.75"))
+    press(page, "k", "Enter")
+    assert page.input_value("#note") == HOSTILE and "up to date" not in page.inner_text("#hint")
+    with crackline.reviewing(job.out, urlsplit(url).port):
+        page.once("dialog", lambda warning: warning.accept())
+        page.reload()
+        for _ in range(2):
+            press(page, "n")
+            page.locator("#troubles button:text-is('Save')").first.click()
+        shows(page, "#status", "All edits saved")
+        assert page.inner_text("#troubles") == ""
+    assert [(crack.note, crack.gauge_mm) for crack in job.result().cracks] == [(HOSTILE, 0.75), ("", None), ("", None)]
+
+
+def test_with_the_disk_full_the_page_says_so_and_keeps_what_was_typed(job, page, wall, monkeypatch):
+    with crackline.reviewing(job.out) as url:
+        open_wall(page, url)
+        with monkeypatch.context() as patch:
+            fill_disk(patch)
+            page.keyboard.type("cdamp\n")
+            press(page, "d")
+            click(page, *clicks_along(wall.cracks[3]))
+            press(page, "Enter", "h")
+            assert page.inner_text("#status") == "Not saved" and not job.result().edits
+            assert "the disk is full" in page.inner_text("#troubles")
+        press(page, "Enter")
+        shows(page, "#detail .chip", "drawn")
+        assert page.inner_text("#status") == "Not saved"
+        page.click("#troubles button:text-is('Save')")
+        shows(page, "#status", "All edits saved")
+    assert [crack.note for crack in job.result().cracks] == ["damp", "", "", ""]
+
+
+@pytest.mark.filterwarnings("ignore:.*cracks.csv")
+def test_the_page_says_when_a_table_is_behind_or_was_kept_aside(job, page, monkeypatch):
+    job.edit("check", AWKWARD)
+    with crackline.reviewing(job.out) as url:
+        open_wall(page, url)
+        (job.out / "cracks.csv").write_text("my remarks")
+        with monkeypatch.context() as patch:
+            hold_open(patch, job.out / "cracks.csv")
+            press(page, "r")
+            shows(page, "#status", "tables out of date")
+            press(page, "Enter")
+            assert "out of date" in page.inner_text("#hint")
+            assert all(text in page.inner_text("#troubles") for text in ("open in another program", "is kept as"))
+        press(page, "Enter")
+        assert "are up to date" in page.inner_text("#hint") and len(job.rows(source=WALL)) == 2
+
+
+def test_a_note_stays_with_its_crack_when_another_is_clicked(job, page, wall):
+    with crackline.reviewing(job.out) as url:
+        open_wall(page, url)
+        page.keyboard.type("cdamp")
+        click(page, wall.cracks[2].strokes[0].points[60])
+        shows(page, "#detail h2", f"Crack {FINE}")
+        press(page)
+    assert [crack.note for crack in job.result().cracks] == ["damp", "", ""]

@@ -1,14 +1,20 @@
 import http.client
 import json
+import os
 import re
+import signal
 import subprocess
 import sys
+from functools import partial
 from urllib.parse import quote, urlsplit
 
 import pytest
-from deliver.jobs import AWKWARD, WALL, WIDE
+from deliver.jobs import AWKWARD, WALL, WIDE, stale
 
 import crackline
+from crackline.io.result_folder import ResultFolder
+from crackline.report import refreshed
+from crackline.review.session import Request, Session
 
 
 def ask(url, path, body=None, **headers):
@@ -93,7 +99,8 @@ def test_a_moved_photo_cannot_be_drawn_on_but_can_still_be_judged(job, url):
     assert ask(url, "/api/act", request(url))[0] == 200
 
 
-def test_an_edit_survives_a_crash(job, cli):
+def test_an_edit_survives_a_crash_and_the_exports_are_marked_until_they_have_it(job, cli):
+    crackline.export(job.out, "dxf")
     command = [sys.executable, "-m", "crackline", "review", job.out, "--no-browser"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as review:
         try:
@@ -101,5 +108,33 @@ def test_an_edit_survives_a_crash(job, cli):
             assert ask(url, "/api/act", request(url))[0] == 200
         finally:
             review.kill()
-    assert cli("export", job.out)[0] == 0
+    assert "cracks.dxf" in stale(job)
+    assert cli("export", job.out)[0] == 0 and not stale(job)
     assert [row["crack_id"] for row in job.rows(source=WALL)] == ["2", "3"]
+
+
+def test_an_edit_that_comes_while_the_tables_are_written_leaves_them_marked(job):
+    session = Session(ResultFolder(job.out), None, lambda: None)
+    with refreshed(ResultFolder(job.out)):
+        session.act(Request(source=WALL, revision=session.state(WALL)["revision"], action="reject", crack_id=WIDE))
+    assert "cracks.csv" in stale(job)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_closing_the_terminal_writes_the_exports_again(job):
+    crackline.export(job.out, "geojson")
+    terminal, inside = os.openpty()
+    command = [sys.executable, "-m", "crackline", "review", job.out, "--no-browser"]
+    as_in_a_shell = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    with subprocess.Popen(command, stdin=inside, stdout=inside, stderr=inside, preexec_fn=as_in_a_shell) as review:
+        try:
+            os.close(inside)
+            with os.fdopen(terminal) as screen:
+                url = re.search(r"http://\S+/", screen.readline())[0]
+                assert ask(url, "/api/act", request(url))[0] == 200
+            for _ in range(2):
+                review.send_signal(signal.SIGHUP)
+            review.wait(120)
+        finally:
+            review.kill()
+    assert len(json.loads((job.out / "cracks.geojson").read_bytes())["features"]) == 3 and not stale(job)

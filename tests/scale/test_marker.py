@@ -34,7 +34,7 @@ def photographed(grey, shrunk=1.0, **view):
 )
 def test_a_tilted_target_gives_true_millimetres(page, tilt, axis, turns):
     scene = photographed(np.rot90(card(page), turns).copy(), tilt_deg=tilt, tilt_axis_deg=axis)
-    result = crackline.inspect(scene.rgb, masks=scene.mask(9), marker_mm=60).inputs[0]
+    result = crackline.inspect(scene.rgb, masks=scene.mask(9), marker_mm=60, tone="srgb").inputs[0]
     (crack,), truth = result.cracks, scene.cracks[0]
     assert crack.length_mm == pytest.approx(truth.length * MM_PER_PX, rel=0.015)
     assert crack.median_width_mm == pytest.approx(truth.median_width * MM_PER_PX, rel=0.05)

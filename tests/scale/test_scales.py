@@ -63,7 +63,7 @@ def test_no_scale_means_pixels_only(scene):
 def test_a_rectangle_undoes_tilt_in_any_order_of_corners(order):
     scene = scene_of([stroke((120, 380), (380, 120), width=6)], tilt_deg=35)
     corners = project(scene.wall_to_picture, np.array([[100, 100], [400, 100], [400, 300], [100, 300]]))
-    result = one(scene, rectangle=(*corners[list(order)].ravel(), 150, 100))
+    result = one(scene, rectangle=(*corners[list(order)].ravel(), 150, 100), tone="srgb")
     assert result.cracks[0].length_mm == pytest.approx(130 * np.sqrt(2), rel=0.005)
     assert result.cracks[0].median_width_mm == pytest.approx(3, rel=0.04)
     assert result.cracks[0].angle_deg == pytest.approx(45, abs=0.5)

@@ -96,7 +96,7 @@ def write_rig(folder, rig=RIG):
 
 
 def inspect_files(*files, ignored=None, **options):
-    settings = Settings.checked(**options)
+    settings = Settings.checked(tone="srgb", **options)
     return Binocular(settings, DarkFinder()).inspect(Input("input", files), settings, None, None, ignored)
 
 

@@ -22,7 +22,9 @@ from crackline.synth.stereo import Pose
 
 
 def inspected(left, right, rig=RIG, **options):
-    return inspect_pair((Photo(left), Photo(right)), "pair", rig, DarkFinder(), **options).result
+    return inspect_pair(
+        (Photo(left, tone="srgb"), Photo(right, tone="srgb")), "pair", rig, DarkFinder(), **options
+    ).result
 
 
 def assert_no_millimetres(result, cause):
@@ -180,7 +182,7 @@ def test_a_mask_may_cover_one_eye_or_the_whole_frame(tmp_path, width):
 def test_the_rendered_stills(data):
     folder = data / "rendered/stereo"
     truth = list(csv.DictReader((folder / "truth.csv").read_text().splitlines()))[:9]
-    cracks = inspect(folder / "stills", stereo=folder / "rig.yml").cracks
+    cracks = inspect(folder / "stills", stereo=folder / "rig.yml", tone="srgb").cracks
     assert [c.length_mm for c in cracks] == pytest.approx([float(row["length"]) for row in truth], rel=0.02)
     assert [c.angle_deg for c in cracks] == pytest.approx([float(row["angle"]) for row in truth], abs=1)
     errors = [abs(c.max_width_mm / float(row["max_width"]) - 1) for c, row in zip(cracks, truth, strict=True)]

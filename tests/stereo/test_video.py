@@ -247,7 +247,7 @@ def test_a_blank_video_has_no_cracks_and_no_scale(stereo, count):
 
 
 def test_the_rendered_pan(data):
-    cracks = inspect(data / "rendered/stereo/pan.mp4", stereo=data / "rendered/stereo/rig.yml").cracks
+    cracks = inspect(data / "rendered/stereo/pan.mp4", stereo=data / "rendered/stereo/rig.yml", tone="srgb").cracks
     assert [crack.length_mm for crack in cracks] == pytest.approx([814.999, 254.687, 232.795], rel=0.03)
     assert np.mean(np.abs(np.divide([crack.max_width_mm for crack in cracks], [3.75, 4.375, 5.625]) - 1)) <= 0.06
 

@@ -23,7 +23,7 @@ def model(tmp_path):
 def labelled(tmp_path, monkeypatch):
     monkeypatch.setattr(speed_up, "_CROPS", 8)
     monkeypatch.setattr(speed_up, "_CROP_PX", 96)
-    monkeypatch.setattr(speed_up, "_EVENNESSES", (0.7,))
+    monkeypatch.setattr(speed_up, "_EVENNESSES", speed_up._EVENNESSES[:3])
     for kind, picture in (("images", long_wall().rgb), ("masks", long_wall().mask())):
         (tmp_path / "site" / kind).mkdir(parents=True)
         for left in range(0, 1200, 150):

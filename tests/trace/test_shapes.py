@@ -9,6 +9,8 @@ from scipy.ndimage import gaussian_filter
 from skimage import morphology
 
 from crackline.errors import TooComplexError
+from crackline.io.photos import Photo
+from crackline.measure import measure
 from crackline.skeleton import thin
 from crackline.trace import trace
 
@@ -129,9 +131,17 @@ def test_turning_a_mask_keeps_its_length():
     assert np.ptp(lengths) < 0.01 * lengths[0]
 
 
-def test_noise_is_refused_with_the_cause():
+@pytest.mark.parametrize("share", [0.05, 0.45, 0.6])
+def test_noise_is_refused_with_the_cause(share):
     with pytest.raises(TooComplexError, match="noise"):
-        trace(np.random.default_rng(0).random((600, 600)) < 0.45)
+        trace(np.random.default_rng(0).random((600, 600)) < share)
+
+
+@pytest.mark.parametrize("limit", ["MAX_LINE_PX", "MAX_NODES"])
+def test_a_mesh_past_a_limit_is_refused_with_what_to_do(limit, monkeypatch):
+    monkeypatch.setattr(f"crackline.trace.networks.{limit}", 50)
+    with pytest.raises(TooComplexError, match=r"over the limit of 50\. Inspect the picture in parts"):
+        trace((np.mgrid[:200, :200] % 20 < 3).any(axis=0))
 
 
 @pytest.mark.parametrize(("width", "pitch"), [(6, 14), (11, 24)])
@@ -143,3 +153,10 @@ def test_a_fine_mesh_keeps_its_length(width, pitch):
     ]
     (crack,) = on_blank(mask_of(lines))
     assert (crack.length_px, crack.junctions) == (pytest.approx(16 * 280, rel=0.02), 64)
+
+
+def test_a_speckled_mask_gives_no_branch_of_equal_points():
+    for seed in (12, 15, 36):
+        noise = cv2.GaussianBlur(np.random.default_rng(seed).normal(size=(48, 48)), (0, 0), 0.7)
+        cracks = measure(Photo(np.where(noise > 0, 40, 180).astype(np.uint8)[..., None].repeat(3, 2)), trace(noise > 0))
+        assert cracks and all(len(set(branch.points_px)) > 1 for crack in cracks for branch in crack.branches)

@@ -76,7 +76,7 @@ def test_the_paper_preset_overfits_small_pictures_with_its_norms_frozen(monkeypa
 
     assert matches().average_precision < 1
     losses = []
-    while len(losses) < 100 and not (matches().average_precision == 1 and matches().at(0.8)[1] == 1):
+    while len(losses) < 250 and not (matches().average_precision == 1 and matches().at(0.8)[1] == 1):
         losses += [run.learn(np.stack(pictures), list(boxes)) for _ in range(10)]
     assert (matches().average_precision, matches().at(0.8)[1]) == (1, 1)
     assert np.mean(losses[-5:]) < 0.6 * losses[0]

@@ -39,5 +39,5 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         build_app()(arguments, prog_name="crackline")
     except (CracklineError, OSError) as error:
-        say(f"Error: {error}", "red")
+        say("\n".join([f"Error: {error}", *getattr(error, "__notes__", ())]), "red")
         sys.exit(2 if isinstance(error, UsageError) else 1)

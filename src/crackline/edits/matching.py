@@ -1,20 +1,25 @@
 """Finding the crack that an edit was made on, in a result that may come from another model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import shapely
 
 from crackline.edits.model import Anchor
-from crackline.results import Crack
+from crackline.results import Crack, Point
 
 _MIN_REACH_PX = 6.0
-_MOSTLY, _WHOLLY = 0.7, 0.98
+_HALF, _MOSTLY, _WHOLLY = 0.5, 0.7, 0.98
 _SAME_LINE_PX = 1.0
 
 
+def _geometry(lines_px: Iterable[Sequence[Point]]) -> shapely.MultiLineString:
+    """Stored records and anchors may hold a line of equal points, which GEOS refuses."""
+    return shapely.MultiLineString([line for line in lines_px if any(point != line[0] for point in line)])
+
+
 def centre_lines(crack: Crack) -> shapely.MultiLineString:
-    return shapely.MultiLineString([branch.points_px for branch in crack.branches])
+    return _geometry(branch.points_px for branch in crack.branches)
 
 
 def reach_px(crack: Crack) -> float:
@@ -43,7 +48,7 @@ def cracks_along(anchored: Anchor, cracks: Mapping[int, shapely.Geometry]) -> li
 
     A longer crack that merely includes it is no match: rejecting a stain must not remove a crack that joins it.
     """
-    lines = shapely.MultiLineString(anchored.lines_px)
+    lines = _geometry(anchored.lines_px)
     near = _within(lines, cracks, anchored.reach_px)
     # Nearest first, since a crack that was drawn again lies on the rejected one.
     for number in sorted(near, key=lambda number: lines.hausdorff_distance(cracks[number])):
@@ -54,21 +59,29 @@ def cracks_along(anchored: Anchor, cracks: Mapping[int, shapely.Geometry]) -> li
 
 
 def crack_at(anchored: Anchor, cracks: Mapping[int, shapely.Geometry]) -> list[int]:
-    """The one crack at the anchor's place, which is where a gauge reading or a note belongs."""
-    place = shapely.Point(anchored.at_px)
-    return sorted(_within(place, cracks, anchored.reach_px), key=lambda number: place.distance(cracks[number]))[:1]
+    """The one crack at the anchor's place, which is where a gauge reading or a note belongs.
+
+    It is a part of the anchored crack, or has that as a part. One that merely passes the place is another crack.
+    """
+    place, lines, reach = shapely.Point(anchored.at_px), _geometry(anchored.lines_px), anchored.reach_px
+    # A widest place that was read off the mask may lie beside the centre line.
+    near = _within(place, cracks, reach + place.distance(lines))
+    for number in sorted(near, key=lambda number: place.distance(cracks[number])):
+        if max(share_along(cracks[number], lines, reach), share_along(lines, cracks[number], reach)) >= _HALF:
+            return [number]
+    return []
 
 
 def cracks_beyond(anchors: Sequence[Anchor], cracks: Mapping[int, shapely.Geometry]) -> list[int]:
     """The cracks that do not lie mostly along these."""
-    lines = shapely.MultiLineString([line for anchored in anchors for line in anchored.lines_px])
+    lines = _geometry(line for anchored in anchors for line in anchored.lines_px)
     reach = max((anchored.reach_px for anchored in anchors), default=_MIN_REACH_PX)
     return [number for number, crack in cracks.items() if share_along(crack, lines, reach) < _MOSTLY]
 
 
 def is_on(earlier: Anchor, later: Anchor) -> bool:
-    """Whether the earlier place lay on the crack of the later edit, as the inspector then saw it."""
-    return bool(shapely.dwithin(shapely.MultiLineString(later.lines_px), shapely.Point(earlier.at_px), later.reach_px))
+    """Whether the earlier edit lay on the crack of the later one, as the inspector then saw it."""
+    return bool(crack_at(earlier, {0: _geometry(later.lines_px)}))
 
 
 def _within(shape: shapely.Geometry, cracks: Mapping[int, shapely.Geometry], reach: float) -> list[int]:

@@ -9,7 +9,7 @@ import shapely
 
 from crackline.edits import model
 from crackline.edits.matching import centre_lines, crack_at, cracks_along, cracks_beyond, is_on, reach_px, share_along
-from crackline.edits.surgery import joined, outside, remeasured, runs, stretch
+from crackline.edits.surgery import as_one, joined, outside, remeasured, runs, stretch
 from crackline.grade.assessed import AssessedCrack, AssessedInput, EditOutcome, Review
 from crackline.grade.units import Units
 from crackline.measure.capture import capture_warnings
@@ -27,16 +27,24 @@ def replay(result: InputResult, edits: Sequence[model.Edit], units: Units) -> As
     """`units` are those of the edits' descriptions."""
     if not edits:
         return AssessedInput.of(result)
+    return _replay(result, edits, units, {})
+
+
+def _replay(result: InputResult, edits: Sequence[model.Edit], units: Units, failed: dict[int, str]) -> AssessedInput:
+    """`failed` says, by their place in the log, why some edits are passed over."""
     state = _State(AssessedInput.of(result), units)
     outcomes = []
-    for edit in edits:
-        done = state.apply(edit) if edit.size_px == result.size_px else None
+    for index, edit in enumerate(edits):
+        try:
+            done = state.apply(edit) if edit.size_px == result.size_px and index not in failed else None
+        except Exception as error:  # one edit must not lock a folder. It may be half applied, so begin again
+            return _replay(result, edits, units, failed | {index: f", which failed: {error!r}"})
         anchored = None if done else getattr(edit, "crack", None)
         outcomes.append(
             EditOutcome(
                 action=edit.action,
                 made=edit.made,
-                description=done or describe(edit, "a crack", units),
+                description=done or describe(edit, "a crack", units) + failed.get(index, ""),
                 applied=done is not None,
                 lines_px=anchored.lines_px if anchored and edit.size_px == result.size_px else (),
             )
@@ -223,9 +231,8 @@ class _State:
             beside[end] = min(met, key=lambda number: self.lines[number].distance(points[end]), default=0)
         ends = [(int(beside[run[0]]), int(beside[run[-1] + 2])) for run in pieces]
         touched = sorted({number for pair in ends for number in pair} - {0})
-        # Joining works the whole crack out again, which must not cost it its millimetres or its widths.
-        can_join = (scale or not record) and all(self.cracks[n].width_quality != "from mask" for n in touched)
-        if touched and can_join:
+        # Joining works the whole crack out again, which must not cost it its millimetres.
+        if touched and (scale or not record):
             stretches = [
                 (stretch(branch, run, (0, 1)), (a > 0, b > 0)) for run, (a, b) in zip(pieces, ends, strict=True)
             ]
@@ -235,13 +242,14 @@ class _State:
             for number, run in zip(numbers, pieces, strict=True):
                 self._put(assemble(number, [stretch(branch, run, (0, 1))], scale), number, "drawn")
             done = f"Drew {_named(numbers)}"
+            done += f", not joined to {_named(touched)}: a curved surface has no scale there" * bool(touched)
         for corners in self.result.excluded_px:
             self._cut(corners)
         return done
 
     def _join(self, numbers: Sequence[int], stretches: Sequence[tuple[Branch, tuple[bool, bool]]]) -> str:
         parts = [self._take(number) for number in numbers]
-        whole = remeasured(parts[0], joined([part.branches for part in parts], stretches), self.result.scale)
+        whole = remeasured(as_one(parts), joined([part.branches for part in parts], stretches), self.result.scale)
         gauged = max(parts, key=lambda part: part.gauge_mm or 0)
         if gauged.crack_id in self.gauged_at:
             self.gauged_at[numbers[0]] = self.gauged_at[gauged.crack_id]

@@ -11,12 +11,12 @@ from scipy.spatial import cKDTree
 
 from crackline.geometry import Floats, Ints, Mask, Points, polyline_length, unit
 from crackline.measure.cracks import assemble
-from crackline.results import Branch, Crack, ScaleRecord, Station
+from crackline.results import WIDTH_FIELDS, Branch, Crack, ScaleRecord, Station
 from crackline.scale.plane import PlaneScale
 from crackline.scale.protocol import Scale
 
 SHORTEST_PX = 8.0
-_WIDTHS = ("widths_px", "widths_low_px", "widths_high_px")
+_INTERVAL = ("max_width_low_px", "max_width_high_px", "max_width_low_mm", "max_width_high_mm")
 _SNAP_TO_END_POINTS = 3
 
 
@@ -26,7 +26,7 @@ def fresh_nodes(branches: Sequence[Branch]) -> Iterator[int]:
 
 def stretch(branch: Branch, kept: Ints, nodes: tuple[int, int]) -> Branch:
     """Some of a branch's points, in pixels only."""
-    widths = {name: tuple(values[i] for i in kept) for name in _WIDTHS if (values := getattr(branch, name))}
+    widths = {name: tuple(values[i] for i in kept) for name in WIDTH_FIELDS if (values := getattr(branch, name))}
     points, stations = tuple(branch.points_px[i] for i in kept), "".join(branch.stations[i] for i in kept)
     return Branch(nodes=nodes, points_px=points, stations=stations, **widths)
 
@@ -35,7 +35,8 @@ def runs(branch: Branch, wanted: Mask) -> list[Ints]:
     """The indices of each unbroken run of wanted points that is long enough to be worth keeping."""
     points, indices = np.array(branch.points_px), np.flatnonzero(wanted)
     pieces = np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)
-    return [run for run in pieces if len(run) == len(points) or polyline_length(points[run]) >= SHORTEST_PX]
+    lengths = ((run, polyline_length(points[run])) for run in pieces)
+    return [run for run, length in lengths if length >= SHORTEST_PX or (length > 0 and len(run) == len(points))]
 
 
 def outside(branches: Sequence[Branch], area: shapely.Geometry) -> list[list[Branch]]:
@@ -93,6 +94,22 @@ def _open_junction(
     return node, branch.points_px[at]
 
 
+def as_one(parts: Sequence[Crack]) -> Crack:
+    """What `remeasured` needs of cracks that are being joined: the first one's number, and any widths from the mask."""
+    masked = [part for part in parts if part.median_width_quality == "from mask"]
+    if not masked:
+        return parts[0]
+    medians, lengths = zip(*((part.median_width_px, part.length_px) for part in masked), strict=True)
+    return max(masked, key=lambda part: part.max_width_px or 0).model_copy(
+        update={
+            "crack_id": parts[0].crack_id,
+            "median_width_px": float(np.quantile(medians, 0.5, weights=lengths, method="inverted_cdf")),
+            "length_px": sum(lengths),
+            "branches": tuple(branch for part in masked for branch in part.branches),
+        }
+    )
+
+
 def remeasured(crack: Crack, branches: Sequence[Branch], record: ScaleRecord | None) -> Crack:
     """`crack` with other branches or another scale."""
     scale: Scale | None = None
@@ -101,18 +118,21 @@ def remeasured(crack: Crack, branches: Sequence[Branch], record: ScaleRecord | N
     elif record and crack.length_mm is not None:
         scale = _ScaleAlong.of(crack, record)
     again = assemble(crack.crack_id, branches, scale, confidence=crack.confidence, time_s=crack.time_s)
-    if crack.width_quality != "from mask" or crack.max_width_at_px is None:
+    if crack.median_width_quality != "from mask" or crack.max_width_at_px is None:
         return again
     # Widths read off a mask are stored for the whole crack only. They hold as long as its widest place is left.
     points = np.vstack([branch.points_px for branch in branches])
     if np.linalg.norm(points - crack.max_width_at_px, axis=1).min() > (crack.max_width_px or 0) + 2:
         return again
-    kept = ("median_width_px", "max_width_px", "max_width_at_px", "width_quality", "median_width_quality")
+    kept = ["median_width_px", "median_width_quality"]
+    is_drawn_wider = (again.max_width_px or 0) > (crack.max_width_px or 0)
+    if crack.width_quality == "from mask" and not is_drawn_wider:
+        kept += ["max_width_px", "max_width_at_px", "width_quality", *_INTERVAL]
     figures = {name: getattr(crack, name) for name in kept}
     steps_per_px = crack.length_px / sum(branch.length_px for branch in crack.branches)  # the paper counts in steps
     figures["length_px"] = round(again.length_px * steps_per_px, 3)
     if again.length_mm is not None:
-        for name in ("length", "median_width", "max_width"):
+        for name in (name for name in ("length", "median_width", "max_width") if f"{name}_px" in figures):
             figures[f"{name}_mm"] = round(figures[f"{name}_px"] * again.length_mm / again.length_px, 4)
     return again.model_copy(update=figures)
 

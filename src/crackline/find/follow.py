@@ -44,8 +44,8 @@ def follow_tips(rgb: Pixels, line: Ints, mask: Mask, probability: Pixels) -> Non
             _contrast(rgb, places[:, None] + ahead * tried, tried, reaches[:, None]) for ahead in (_STEP_PX, 5)
         )
         best = np.arange(len(places)), (near + far).argmax(axis=1)
-        ended = near[best] < _KEPT_CONTRAST * levels
         places = places + _STEP_PX * tried[best]
+        ended = (near[best] < _KEPT_CONTRAST * levels) | _is_outside(mask, places)
         headings = np.exp(1j * np.angle(headings + 0.6 * tried[best]))
         steps += running & ~ended
         arrived = _at(mask, places) & (step * _STEP_PX > 2 * reaches + 2)
@@ -82,6 +82,11 @@ def _contrast(rgb: Pixels, places: Floats, headings: Floats, reaches: Floats) ->
     sides = np.minimum(_at(green, places + reaches * aside), _at(green, places - reaches * aside))
     middle = np.minimum(_at(green, places + 0.4 * aside), _at(green, places - 0.4 * aside))
     return np.asarray(1 - (middle + 4.0) / (sides + 4.0))
+
+
+def _is_outside(plane: Pixels, places: Floats) -> Mask:
+    beyond = np.abs(np.array([places.imag, places.real]).T + 0.5 - np.array(plane.shape) / 2)
+    return np.asarray((beyond > np.array(plane.shape) / 2).any(axis=1))
 
 
 def _indices(plane: Pixels, places: Floats) -> tuple[Ints, Ints]:

@@ -9,6 +9,7 @@ from scipy.ndimage import distance_transform_edt
 
 from crackline.find.protocol import Found
 from crackline.find.pyramid import Maps, cracks_in, pyramid
+from crackline.find.second_look import look_again
 from crackline.geometry import Mask, Pixels
 from crackline.io.photos import Photo
 from crackline.models.card import NETWORK_FILE, model_folder, read_card
@@ -41,14 +42,17 @@ class UNetFinder:
         near, body = np.empty(rgb.shape[:2], np.uint8), np.empty(rgb.shape[:2], np.uint8)
 
         def run(tile: Tile) -> None:
-            window = rgb[tile.window]
-            below, beside = (-side % STRIDE_PX for side in window.shape[:2])
-            padded = cv2.copyMakeBorder(window, 0, below, 0, beside, cv2.BORDER_REFLECT)
-            near[tile.core], body[tile.core] = (
-                plane[tile.core_in_window] for plane in self._network(padded[None])[0][0]
-            )
+            maps = self._segment(rgb[tile.window])
+            look_again(rgb[tile.window], maps, tile.core_in_window, self._segment)
+            near[tile.core], body[tile.core] = (plane[tile.core_in_window] for plane in maps)
 
         in_parallel(run, tiles((rgb.shape[1], rgb.shape[0]), self._tile_px, _MARGIN_PX, STRIDE_PX))
+        return near, body
+
+    def _segment(self, rgb: Pixels) -> Maps:
+        height, width = rgb.shape[:2]
+        padded = cv2.copyMakeBorder(rgb, 0, -height % STRIDE_PX, 0, -width % STRIDE_PX, cv2.BORDER_REFLECT)
+        near, body = self._network(padded[None])[0][0, :, :height, :width]
         return near, body
 
 

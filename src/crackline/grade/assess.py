@@ -10,12 +10,12 @@ from crackline.grade.assessed import AssessedCrack, AssessedInput
 from crackline.grade.choices import ReportSettings
 from crackline.grade.pattern import orientation, spacings_mm
 from crackline.grade.profile import BORDERLINE, NOT_GRADED, Standard, parse_limit
-from crackline.results import Crack
+from crackline.results import HIDDEN_STATIONS, Z_90, Crack
 from crackline.scale.plane import PlaneScale
 from crackline.scale.protocol import jacobians
 
 _COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
-_Z_90 = 1.645
+_MOST_HIDDEN_SHARE = 1 / 3
 _TRACING_SD = 0.01  # of a length, beside the scale's own error
 _AREA_SAMPLES_A_SIDE = 32
 
@@ -36,26 +36,36 @@ def assess(result: AssessedInput, settings: ReportSettings) -> AssessedInput:
             added |= grade(crack, spacing_mm, scale_sd, settings.standard)
         return crack.model_copy(update=added)
 
-    cracks = tuple(map(assessed, result.cracks, spacings_mm(result.cracks)))
+    picture_mm = max(result.size_px) * result.scale.mm_per_px if result.scale and result.size_px else math.inf
+    cracks = tuple(map(assessed, result.cracks, spacings_mm(result.cracks, picture_mm)))
     rejected = tuple(assessed(crack, None) for crack in result.rejected)
     return result.model_copy(update={"cracks": cracks, "rejected": rejected, "area_m2": _area_m2(result)})
 
 
 def grade(crack: Crack, spacing_mm: float | None, scale_sd: float, standard: Standard) -> dict[str, object]:
-    """The grade's fields of an AssessedCrack, from the two ends of the 90% intervals of its sizes."""
+    """The grade's fields of an AssessedCrack, from the two ends of the 90% intervals of its sizes.
+
+    A crack that has only an upper bound on its width may be anything below that. One that is largely hidden may be
+    shown to be bad, but not to be fine.
+    """
     if crack.length_mm is None:
         return {}
-    if crack.max_width_mm is None:
+    widest_mm = crack.max_width_high_mm or crack.max_width_mm
+    if widest_mm is None:
         return {"grade": NOT_GRADED}
-    doubt = _Z_90 * math.hypot(scale_sd, _TRACING_SD)
+    doubt = Z_90 * math.hypot(scale_sd, _TRACING_SD)
+    narrowest_mm = crack.max_width_mm if crack.max_width_low_mm is None else crack.max_width_low_mm
     ranks = []
-    for width, sign in ((crack.max_width_low_mm, -1), (crack.max_width_high_mm, 1)):
+    for width, sign in ((narrowest_mm or 0, -1), (widest_mm, 1)):
         sizes = {
-            "width": crack.max_width_mm if width is None else width,
+            "width": width,
             "length": crack.length_mm * (1 + sign * doubt),
             "spacing": math.inf if spacing_mm is None else spacing_mm * (1 - sign * doubt),
         }
         ranks.append(_rank(sizes, standard))
+    stations = "".join(branch.stations for branch in crack.branches)
+    if max(ranks) == 0 and sum(map(stations.count, HIDDEN_STATIONS)) > _MOST_HIDDEN_SHARE * len(stations):
+        return {"grade": NOT_GRADED}
     grades = standard.profile.grades
     low, high = (grades[rank] for rank in ranks)
     severity = round(sum(ranks) / 2 / (len(grades) - 1), 4)

@@ -10,14 +10,12 @@ import numpy as np
 
 from crackline.grade.profile import MM_PER_UNIT, parse_limit
 from crackline.grade.units import Units
-from crackline.results import Branch, Crack, Station
+from crackline.results import Crack
 
 DEFAULT_EDGES = ("0.1 mm", "0.2 mm", "0.3 mm", "0.5 mm", "1 mm")
-_LONGEST_LINK_PX = 50
 _EDGES_PX = (1.0, 2.0, 4.0, 8.0, 16.0)
 # Blue to yellow to dark red keeps its order without red-green vision, and the pen thickens along with it.
 _COLOURS = ("#2456b0", "#62bdf0", "#fbe34d", "#f5921e", "#cf2b1d", "#5e0a3c")
-COUNTED_STATIONS = Station.RESOLVED + Station.ESTIMATED + Station.BELOW_RESOLUTION
 
 
 @dataclass(frozen=True)
@@ -54,22 +52,17 @@ class WidthClasses:
         no_width = WidthClass("no width", "CRACK_NO_WIDTH", "", "#8b929c", 1.0)
         return cls(edges_mm, (*_series(shown, units.small, "mm"), *_series(_EDGES_PX, "px", "px"), no_width))
 
+    def series(self, in_mm: bool) -> tuple[tuple[float, ...], int]:
+        """The edges in one unit, and the index of its narrowest class."""
+        return (self.edges_mm, 0) if in_mm else (_EDGES_PX, len(self.edges_mm) + 1)
+
     def index(self, width_mm: float | None, width_px: float | None) -> int:
-        if width_mm is not None:
-            return bisect_left(self.edges_mm, width_mm)
-        return len(self.listed) - 1 if width_px is None else len(self.edges_mm) + 1 + bisect_left(_EDGES_PX, width_px)
+        edges, narrowest = self.series(width_mm is not None)
+        width = width_px if width_mm is None else width_mm
+        return len(self.listed) - 1 if width is None else narrowest + bisect_left(edges, width)
 
     def of_crack(self, crack: Crack) -> int:
         return self.index(crack.max_width_mm, crack.max_width_px)
-
-    def of_branch(self, crack: Crack, branch: Branch) -> int:
-        """By the branch's own widest place. With no reading, a short link goes with its crack and the rest has none."""
-        counted = [i for i, station in enumerate(branch.stations) if station in COUNTED_STATIONS]
-        if not counted or branch.widths_px is None:
-            is_link = branch.length_px <= _LONGEST_LINK_PX
-            return self.of_crack(crack) if is_link or crack.width_quality == "from mask" else self.index(None, None)
-        mm, px = (widths and max(widths[i] for i in counted) for widths in (branch.widths_mm, branch.widths_px))
-        return self.index(mm, px)  # type: ignore[arg-type]  # the tuples are never empty
 
 
 def _series(edges: Sequence[float], shown_unit: str, unit: str) -> list[WidthClass]:

@@ -1,14 +1,17 @@
 """Quantities that add up: over an input, an element, a stretch of chainage or a whole survey."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
+from itertools import chain
 from typing import Self
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from crackline.geometry import arc_lengths
 from crackline.grade.assessed import AssessedCrack, AssessedInput
 from crackline.grade.choices import ReportSettings
+from crackline.grade.stretches import stretches
 from crackline.scale.lining import crack_place, locate
 
 _TALLIES = ("class_mm", "class_px", "orientation_mm", "orientation_cracks", "grade_cracks", "grade_mm")
@@ -87,22 +90,13 @@ def _tally(tallies: "dict[str, float] | dict[str, int]", key: str, amount: float
     tallies[key] = tallies.get(key, 0) + amount  # type: ignore[assignment]  # counts are only given whole amounts
 
 
-def branch_lengths(crack: AssessedCrack) -> list[float]:
-    """They add up to the crack's length, also where that was measured in steps, as the stereo paper does."""
-    lengths = [branch.length_px if crack.length_mm is None else branch.length_mm or 0 for branch in crack.branches]
-    whole = crack.length_px if crack.length_mm is None else crack.length_mm
-    return (
-        [length * whole / (sum(lengths) or 1) for length in lengths] if crack.width_quality == "from mask" else lengths
-    )
-
-
 def input_totals(result: AssessedInput, settings: ReportSettings) -> Totals:
     totals = Totals(inputs=int(result.status != "failed"), area_m2=result.area_m2 or 0)
     classes = settings.classes
     for crack in result.cracks:
         totals.count(crack)
-        for branch, length in zip(crack.branches, branch_lengths(crack), strict=True):
-            totals.add_length(crack, classes.listed[classes.of_branch(crack, branch)].label, length)
+        for stretch in chain.from_iterable(stretches(crack, classes)):
+            totals.add_length(crack, classes.listed[stretch.class_index].label, stretch.length)
     return totals
 
 
@@ -116,15 +110,19 @@ def chainage_totals(result: AssessedInput, whole: Totals, settings: ReportSettin
     if result.lining is None or result.size_px is None:
         return {} if result.chainage_m is None else {math.floor(round(result.chainage_m / step, 9)): whole}
     start, end = np.sort(locate(result, np.array([(0, 0), result.size_px]) - 0.5)[:, 0] / step).round(9)
-    stretches: dict[int, Totals] = defaultdict(Totals)
+    by_number: dict[int, Totals] = defaultdict(Totals)
     for number in range(math.floor(start), math.ceil(end)):
         share = (min(end, number + 1) - max(start, number)) / (end - start)
-        stretches[number] = Totals(inputs=1, area_m2=whole.area_m2 * share)
+        by_number[number] = Totals(inputs=1, area_m2=whole.area_m2 * share)
     for crack in (crack for crack in result.cracks if crack.length_mm is not None):
-        stretches[math.floor(crack_place(result, crack)["chainage_m"] / step)].count(crack)
-        for branch, length in zip(crack.branches, branch_lengths(crack), strict=True):
-            numbers = Counter(np.floor(locate(result, np.array(branch.points_px))[:, 0] / step).astype(int).tolist())
-            for number, points in numbers.items():
-                label = classes.listed[classes.of_branch(crack, branch)].label
-                stretches[number].add_length(crack, label, length * points / len(branch.points_px))
-    return dict(stretches)
+        by_number[math.floor(crack_place(result, crack)["chainage_m"] / step)].count(crack)
+        for branch, own in zip(crack.branches, stretches(crack, classes), strict=True):
+            points = np.array(branch.points_px)
+            numbers = np.floor(locate(result, (points[1:] + points[:-1]) / 2)[:, 0] / step).astype(int)
+            steps_px = np.diff(arc_lengths(points))
+            for stretch in (stretch for stretch in own if stretch.length):
+                label, steps = classes.listed[stretch.class_index].label, slice(stretch.first, stretch.last)
+                for number in set(numbers[steps].tolist()):
+                    share = np.average(numbers[steps] == number, weights=steps_px[steps])
+                    by_number[number].add_length(crack, label, stretch.length * float(share))
+    return dict(by_number)

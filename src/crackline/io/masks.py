@@ -33,7 +33,7 @@ def read_ignored(path: Path, size: tuple[int, int]) -> Mask:
 
 
 def _read_sized(path: Path, size: tuple[int, int] | None) -> Photo:
-    picture = read_photo(path)
+    picture = read_photo(path, as_stored=True)
     if size and picture.size != size:
         raise InputError(
             path, "the mask is {} x {} px, but the upright photo is {} x {} px".format(*picture.size, *size)

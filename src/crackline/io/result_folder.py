@@ -2,20 +2,24 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
+from filelock import BaseFileLock, FileLock
 from pydantic import AfterValidator, ValidationError
 
 from crackline.errors import CracklineError, UsageError, explain
-from crackline.io.atomic import write_atomic
+from crackline.io.atomic import HALF_WRITTEN, write_atomic, writing
 from crackline.results import FORMAT_VERSION, Frozen, InputResult
 
 INDEX_FILE = "inspection.json"
-SUMMARY_FILES = ("cracks.csv", "inputs.csv", "quantities.csv", "report.html")
+SUMMARY_FILES = ("cracks.csv", "inputs.csv", "quantities.csv", "left-out.csv", "report.html")
 WORK = ".work"
+SUPERSEDED = "superseded"
 PARTS = {
     "record": "records/{}.json",
     "mask": "masks/{}.png",
@@ -89,6 +93,23 @@ class ResultFolder:
     def write(self, files: Files) -> None:
         for name, content in files.items():
             write_atomic(self.path / name, content)
+
+    def lock(self, name: str) -> BaseFileLock:
+        """Raises WriteError in a read-only folder, where on Windows the lock would be waited for without end."""
+        with writing(self.path):
+            if not os.access(self.path / name, os.W_OK):
+                (self.path / name).open("ab").close()
+        return FileLock(self.path / name)
+
+    def sweep(self) -> None:
+        """Delete the half-written files of a command that was killed."""
+        places = {Path(pattern).parts[0] for pattern in PARTS.values()} | {WORK, SUPERSEDED, "edits", "labels"}
+        for parent, folders, names in os.walk(self.path):
+            if Path(parent) == self.path:
+                folders[:] = places.intersection(folders)
+            for name in filter(HALF_WRITTEN.fullmatch, names):
+                with suppress(OSError):  # on Windows, one that is still being written
+                    Path(parent, name).unlink()
 
     def mask_png(self, source: str) -> bytes:
         if not self.part("mask", source).exists() and self.part("mask_tiff", source).exists():

@@ -1,13 +1,15 @@
 """Whether a photo could have shown a crack: its blur, its exposure and its tilt."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from crackline.geometry import Floats, median
 from crackline.io.colour import LUMINANCE, to_linear
 from crackline.io.photos import Photo
-from crackline.measure.slot import RESOLVED_BLURS
-from crackline.results import Capture, ScaleRecord
+from crackline.measure.widths import RESOLVED_BLURS
+from crackline.results import Capture, Crack, ScaleRecord
 
 _PATCH_PX, _PATCHES_A_SIDE = 192, 4
 _FINE_PX, _COARSE_PX = 1.0, 2.2
@@ -52,6 +54,23 @@ def capture_warnings(capture: Capture, scale: ScaleRecord | None) -> list[str]:
         )
     if (capture.finest_visible_mm or 0) > _FINEST_GRADED_MM:
         warnings.append(f"Cracks under about {capture.finest_visible_mm:.2g} mm may have been too fine to see.")
+    return warnings
+
+
+def width_warnings(cracks: Sequence[Crack], capture: Capture) -> list[str]:
+    """Which cracks the picture could not measure, and how much closer one would have to go."""
+    unread = [crack for crack in cracks if crack.max_width_px is None]
+    bounded = [crack for crack in unread if crack.max_width_high_px]
+    warnings = []
+    if len(unread) > len(bounded):
+        warnings.append(f"No width for {len(unread) - len(bounded)} of the cracks: no plain opening is seen.")
+    if bounded:
+        warnings.append(f"Only an upper bound on the width of {len(bounded)} of the cracks: no stretch is clear.")
+    if unresolved := [*bounded, *(crack for crack in cracks if crack.width_quality == "below resolution")]:
+        longest = max(unresolved, key=lambda crack: crack.length_px)
+        likely_px = longest.max_width_px or median(np.concatenate([b.widths_px or () for b in longest.branches]))
+        times = max(2, round(capture.finest_resolved_px / likely_px))
+        warnings.append(f"To see both edges of crack {longest.crack_id}, hold still and go about {times} times closer.")
     return warnings
 
 

@@ -9,10 +9,10 @@ import networkx as nx
 import numpy as np
 
 from crackline.geometry import Floats, Points, arc_lengths, chord_angle_deg, polyline_length, unit
-from crackline.measure.widths import Z_90
-from crackline.results import Branch, Crack, Station, WidthQuality
+from crackline.results import BOUNDED_STATIONS, COUNTED_STATIONS, Z_90, Branch, Crack, Station, WidthQuality
 from crackline.scale.protocol import Scale, jacobians
 
+_BOUNDED_SHARE = 0.75  # of a crack with no width, for its upper bound to speak for all of it
 _QUALITY: dict[str, WidthQuality] = {
     Station.RESOLVED: "resolved",
     Station.ESTIMATED: "estimated",
@@ -93,8 +93,14 @@ def _figures(branches: Sequence[_Placed], unit_name: str, scale: Scale | None) -
     }
     rows, letters = _counted_stations(branches)
     if not len(rows):
+        bounded, _ = _counted_stations(branches, BOUNDED_STATIONS)
+        if len(bounded) >= _BOUNDED_SHARE * sum(len(placed.points) for placed in branches):
+            highest = bounded[bounded[:, 2].argmax()]
+            from_scale = Z_90 * float(scale.relative_sd(highest[None, 4:])[0]) if scale else 0
+            figures[f"max_width_high_{unit_name}"] = round(float(highest[2] * (1 + from_scale)), digits)
         return figures
-    widths, low, high, shares, x, y = rows.T
+    widths, low, _, shares, x, y = rows.T
+    high = _counted_stations(branches, BOUNDED_STATIONS + Station.COVERED)[0][:, 2]
     middle, widest = _weighted_median_index(widths, shares), widths.argmax()
     place = np.array([[x[widest], y[widest]]])
     from_scale = Z_90 * float(scale.relative_sd(place)[0]) * widths[widest] if scale else 0
@@ -109,13 +115,13 @@ def _figures(branches: Sequence[_Placed], unit_name: str, scale: Scale | None) -
     return figures | qualities | {"max_width_at_px": tuple(place[0].tolist())}
 
 
-def _counted_stations(branches: Sequence[_Placed]) -> tuple[Floats, np.ndarray]:
+def _counted_stations(branches: Sequence[_Placed], kinds: str = COUNTED_STATIONS) -> tuple[Floats, np.ndarray]:
     """Rows of width, low, high, length stood for, x and y in pixels; and each row's letter."""
     rows = [np.empty((0, 6))]
     letters: list[str] = []
     for placed in branches:
         branch = placed.branch
-        counted = np.flatnonzero([letter in _QUALITY for letter in branch.stations])
+        counted = np.flatnonzero([letter in kinds for letter in branch.stations])
         if branch.widths_px is not None and len(counted):
             widths = np.array([branch.widths_px, branch.widths_low_px, branch.widths_high_px]) * placed.per_px_across
             # A reading also stands for the skipped points next to it, or skipping bulges would pull the median down.

@@ -1,77 +1,111 @@
 """Measuring traced networks on their photo."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from crackline.geometry import Floats, Ints, Mask, Pixels
+from crackline.geometry import Floats, Pixels, Points, arc_lengths
 from crackline.io.photos import Photo
-from crackline.measure.centring import Centred, centre
+from crackline.measure.courses import Course, courses
 from crackline.measure.cracks import assemble, rounded
-from crackline.measure.outliers import bumps, crowded
-from crackline.measure.profiles import read_profiles
-from crackline.measure.slot import infer_appearance
-from crackline.measure.widths import Widths, branch_widths
-from crackline.results import Branch, Crack, Station
+from crackline.measure.following import Followed, follow
+from crackline.measure.marks import without_marks
+from crackline.measure.reader import WidthReader, width_reader
+from crackline.measure.widths import sustained_widths
+from crackline.results import BOUNDED_STATIONS, Branch, Crack, Sight, Station
 from crackline.scale.protocol import Scale
 from crackline.trace import Network
 
 _STORED_STEP_PX = 2
-_LEAST_LENGTH_PER_WIDTH = 3  # anything stubbier is a hole or a stain, whose width is no crack's
+_SURELY_ABSENT = 0.7  # the finder saw a crack here, so it takes more than even odds to say that there is none
+_SHORT_MASK_PX = 3  # how far a crack may be followed past its mask, beside the mask's own radius
+_LONGEST_OVERSHOOT_ROWS, _OVERSHOOT_SHARE = 48, 0.3
 
 
 def measure(
-    photo: Photo, networks: Sequence[Network], scale: Scale | None = None, probability: Pixels | None = None
+    photo: Photo,
+    networks: Sequence[Network],
+    scale: Scale | None = None,
+    probability: Pixels | None = None,
+    reader: WidthReader | None = None,
 ) -> tuple[Crack, ...]:
     """A crack for each network, numbered from 1. `probability` is the finder's map, 0 to 255."""
     return tuple(
-        assemble(number, measure_branches(photo, network), scale, confidence=_confidence(network, probability))
+        assemble(
+            number,
+            without_marks(measure_branches(photo, network, reader)),
+            scale,
+            confidence=_confidence(network, probability),
+        )
         for number, network in enumerate(networks, 1)
     )
 
 
-def measure_branches(photo: Photo, network: Network) -> list[Branch]:
-    """Centre lines and widths in pixels."""
-    lines = [centre(photo, line) for line in network]
-    nodes = [line.nodes for line in network]
-    near_ends = crowded(nodes, [line.points for line in lines], [line.spans_px for line in lines])
-    widest_px = sum(len(line.points) for line in lines) / _LEAST_LENGTH_PER_WIDTH
-    read = {
-        i: read_profiles(photo, line.points, line.normals, line.reach_px)
-        for i, line in enumerate(lines)
-        if line.is_dark
-    }
-    usable = {i: read[i].whole & ~lines[i].gaps & ~near_ends[i] & (lines[i].spans_px < widest_px) for i in read}
-    widths = {}
-    if usable := {i: stations for i, stations in usable.items() if stations.mean() > 0.1}:
-        appearance = infer_appearance(
-            [(read[i], lines[i].spans_px, stations & ~bumps(lines[i].spans_px)) for i, stations in usable.items()]
+def measure_branches(photo: Photo, network: Network, reader: WidthReader | None = None) -> list[Branch]:
+    """Centre lines and widths in pixels: a branch for each line."""
+    branches: dict[int, Branch] = {}
+    for course in courses(network):
+        branches.update(_branches(network, course, follow(photo, course, reader or width_reader())))
+    return [branches[index] for index in range(len(network))]
+
+
+def _branches(network: Network, course: Course, followed: Followed) -> Iterator[tuple[int, Branch]]:
+    track, widths = followed.track, sustained_widths(followed.readings)
+    rows, distances = np.arange(len(track.places)), arc_lengths(track.points)
+    cuts = np.interp(course.cuts, track.places, rows)
+    traced = cuts.copy()
+    for end, inner in ((0, 1), (-1, -2)):
+        if course.is_tip[end]:
+            cuts[end] = _tip(followed, traced[end], cuts[inner], course.radii_px[end])
+    for (index, side), first, last in zip(course.entries, cuts, cuts[1:], strict=False):
+        line = network[index]
+        start, stop = np.interp((last, first) if side else (first, last), rows, distances)
+        steps = max(1, round(abs(stop - start) / _STORED_STEP_PX))
+        at = np.interp(np.linspace(start, stop, steps + 1), distances, rows)
+        points = np.column_stack([np.interp(at, rows, column) for column in track.points.T])
+        is_gap = np.interp(np.interp(at, rows, track.places), np.arange(len(course.gaps)), course.gaps) > 0.4
+        letters = np.where(is_gap, Station.GAP, widths.stations[at.round().astype(int)])
+        for end, inner in ((0, 1), (-1, -2)):  # a tip's last point is half off the crack by definition
+            letters[end] = letters[inner] if line.is_tip[end] else letters[end]
+        stations = "".join(letters)
+        middle, low, high = (
+            rounded(np.interp(at, rows, values), 3) if set(stations) & set(BOUNDED_STATIONS) else None
+            for values in widths.widths_px
         )
-        widths = {i: branch_widths(read[i], stations, appearance, widest_px) for i, stations in usable.items()}
-    return [_branch(nodes[i], line, widths.get(i)) for i, line in enumerate(lines)]
+        for end in (end for end in (0, -1) if not line.is_tip[end]):
+            _pin(points[:: -1 if end else 1], line.points[end], line.radii_px[end])
+        yield (
+            index,
+            Branch(
+                nodes=line.nodes,
+                points_px=points.round(2).tolist(),
+                stations=stations,
+                widths_px=middle,
+                widths_low_px=low,
+                widths_high_px=high,
+            ),
+        )
 
 
-def _branch(nodes: tuple[int, int], line: Centred, widths: Widths | None) -> Branch:
-    kept = _stored_stations(line.gaps)
-    stations = np.where(line.gaps, Station.GAP, widths.stations if widths else Station.SKIPPED)
-
-    def stored(values: Floats) -> tuple[float, ...]:
-        return rounded(values[kept], 3)
-
-    return Branch(
-        nodes=nodes,
-        points_px=line.points[kept].round(2).tolist(),
-        stations="".join(stations[kept]),
-        widths_px=stored(widths.widths_px) if widths else None,
-        widths_low_px=stored(widths.low_px) if widths else None,
-        widths_high_px=stored(widths.high_px) if widths else None,
-    )
+def _tip(followed: Followed, traced_row: float, inner_row: float, radius_px: float) -> float:
+    """The row at which the crack ends: where the evidence for it, summed outwards, is greatest."""
+    sign, unit_px = 1 if traced_row > inner_row else -1, followed.track.units_px[round(traced_row)]
+    outermost = traced_row + sign * (radius_px + _SHORT_MASK_PX) / unit_px
+    rows = np.arange(round(inner_row), np.clip(round(outermost), 1, len(followed.track.places) - 2) + sign, sign)
+    needed = np.where(sign * (rows - traced_row) > 0, 1 - _SURELY_ABSENT, _SURELY_ABSENT)
+    evidence = np.append(needed - followed.readings.sights[rows, Sight.NOTHING], -1)
+    best = int(evidence[:-1].cumsum().argmax())
+    between = np.clip(evidence[best] / max(evidence[best] - evidence[best + 1], 1e-6), 0, 1)
+    trimmed = sign * (traced_row - rows[best]) - between
+    # A long stretch that shows nothing is no overshoot. It is a crack under lime or paint, and the longer, the surer.
+    most = min(_LONGEST_OVERSHOOT_ROWS, _OVERSHOOT_SHARE * abs(traced_row - inner_row))
+    return float(traced_row - sign * min(trimmed, max(0, 2 * most - trimmed)))
 
 
-def _stored_stations(gaps: Mask) -> Ints:
-    kept = np.arange(len(gaps)) % _STORED_STEP_PX == 0
-    kept[-1] = True
-    return np.flatnonzero(kept | gaps)
+def _pin(points: Points, junction: Floats, radius_px: float) -> None:
+    """Bend the line's start onto the junction, in place, since branches must go on meeting."""
+    reach = min((8 + 3 * radius_px) / _STORED_STEP_PX, len(points) - 1)
+    points += np.maximum(0, 1 - np.arange(len(points)) / reach)[:, None] * (junction - points[0])
 
 
 def _confidence(network: Network, probability: Pixels | None) -> float | None:

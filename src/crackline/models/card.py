@@ -18,11 +18,11 @@ class _Part(BaseModel):
 class Thresholds(_Part):
     """How the network's probabilities become a mask."""
 
-    follow: float = 0.3
+    follow: float = 0.25
     """A piece of line runs for as long as *near* stays above this."""
-    verdict: tuple[float, float, float, float, float, float] = (-2.17, 4.23, 2.58, 0.06, -0.99, 0.63)
+    verdict: tuple[float, float, float, float, float, float] = (-2.86, 6.01, 2.32, -0.31, -0.08, 0.4)
     """Logistic weights on each piece's `evidence`, in find/decide.py. recipes/fit_verdict.py fits them."""
-    accept: float = 0.45
+    accept: float = 0.5
     """A piece is kept if its verdict exceeds this."""
     body: float = 0.5
 

@@ -55,7 +55,9 @@ class Binocular:
                 raise InputError(item.source, "a video's cracks are found on its stitched wall, so it takes no mask")
             footage = Footage.open(item.files, self.rigs)
             surface = ~_one_eye(read_ignored, ignored, footage.eye_size) if ignored else None
-            means = Means(self.finder, self.measures, self._has_crack if self.screen else None, surface)
+            means = Means(
+                self.finder, self.measures, self._has_crack if self.screen else None, surface, self.settings.tone
+            )
             merged = not self.settings.paper_chain
             inspected = inspect_video(
                 item.source, footage, means, model=self.model, choice=choice, lens=lens, merged=merged
@@ -65,7 +67,8 @@ class Binocular:
         return inspected if self.settings.annotate else replace(inspected, write_video=None)
 
     def _pair(self, item: Input, masks: Path | None, ignored: Path | None) -> Inspected:
-        eyes, frame = read_eyes(item.files)
+        (left, right), frame = read_eyes(item.files)
+        eyes = replace(left, tone=self.settings.tone), replace(right, tone=self.settings.tone)
         rig, size = rig_for(self.rigs, item.files[0], frame, side_by_side=len(item.files) == 1)
         if ignored:
             kept = ~_one_eye(read_ignored, ignored, size)

@@ -17,6 +17,7 @@ from crackline.io.lens import read_lens
 from crackline.io.masks import MaskSource, read_ignored, read_mask
 from crackline.io.photos import Photo, read_photo
 from crackline.io.video import is_video
+from crackline.measure.reader import width_reader
 from crackline.models.runtime import on_device
 from crackline.pipeline.binocular import Binocular
 from crackline.pipeline.inspected import Inspected
@@ -76,6 +77,7 @@ class Inspector:
         parts = (
             version("crackline"),
             self.finder_name,
+            width_reader().name,
             chosen,
             self.lens,
             self.binocular.recipe,
@@ -103,7 +105,7 @@ class Inspector:
             surface = ~read_ignored(self.ignored.find(source), photo.size)
             photo = replace(photo, surface=surface if photo.surface is None else surface & photo.surface)
         facts = self.facts.get(source, PhotoFacts())
-        photo, scale = scale_photo(photo, self.scale_choice(facts), self.lens)
+        photo, scale = scale_photo(replace(photo, tone=self.settings.tone), self.scale_choice(facts), self.lens)
         finder = self.finder if mask is None else GivenMask(mask)
         try:
             inspected = inspect_photo(photo, source, finder, scale, self.settings.measures)

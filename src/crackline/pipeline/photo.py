@@ -10,10 +10,10 @@ from crackline.find.protocol import Finder
 from crackline.io.lens import lens_for
 from crackline.io.photos import Photo
 from crackline.measure import measure
-from crackline.measure.capture import capture_warnings, check_capture
+from crackline.measure.capture import capture_warnings, check_capture, width_warnings
 from crackline.measure.paper import PaperWidth, measure_as_paper
 from crackline.pipeline.inspected import Inspected
-from crackline.results import Crack, InputResult, Lens
+from crackline.results import Capture, Crack, InputResult, Lens
 from crackline.scale.choice import ScaleChoice
 from crackline.scale.marker import covered, find_markers
 from crackline.scale.protocol import Scale
@@ -52,7 +52,7 @@ def inspect_photo(
     capture = check_capture(photo, record)
     result = InputResult(
         source=source,
-        warnings=(*photo.warnings, *capture_warnings(capture, record), *crack_warnings(cracks, scale is not None)),
+        warnings=(*photo.warnings, *capture_warnings(capture, record), *crack_warnings(cracks, capture, bool(scale))),
         size_px=photo.size,
         surface_px=None if photo.surface is None else int(np.count_nonzero(photo.surface)),
         scale=record,
@@ -64,10 +64,8 @@ def inspect_photo(
     return Inspected(result, photo.rgb, found.mask)
 
 
-def crack_warnings(cracks: tuple[Crack, ...], has_scale: bool) -> list[str]:
-    warnings = []
-    if unread := sum(crack.max_width_px is None for crack in cracks):
-        warnings.append(f"No width for {unread} of the cracks: the photo shows no dark line there.")
+def crack_warnings(cracks: tuple[Crack, ...], capture: Capture, has_scale: bool) -> list[str]:
+    warnings = width_warnings(cracks, capture)
     if has_scale and (unscaled := sum(crack.length_mm is None for crack in cracks)):
         warnings.append(f"No millimetres for {unscaled} of the cracks: they lie where the scale does not hold.")
     return warnings

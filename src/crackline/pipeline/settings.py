@@ -7,6 +7,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from crackline.errors import UsageError, explain
 from crackline.grade.choices import ReportChoices
+from crackline.io.colour import Tone
 from crackline.models.runtime import Device
 from crackline.scale.choice import ScaleChoice
 from crackline.scale.lining import LiningChoice
@@ -38,6 +39,8 @@ class Settings(ScaleChoice, LiningChoice, ReportChoices):
     """Read every TIFF as a mosaic, in windows of this side. Otherwise only GeoTIFFs and those over 200 MP are."""
     measures: Literal["image", "plumb-line", "min-distance"] = "image"
     """Widths from the image, or from the mask by one of the stereo paper's two methods."""
+    tone: Tone = "camera"
+    """How grey levels relate to light: a camera's finished picture, or exactly sRGB as in a rendered scene."""
     stereo: Path | None = None
     """A stereo rig's calibration, a file or a folder. Every input is then a pair of files, or side by side."""
     depth: Literal["surface", "mean"] = "surface"

@@ -11,7 +11,7 @@ from crackline.find.protocol import Finder
 from crackline.io.photos import Photo
 from crackline.io.rigs import Rig
 from crackline.measure import measure
-from crackline.measure.capture import capture_warnings, check_capture
+from crackline.measure.capture import capture_warnings, check_capture, width_warnings
 from crackline.measure.paper import measure_as_paper
 from crackline.pipeline.inspected import Inspected
 from crackline.pipeline.photo import Measures
@@ -74,6 +74,7 @@ def inspect_pair(
             causes["the surface there is seen almost edge-on"] += 1
         cracks.append(crack.model_copy(update={"crack_id": number}))
     warnings += [f"No millimetres for {count} of the cracks: {cause}." for cause, count in causes.items()]
+    warnings += width_warnings(cracks, capture)
     changes = {"warnings": tuple(warnings), "cracks": tuple(cracks), "threshold": found.threshold, "boxes": found.boxes}
     return Inspected(result.model_copy(update=changes), photo.rgb, found.mask)
 

@@ -2,29 +2,36 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-
-from filelock import FileLock
+from itertools import chain
 
 from crackline.grade.choices import ReportChoices
 from crackline.io.result_folder import ResultFolder
+from crackline.report.ledger import deliver
 from crackline.report.opened import OpenedFolder
-from crackline.report.page import write_page
+from crackline.report.page import report_page
+from crackline.report.stale import last_marked, mark_still_stale
 from crackline.report.summary import Summary
-from crackline.report.tables import write_tables
+from crackline.report.tables import csv_files
 
 
 @contextmanager
 def refreshed(folder: ResultFolder, choices: ReportChoices | None = None) -> Iterator[Summary]:
-    """Bring the tables and report.html up to date. No other process writes them while the block runs."""
+    """Bring the tables and report.html up to date. No other process writes them while the block runs.
+
+    A file that cannot be written stops no other. It is listed in the summary's `faults`.
+    """
     folder.read_index()  # a folder that is not ours must not even get a lock file
-    with FileLock(folder.path / ".report.lock"):
+    with folder.lock(".report.lock"):
+        marked = last_marked(folder)
         summary = Summary(OpenedFolder(folder, choices))
-        write_tables(summary)
-        write_page(summary)
+        for name, text in chain(csv_files(summary), [("report.html", report_page(summary))]):
+            deliver(summary, name, [(name, text.encode())])
+        marked = mark_still_stale(summary, marked)
         yield summary
+        mark_still_stale(summary, marked)
 
 
 def write_summaries(folder: ResultFolder, choices: ReportChoices | None = None) -> Summary:
-    """The CSV files and report.html, from the folder's results and edits."""
+    """The CSV files and report.html, from the folder's results and edits. Tell the user its `notes` and `faults`."""
     with refreshed(folder, choices) as summary:
         return summary

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -12,15 +12,24 @@ import shapely
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from crackline.errors import InputError
+from crackline.errors import InputError, WriteError
 from crackline.grade.assessed import AssessedInput, EditOutcome
+from crackline.grade.choices import ReportSettings
 from crackline.grade.quantities import Totals, chainage_totals, input_totals
-from crackline.io.atomic import write_atomic
+from crackline.io.atomic import write_atomic, writing
 from crackline.io.photos import read_photo
 from crackline.io.result_folder import Entry, ResultFolder
 from crackline.report import pictures
 from crackline.report.opened import OpenedFolder
-from crackline.report.rows import CRACK_COLUMNS, INPUT_COLUMNS, Row, crack_row, input_row
+from crackline.report.rows import (
+    CRACK_COLUMNS,
+    INPUT_COLUMNS,
+    LEFT_OUT_COLUMNS,
+    Row,
+    crack_row,
+    input_row,
+    left_out_cells,
+)
 from crackline.report.view import view
 from crackline.results import Frozen
 
@@ -40,6 +49,7 @@ class Digest(Frozen):
     """An excluded area covers all of it."""
     packed_cracks: str
     """Lists of `CRACK_COLUMNS`, as JSON: a quarter of the memory that the rows would take."""
+    packed_left_out: str
 
     @property
     def source(self) -> str:
@@ -48,12 +58,24 @@ class Digest(Frozen):
     def crack_rows(self) -> Iterator[Row]:
         return (dict(zip(CRACK_COLUMNS, cells, strict=True)) for cells in json.loads(self.packed_cracks))
 
+    def left_out_rows(self) -> Iterator[Row]:
+        for cells in json.loads(self.packed_left_out):
+            yield dict(zip(LEFT_OUT_COLUMNS, (self.source, *cells), strict=True))
 
-def digests(opened: OpenedFolder) -> Iterator[Digest]:
+
+def digests(opened: OpenedFolder, on_fault: Callable[[WriteError], None]) -> Iterator[Digest]:
     """Also brings each input's overlay and page data up to date."""
     for entry in opened.index.inputs:
         fingerprint = hashlib.sha256(_layout() + opened.fingerprint(entry).encode()).hexdigest()[:20]
-        yield _cached(opened.folder.part("views", entry.source), fingerprint) or _made(opened, entry, fingerprint)
+        digest = _cached(opened.folder.part("views", entry.source), fingerprint)
+        if digest is None:
+            result = opened.result(entry)
+            digest = _made(result, opened.settings, fingerprint)
+            try:
+                _store(opened, entry, result, digest)
+            except WriteError as fault:
+                on_fault(fault)
+        yield digest
 
 
 @cache
@@ -71,12 +93,11 @@ def _cached(views: Path, fingerprint: str) -> Digest | None:
     return None
 
 
-def _made(opened: OpenedFolder, entry: Entry, fingerprint: str) -> Digest:
-    result, settings = opened.result(entry), opened.settings
+def _made(result: AssessedInput, settings: ReportSettings, fingerprint: str) -> Digest:
     totals = input_totals(result, settings)
     width, height = result.size_px or (4, 4)
     whole = shapely.box(1, 1, width - 2, height - 2)
-    digest = Digest(
+    return Digest(
         fingerprint=fingerprint,
         row=input_row(result, totals),
         message=result.message,
@@ -86,17 +107,22 @@ def _made(opened: OpenedFolder, entry: Entry, fingerprint: str) -> Digest:
         edits=tuple(edit.model_copy(update={"lines_px": ()}) for edit in result.edits),
         is_left_out=any(shapely.make_valid(shapely.Polygon(area)).covers(whole) for area in result.excluded_px),
         packed_cracks=to_json([list(crack_row(result, crack).values()) for crack in result.cracks]).decode(),
+        packed_left_out=to_json(list(left_out_cells(result))).decode(),
     )
-    if result.status != "failed":
-        views = opened.folder.part("views", entry.source)
+
+
+def _store(opened: OpenedFolder, entry: Entry, result: AssessedInput, digest: Digest) -> None:
+    if result.status == "failed":
+        return
+    views = opened.folder.part("views", entry.source)
+    with writing(views / _DIGEST_FILE):
         (views / _DIGEST_FILE).unlink(missing_ok=True)  # it must never outlive the files that it vouches for
-        if opened.edits.file(entry).exists():
-            _redraw(opened.folder, entry, result)
-        # A page on disk may load a script beside it, but not a data file.
-        shown = to_json(view(opened.folder, result, settings.classes))
-        write_atomic(views / VIEW_SCRIPT, b"document.currentScript.view=" + shown + b";\n")
-        write_atomic(views / _DIGEST_FILE, digest.model_dump_json(exclude_defaults=True))
-    return digest
+    # A page on disk may load a script beside it, but not a data file.
+    shown = to_json(view(opened.folder, result, opened.settings.classes))
+    write_atomic(views / VIEW_SCRIPT, b"document.currentScript.view=" + shown + b";\n")
+    if opened.edits.file(entry).exists():
+        _redraw(opened.folder, entry, result)
+    write_atomic(views / _DIGEST_FILE, digest.model_dump_json(exclude_defaults=True))
 
 
 def _redraw(folder: ResultFolder, entry: Entry, result: AssessedInput) -> None:

@@ -12,19 +12,20 @@ LIMITS = (
     "grade in it says that a structure is fit for use. That judgement is an engineer's.",
     "A model found the cracks. It misses some, and takes some joints, stains and shadows for cracks, so results that "
     "have not been reviewed are a draft.",
-    "A width is that of the dark line at the surface. Dust, damp, efflorescence and broken edges change it. Confirm "
+    "A width is that of the dark opening at the surface. Dust, paint and efflorescence can hide part of it. Confirm "
     "any width that decides something with a gauge.",
     "Lengths end at the edge of the picture, and totals over several photos count a crack once for each photo that "
     "shows it. Only photos with enough common texture can be recognised as overlapping.",
 )
 _TERMS = (
     ("Crack", "A connected network of branches. Its length is the sum of theirs."),
-    ("Width class", "Each branch is classed by its own widest place, so one crack may add to several classes."),
+    ("Width class", "Each stretch is classed by its own width, so one crack may add to several classes."),
     ("Spacing", "The distance, square to a crack, to the nearest crack that runs beside it in the same picture."),
 )
 _FROM_IMAGE = (
-    "Fitted to the light across the crack, with a 90% interval that includes the scale's uncertainty. A width under "
-    "the picture's blur is estimated from the line's darkness, and its interval is wide."
+    "The maximum is the widest opening that lasts for 19 pixels, and for about 2.5 times its own width. Chips, pores, "
+    "junctions, stains and pen lines are left out. The 90% interval includes the camera's tone curve and the scale. A "
+    "width under the picture's blur is estimated from the line's darkness, and its interval is wide."
 )
 _PATH_SETTINGS = {"scales", "lens", "masks", "ignore", "model", "stereo", "screen", "detector", "threshold_model"}
 
@@ -44,8 +45,8 @@ def method(summary: Summary) -> list[tuple[str, str]]:
         *_TERMS,
         (
             "Orientation",
-            f"A crack's chord against {axis if has_axis else 'the horizontal'}: along it within 30°, across it beyond "
-            "60°, and oblique between. A mesh closes round blocks of concrete.",
+            f"A crack's mean direction against {axis if has_axis else 'the horizontal'}: along it within 30°, "
+            "across it beyond 60°, and oblique between. A mesh closes round blocks of concrete.",
         ),
     ]
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 
+from crackline.edits.model import EditLog
 from crackline.edits.replay import replay
 from crackline.edits.store import EditStore
 from crackline.grade.assess import assess
@@ -49,8 +50,9 @@ class OpenedFolder:
             digest.update(file.read_bytes() if file.exists() else b"none")
         return digest.hexdigest()
 
-    def result(self, entry: Entry) -> AssessedInput:
-        edited = replay(self.folder.result(entry), self.edits.read(entry).edits, self.settings.units)
+    def result(self, entry: Entry, log: EditLog | None = None) -> AssessedInput:
+        """With the stored edits, or with those of `log` in their place."""
+        edited = replay(self.folder.result(entry), (log or self.edits.read(entry)).edits, self.settings.units)
         return assess(edited, self.settings)
 
     def results(self) -> Iterator[AssessedInput]:

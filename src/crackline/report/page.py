@@ -11,7 +11,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from crackline.io.atomic import write_atomic
+from crackline.grade.left_out import REASONS
 from crackline.report import content
 from crackline.report.method import LIMITS, method, standard_facts
 from crackline.report.summary import Summary
@@ -30,8 +30,8 @@ _INPUT_COLUMNS = (
 )
 
 
-def write_page(summary: Summary) -> None:
-    page = render(
+def report_page(summary: Summary) -> str:
+    return render(
         ASSETS / "report.html.jinja",
         scripts=[ASSETS / "table.js", ASSETS / "report.js"],
         styles=[ASSETS / "report.css"],
@@ -49,13 +49,13 @@ def write_page(summary: Summary) -> None:
         method=method(summary),
         limits=LIMITS,
     )
-    write_atomic(summary.opened.folder.path / "report.html", page)
 
 
 def legend(summary: Summary) -> dict[str, Any]:
     """What the scripts need to colour and word a crack."""
     return {
         "inches": summary.settings.inches,
+        "reasons": REASONS,
         "classes": [asdict(each) for each in summary.settings.classes.listed],
         "grades": [{"name": name, "colour": content.grade_colour(summary, name)} for name in grade_names(summary)],
     }

@@ -1,11 +1,13 @@
 """A crack and an input as rows. Every table and export takes its figures from here."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from crackline.grade.assessed import AssessedCrack, AssessedInput
+from crackline.grade.left_out import REASONS, left_out
 from crackline.grade.profile import MM_PER_UNIT
 from crackline.grade.quantities import Totals
-from crackline.results import Capture
+from crackline.results import Capture, Station
 from crackline.scale.lining import PLACE_COLUMNS, crack_place
 
 Row = dict[str, Any]
@@ -16,6 +18,11 @@ CRACK_COLUMNS = (
     *("max_width_high_px", "width_quality", "median_width_quality", "max_width_x_px", "max_width_y_px", "junctions"),
     *("bridged_px", "confidence", "time_s", "element", *PLACE_COLUMNS, "width_class", "orientation", "spacing_mm"),
     *("grade", "grade_low", "grade_high", "severity", "review", "gauge_mm", "gauge_disagrees", "note"),
+    *("read_percent", "chipped_px", "chipped_mm"),
+)
+LEFT_OUT_COLUMNS = (
+    *("source", "crack_id", "reason", "length_px", "length_mm"),
+    *("start_x_px", "start_y_px", "end_x_px", "end_y_px"),
 )
 IN_INCHES = ("length", "median_width", "max_width", "max_width_low", "max_width_high", "spacing", "gauge")
 INPUT_COLUMNS = (
@@ -31,7 +38,19 @@ def crack_row(result: AssessedInput, crack: AssessedCrack) -> Row:
     row = vars(crack) | {"source": result.source, "element": result.element, "chainage_m": result.chainage_m}
     row |= {"branches": len(crack.branches), "max_width_x_px": x, "max_width_y_px": y, **crack_place(result, crack)}
     row["gauge_disagrees"] = "yes" if crack.gauge_disagrees else ""
+    unread = list(left_out(crack))
+    row["read_percent"] = max(0, round(100 - 100 * sum(each.length_px for each in unread) / (crack.length_px or 1)))
+    if chips := [each for each in unread if each.reason == REASONS[Station.CHIPPED]]:
+        row["chipped_px"] = round(sum(each.length_px for each in chips), 1)
+        row["chipped_mm"] = crack.length_mm and round(sum(each.length_mm or 0 for each in chips), 1)
     return {column: row.get(column) for column in CRACK_COLUMNS}
+
+
+def left_out_cells(result: AssessedInput) -> Iterator[tuple[object, ...]]:
+    """Rows of `LEFT_OUT_COLUMNS`, less the source."""
+    for crack in result.cracks:
+        for each in left_out(crack):
+            yield crack.crack_id, each.reason, each.length_px, each.length_mm, *each.start_px, *each.end_px
 
 
 def with_inches(row: Row) -> Row:

@@ -10,6 +10,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from crackline.errors import WriteError
 from crackline.grade.quantities import Totals
 from crackline.io.atomic import write_atomic
 from crackline.report.digest import Digest, digests
@@ -39,13 +40,24 @@ class _KnownOverlaps(Frozen):
 class Summary:
     def __init__(self, opened: OpenedFolder) -> None:
         self.opened, self.settings = opened, opened.settings
-        self.inputs: list[Digest] = list(digests(opened))
+        self.notes: list[str] = []
+        """For the user, on what writing it left out or moved aside."""
+        self.faults: list[WriteError] = []
+        self.inputs: list[Digest] = list(digests(opened, self.faults.append))
         self.overlaps = self._overlaps()
         self.overlapping: dict[str, list[str]] = defaultdict(list)
         for overlap in self.overlaps:
             self.overlapping[overlap.first].append(overlap.second)
             self.overlapping[overlap.second].append(overlap.first)
         self.whole = self._group("total", "", [(digest, digest.totals) for digest in self.inputs])
+
+    def raise_faults(self) -> None:
+        """Raise the first, if there are any, with the others and the notes attached."""
+        if self.faults:
+            first, *others = {str(fault): fault for fault in self.faults}.values()
+            for line in (*map(str, others), *self.notes, "The rest is written. Run the command again for these."):
+                first.add_note(line)
+            raise first
 
     def crack_rows(self) -> Iterator[Row]:
         return (row for digest in self.inputs for row in digest.crack_rows())
@@ -109,6 +121,7 @@ class Summary:
             known = _KnownOverlaps.model_validate_json(cache.read_bytes())
         if known is None or known.of != key:
             known = _KnownOverlaps(of=key, overlaps=find_overlaps(list(files), list(files.values())))
-            write_atomic(cache, known.model_dump_json())
+            with suppress(WriteError):  # it only saves time
+                write_atomic(cache, known.model_dump_json())
         cracked = {digest.source for digest in self.inputs if digest.totals.cracks}
         return repeats + [overlap for overlap in known.overlaps if {overlap.first, overlap.second} <= cracked]

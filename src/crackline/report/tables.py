@@ -1,12 +1,12 @@
-"""cracks.csv, inputs.csv and quantities.csv."""
+"""cracks.csv, inputs.csv, quantities.csv and left-out.csv."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from crackline.grade.pattern import ORIENTATIONS
 from crackline.grade.profile import BORDERLINE, MM_PER_UNIT, NOT_GRADED
-from crackline.io.tables import write_table
-from crackline.report.rows import CRACK_COLUMNS, IN_INCHES, INPUT_COLUMNS, Row, rounded, with_inches
+from crackline.io.tables import table_text
+from crackline.report.rows import CRACK_COLUMNS, IN_INCHES, INPUT_COLUMNS, LEFT_OUT_COLUMNS, Row, rounded, with_inches
 from crackline.report.summary import Group, Summary
 
 
@@ -15,9 +15,10 @@ class Table(NamedTuple):
     rows: Iterable[Row]
 
 
-def write_tables(summary: Summary) -> None:
-    for name, table in (("cracks", crack_table), ("inputs", input_table), ("quantities", quantity_table)):
-        write_table(summary.opened.folder.path / f"{name}.csv", *table(summary))
+def csv_files(summary: Summary) -> Iterator[tuple[str, str]]:
+    tables = {"cracks": crack_table, "inputs": input_table, "quantities": quantity_table, "left-out": left_out_table}
+    for name, table in tables.items():
+        yield f"{name}.csv", table_text(*table(summary))
 
 
 def crack_table(summary: Summary) -> Table:
@@ -28,6 +29,10 @@ def crack_table(summary: Summary) -> Table:
 
 def input_table(summary: Summary) -> Table:
     return Table(INPUT_COLUMNS, summary.input_rows())
+
+
+def left_out_table(summary: Summary) -> Table:
+    return Table(LEFT_OUT_COLUMNS, (row for digest in summary.inspected for row in digest.left_out_rows()))
 
 
 def quantity_table(summary: Summary) -> Table:

@@ -9,7 +9,8 @@ from PIL import Image
 
 from crackline.geometry import Floats, Points
 from crackline.grade.assessed import AssessedCrack, AssessedInput
-from crackline.grade.classes import COUNTED_STATIONS, WidthClasses
+from crackline.grade.classes import WidthClasses
+from crackline.grade.stretches import Stretch, counted_stations, stretches
 from crackline.io.result_folder import ResultFolder
 from crackline.report.pictures import PREVIEW_FILE, shrink_of
 from crackline.report.rows import crack_row
@@ -33,7 +34,7 @@ def view(folder: ResultFolder, result: AssessedInput, classes: WidthClasses) -> 
         "unmatched": [edit.lines_px for edit in result.edits if edit.lines_px],
         "cracks": [
             {name: value for name, value in crack_row(result, crack).items() if value not in (None, "")}
-            | {"lines": [_line(crack, branch, flipped, step, classes) for branch, flipped in _walk(crack)]}
+            | {"lines": _lines(crack, step, classes)}
             for crack in cracks
         ],
     }
@@ -71,8 +72,8 @@ def _scale_grid(record: ScaleRecord, size: tuple[int, int]) -> dict[str, Any]:
     return {"mm_per_px": across.round(7).tolist(), "even": is_even(record)}
 
 
-def _walk(crack: AssessedCrack) -> Iterator[tuple[Branch, bool]]:
-    """Every branch once, and whether to read it backwards, so that a width profile follows the crack from a tip."""
+def _walk(crack: AssessedCrack) -> Iterator[tuple[int, bool]]:
+    """Each branch's number, and whether to read it backwards, so that a width profile follows the crack from a tip."""
     at: dict[int, list[int]] = defaultdict(list)
     for number, branch in sorted(enumerate(crack.branches), key=lambda pair: pair[1].length_px):
         for node in branch.nodes:
@@ -87,22 +88,31 @@ def _walk(crack: AssessedCrack) -> Iterator[tuple[Branch, bool]]:
         elif (number := at[node].pop()) not in walked:
             walked.add(number)
             branch = crack.branches[number]
-            yield branch, branch.nodes[0] != node
+            yield number, branch.nodes[0] != node
             waiting.append(branch.nodes[branch.nodes[0] == node])
 
 
-def _line(crack: AssessedCrack, branch: Branch, flipped: bool, step: int, classes: WidthClasses) -> dict[str, Any]:
-    """Sizes are in millimetres if the crack has them. The widest place is always among the points."""
-    counted = np.array([station in COUNTED_STATIONS for station in branch.stations])
+def _lines(crack: AssessedCrack, step: int, classes: WidthClasses) -> list[dict[str, Any]]:
+    cut = stretches(crack, classes)
+    return [_line(crack.branches[number], cut[number], flipped, step) for number, flipped in _walk(crack)]
+
+
+def _line(branch: Branch, cut: list[Stretch], flipped: bool, step: int) -> dict[str, Any]:
+    """Sizes are in millimetres if the crack has them. The widest place and the stretches' ends are among the points."""
+    counted = counted_stations(branch)
+    letters = np.array(list(branch.stations))
     kept = np.arange(len(counted)) % step == 0
-    kept[-1] = True
-    line: dict[str, Any] = {"class": classes.of_branch(crack, branch), "length": branch.length_mm or branch.length_px}
+    kept[1:] |= (letters[1:] != letters[:-1]) & ~counted[1:]
+    kept[[stretch.last for stretch in cut]] = True
+    line: dict[str, Any] = {"length": branch.length_mm or branch.length_px}
     order = -1 if flipped else 1
     if branch.widths_px:
         in_px = np.array([branch.widths_px, branch.widths_low_px, branch.widths_high_px])
         widths = in_px * (np.array(branch.widths_mm) / np.maximum(in_px[0], 1e-6)) if branch.widths_mm else in_px
         kept[(widths[0] * counted).argmax()] = True
         line |= dict(zip(("width", "low", "high"), widths[:, kept][:, ::order].round(3).tolist(), strict=True))
-        line["counted"] = "".join(np.where(counted[kept][::order], "1", "0"))
+    line["stations"] = "".join(letters[kept][::order])
     line["x"], line["y"] = np.array(branch.points_px)[kept][::order].T.round(1).tolist()
+    shown_as = np.cumsum(kept[::order])[::order] - 1
+    line["stretches"] = [(each.class_index, *shown_as[[each.first, each.last]][::order].tolist()) for each in cut]
     return line

@@ -3,7 +3,7 @@
 import re
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -47,7 +47,11 @@ class ReviewServer(ThreadingHTTPServer):
     ) -> None:
         self._wanted, self._closing, self._on_trouble = threading.Event(), False, on_trouble
         self._writing = threading.Lock()
-        self.session = Session(folder, choices, self._wanted.set)
+        self._is_behind = False
+        self._notes: list[str] = []
+        self._faults: list[str] = []
+        self.session = Session(folder, choices, self._fall_behind)
+        self._report(self.session.summary.notes, self.session.summary.faults)
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except OSError as error:
@@ -71,9 +75,27 @@ class ReviewServer(ThreadingHTTPServer):
             thread.join()
         self.server_close()
 
-    def write_tables(self) -> None:
+    def write_tables(self, *, only_if_behind: bool = False) -> dict[str, list[str]]:
+        """What keeps the tables from being up to date, and which of the user's files were moved aside so far."""
         with self._writing:
-            self.session.summary = write_summaries(self.session.folder)
+            if self._is_behind or self._faults or not only_if_behind:
+                self._is_behind = False
+                try:
+                    self.session.summary = write_summaries(self.session.folder)
+                    self._report(self.session.summary.notes, self.session.summary.faults)
+                except Exception as error:  # the edits are safe, and the page must go on saying what is not
+                    self._report([], [error])
+            return {"faults": self._faults, "notes": self._notes}
+
+    def _report(self, notes: Sequence[str], faults: Sequence[Exception]) -> None:
+        told = {*self._notes, *self._faults}
+        self._notes, self._faults = list(dict.fromkeys([*self._notes, *notes])), list(map(str, faults))
+        for line in (line for line in (*self._notes, *self._faults) if line not in told):
+            self._on_trouble(line)
+
+    def _fall_behind(self) -> None:
+        self._is_behind = True
+        self._wanted.set()
 
     def _keep_tables_current(self) -> None:
         """In the background, so that an edit is as quick among a thousand photos as among three."""
@@ -82,10 +104,7 @@ class ReviewServer(ThreadingHTTPServer):
             self._wanted.wait()
             self._wanted.clear()
             is_last = self._closing
-            try:
-                self.write_tables()
-            except (CracklineError, OSError) as error:
-                self._on_trouble(f"The edit is saved, but the tables could not be written: {error}")
+            self.write_tables(only_if_behind=True)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -108,10 +127,12 @@ class _Handler(BaseHTTPRequestHandler):
             status, kind, body = _fault(HTTPStatus.CONFLICT, str(error))
         except ValidationError as error:
             status, kind, body = _fault(HTTPStatus.BAD_REQUEST, explain(error))
+        except OSError as error:
+            status, kind, body = _fault(HTTPStatus.INTERNAL_SERVER_ERROR, str(error))
         except CracklineError as error:
             status, kind, body = _fault(HTTPStatus.BAD_REQUEST, str(error))
-        except OSError as error:
-            status, kind, body = _fault(HTTPStatus.INTERNAL_SERVER_ERROR, f"Not saved: {error.strerror or error}")
+        except Exception as error:  # a dropped connection would tell the page that the server has stopped
+            status, kind, body = _fault(HTTPStatus.INTERNAL_SERVER_ERROR, f"unexpected error: {error!r}")
         with suppress(ConnectionError):  # a browser drops the tiles that it has panned away from
             self.send_response(status)
             for name, value in (_HEADERS | {"Content-Type": kind, "Content-Length": str(len(body))}).items():
@@ -131,6 +152,8 @@ class _Handler(BaseHTTPRequestHandler):
             return HTTPStatus.OK, _TYPES[".html"], self._page().encode()
         if address.path == "/api/state":
             return _json(session.state(parse_qs(address.query).get("source", [""])[0]))
+        if address.path == "/api/tables":
+            return _json(self.server.write_tables(only_if_behind=True))
         wanted = _SERVED.fullmatch(unquote(address.path))
         if wanted and wanted[2] in (None, *(digest.source for digest in session.summary.inspected)):
             if wanted[2] is None:
@@ -158,7 +181,7 @@ class _Handler(BaseHTTPRequestHandler):
         session = self.server.session
         return page.render(
             _ASSETS / "review.html.jinja",
-            scripts=[_ASSETS / "tools.js", _ASSETS / "review.js"],
+            scripts=[_ASSETS / "tools.js", _ASSETS / "saving.js", _ASSETS / "review.js"],
             styles=[_ASSETS / "review.css"],
             title=content.title(session.summary),
             unit=session.summary.settings.units.small,

@@ -2,11 +2,11 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
-from filelock import FileLock
 from pydantic import Field, TypeAdapter
 
 from crackline.edits import model
@@ -21,6 +21,7 @@ from crackline.io.photos import Photo, read_photo
 from crackline.io.result_folder import INDEX_FILE, Entry, ResultFolder
 from crackline.report import pictures, write_summaries
 from crackline.report.opened import SETTINGS_FILE, OpenedFolder
+from crackline.report.stale import editing, mark_all_stale
 from crackline.report.view import view
 from crackline.results import Branch, Frozen, Point
 
@@ -57,6 +58,7 @@ class Session:
         self.summary = write_summaries(folder, choices)
         if not self.summary.inspected:
             raise UsageError(f"{folder.path} holds no inspected input to review")
+        folder.sweep()
         self._opened, self._changed_at = self.summary.opened, list[int]()
         self._decoding = threading.Lock()
         self._decoded = lru_cache(2)(lambda entry: read_photo(pictures.original_file(folder, entry)))
@@ -67,13 +69,15 @@ class Session:
 
     def state(self, source: str) -> dict[str, Any]:
         opened, entry = self._find(source)
-        revision, result, log = opened.fingerprint(entry), opened.result(entry), opened.edits.read(entry)
+        return {"revision": opened.fingerprint(entry)} | self._shown(opened, entry, opened.edits.read(entry))
+
+    def _shown(self, opened: OpenedFolder, entry: Entry, log: model.EditLog) -> dict[str, Any]:
+        source, result = entry.source, opened.result(entry, log)
         if result.status == "failed":
             raise UsageError(f"{source}: {result.message}")
         shown = view(self.folder, result, opened.settings.classes)
         return {
             "view": shown | {"tiles": None},  # any tile can be cut on request
-            "revision": revision,
             "edits": [edit.model_dump(exclude={"lines_px"}) for edit in result.edits],
             "can_redo": bool(log.undone),
             "overlaps": self.summary.overlapping.get(source, []),
@@ -82,8 +86,8 @@ class Session:
         }
 
     def act(self, request: Request) -> dict[str, Any]:
-        """The edit is on the disk before this returns."""
-        with FileLock(self.folder.path / ".edits.lock"):
+        """The edit is on the disk before this returns, and gets there only once it has replayed."""
+        with editing(self.folder):
             opened, entry = self._find(request.source)
             if request.revision != opened.fingerprint(entry):
                 raise StaleError("This picture was changed in another window, or inspected again. Nothing was done")
@@ -94,9 +98,15 @@ class Session:
                 edits, undone = log.edits + log.undone[-1:], log.undone[:-1]
             else:
                 edits, undone = (*log.edits, self._edit(request, entry, opened.result(entry))), ()
-            opened.edits.write(entry, log.model_copy(update={"edits": edits, "undone": undone}))
+            log = log.model_copy(update={"edits": edits, "undone": undone})
+            shown = self._shown(opened, entry, log)
+            if request.action not in ("undo", "redo") and not shown["edits"][-1]["applied"]:
+                raise UsageError(f"This cannot be applied: {shown['edits'][-1]['description']}")
+            mark_all_stale(self.folder)
+            opened.edits.write(entry, log)
+            revision = opened.fingerprint(entry)
         self._on_edit()
-        return self.state(request.source)
+        return {"revision": revision} | shown
 
     def tile(self, source: str, tile: pictures.Tile) -> bytes:
         """One of a photo's tiles that the folder does not keep, since no crack was found in it."""
@@ -158,11 +168,12 @@ class Session:
         if polyline_length(clicks) > _LONGEST_LINE_PX:
             raise UsageError(f"Draw at most {_LONGEST_LINE_PX:,} pixels at a time. Lines that meet are joined")
         clicks = clicks[np.r_[True, np.diff(arc_lengths(clicks)) > 0]]
+        tone = self._opened.index.settings.get("tone", "camera")
         if result.kind != "mosaic":
-            return snap(self._photo(entry), clicks, reach_px)
+            return snap(replace(self._photo(entry), tone=tone), clicks, reach_px)
         margin = 4 * MAX_STRAY_PX
         low = np.maximum(clicks.min(axis=0) - margin, 0).astype(int)
         high = np.minimum(clicks.max(axis=0) + margin, np.array(result.size_px)).astype(int)
         window = pyramid.read_region(self.folder.part("views", entry.source), (low[0], low[1], high[0], high[1]))
-        branch = snap(Photo(window), clicks - low, reach_px)
+        branch = snap(Photo(window, tone=tone), clicks - low, reach_px)
         return branch.model_copy(update={"points_px": tuple(map(tuple, (branch.points_px + low).round(2).tolist()))})

@@ -48,7 +48,8 @@ def study_stereo(count: int = 20, seed: int = 0, on_progress: Callable[[int, int
         flat = build_wall(rng, (800, 600), [shape])
         for view, (radius_mm, pose) in VIEWS.items():
             wall = replace(flat, radius_mm=radius_mm)
-            eyes = Photo(wall.view(rng, rig, pose)), Photo(wall.view(rng, rig, pose, eye=1))
+            left, right = (Photo(wall.view(rng, rig, pose, eye=eye), tone="srgb") for eye in (0, 1))
+            eyes = left, right
             found = {
                 "ours": inspect_pair(eyes, "", rig, finder),
                 "paper's": inspect_pair(

@@ -55,7 +55,7 @@ def run_trial(scene: Scene) -> Trial:
     """We get a fat brush's mask. The paper's methods get the best mask there can be: the crack's own outline."""
     tight = scene.mask(brush_px=1.5)
     measured = {method: measure_as_paper(tight, trace(tight), None, method)[0] for method in get_args(PaperWidth)}
-    measured["image"] = measure(Photo(scene.rgb), trace(scene.mask(brush_px=9, margin_px=4)))[0]
+    measured["image"] = measure(Photo(scene.rgb, tone=scene.tone), trace(scene.mask(brush_px=9, margin_px=4)))[0]
     return Trial(scene.cracks[0], measured)
 
 

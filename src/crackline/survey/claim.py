@@ -8,16 +8,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from crackline.errors import UsageError
-from crackline.io.result_folder import INDEX_FILE, PARTS, SUMMARY_FILES, WORK, Index, ResultFolder
+from crackline.io.atomic import writing
+from crackline.io.result_folder import INDEX_FILE, PARTS, SUMMARY_FILES, SUPERSEDED, Index, ResultFolder
+from crackline.report.stale import mark_all_stale
 
-SUPERSEDED = "superseded"
 BEGUN = "begun"
 """Marks the folder of work that a mosaic's tiles belong to."""
 _FILE_PARTS = [kind for kind in PARTS if kind != "views"]
-_HALF_WRITTEN = re.compile(r"\.[0-9a-f]{32}\.partial")
 _VIEW = re.compile(r"\d+/\d+_\d+\.jpg|preview\.jpg|landmarks\.npz|[a-z-]+\.js(on)?")
 
 
@@ -38,24 +38,15 @@ def check_apart(folder: ResultFolder, read_paths: Iterable[Path]) -> None:
 def locked(folder: ResultFolder) -> Iterator[None]:
     """The system drops the lock when its process dies, so a killed run never blocks the next."""
     try:
-        folder.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder.path / ".lock").acquire(blocking=False)
+        with writing(folder.path):
+            folder.path.mkdir(parents=True, exist_ok=True)
+        lock = folder.lock(".lock").acquire(blocking=False)
     except Timeout as error:
         raise UsageError(f"{folder.path} is in use by another run") from error
     except OSError as error:
         raise UsageError(f"{folder.path}: cannot be written: {error.strerror}") from error
     with lock:
         yield
-
-
-def sweep(folder: ResultFolder) -> None:
-    """Delete the half-written files of a run that was killed."""
-    places = {Path(pattern).parts[0] for pattern in PARTS.values()} | {WORK}
-    for parent, folders, names in os.walk(folder.path):
-        if Path(parent) == folder.path:
-            folders[:] = places.intersection(folders)
-        for name in filter(_HALF_WRITTEN.fullmatch, names):
-            Path(parent, name).unlink(missing_ok=True)
 
 
 def claim(folder: ResultFolder, index: Index) -> None:
@@ -77,6 +68,7 @@ def claim(folder: ResultFolder, index: Index) -> None:
             note = f"Changed, renamed or gone since the last run: {kept[0]}{others}. "
             note += f"Earlier results are in {SUPERSEDED}/."
             index = index.model_copy(update={"warnings": (*index.warnings, note)})
+    mark_all_stale(folder)  # in case the run is killed before it writes its tables
     folder.write_index(index)
 
 

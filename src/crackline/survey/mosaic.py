@@ -20,10 +20,11 @@ from crackline.io.photos import picture_bytes
 from crackline.io.result_folder import Entry, Files, Record, ResultFolder
 from crackline.io.tiff import LARGEST_PHOTO_PIXELS
 from crackline.measure import assemble
+from crackline.measure.marks import end_to_end, without_marks
 from crackline.pipeline.inspector import Inspector
 from crackline.pipeline.mosaic.finding import FoundWindow, find_in_window, window_levels
 from crackline.pipeline.mosaic.joining import Skeleton, inside, join, painted, thin_window
-from crackline.pipeline.mosaic.pieces import Key, Part, cut, measure_parts, rejoined, unmeasured
+from crackline.pipeline.mosaic.pieces import Key, Part, cut, measure_parts, unmeasured
 from crackline.pipeline.mosaic.plan import Cell, MosaicPlan, plan_mosaic
 from crackline.pipeline.mosaic.result import mosaic_result
 from crackline.report.pictures import write_overview
@@ -121,7 +122,7 @@ class MosaicRun:
         cracks = []
         for number, keys in groupby(sorted(pieces), lambda key: key[0]):
             lines = groupby(keys, lambda key: key[1])
-            branches = [rejoined([pieces.pop(key) for key in line]) for _, line in lines]
+            branches = without_marks([end_to_end([pieces.pop(key) for key in line]) for _, line in lines])
             cracks.append(assemble(number + 1, branches, self._plan.scale, confidence=confidences[number]))
         return tuple(cracks)
 

@@ -1,6 +1,5 @@
 """Inspecting each input that a result folder still lacks."""
 
-import errno
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
@@ -12,7 +11,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from crackline.errors import CracklineError, InputError, UsageError
+from crackline.errors import CracklineError, InputError, UsageError, WriteError
+from crackline.io.atomic import write_fault
 from crackline.io.inputs import Input, content_digest, find_inputs
 from crackline.io.result_folder import Entry, Index, Record, ResultFolder
 from crackline.io.tiff import is_geotiff, is_mosaic, tiff_size
@@ -23,7 +23,7 @@ from crackline.pipeline.settings import Settings
 from crackline.report import write_summaries
 from crackline.report.pictures import PREVIEW_FILE
 from crackline.results import InputResult
-from crackline.survey.claim import check_apart, claim, clear, drop_work, locked, set_aside, sweep
+from crackline.survey.claim import check_apart, claim, clear, drop_work, locked, set_aside
 from crackline.survey.cluster import cluster_pool
 from crackline.survey.digests import Digests, stamp
 from crackline.survey.mosaic import MosaicRun
@@ -46,8 +46,11 @@ def survey(
     *,
     workers: int | None = None,
     scheduler: str | None = None,
-) -> None:
-    """Bring the folder up to date with the inputs. Progress counts photos and mosaics' windows."""
+) -> list[str]:
+    """Bring the folder up to date with the inputs. Progress counts photos and mosaics' windows.
+
+    Returns notes on any of the user's files that were moved aside.
+    """
     if workers is not None and (scheduler is not None or workers not in range(1, _MOST_WORKERS + 1)):
         raise UsageError(f"workers must be from 1 to {_MOST_WORKERS}, and cannot be given with a scheduler")
     helpers = [
@@ -74,10 +77,12 @@ def survey(
             inputs=entries,
         )
         claim(folder, index)
-        sweep(folder)
+        folder.sweep()
         digests.remember()
         run.bring_up_to_date(list(zip(inputs, entries, strict=True)))
-        write_summaries(folder, settings)
+        summary = write_summaries(folder, settings)
+    summary.raise_faults()
+    return summary.notes
 
 
 def failure(item: Input, error: InputError) -> InputResult:
@@ -92,10 +97,8 @@ def _explaining_write_errors(folder: ResultFolder) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        cause = "the disk is full" if error.errno in (errno.ENOSPC, errno.EDQUOT) else error
-        raise CracklineError(
-            f"{folder.path}: cannot be written: {cause}. What was finished is kept: run the command again"
-        ) from error
+        fault = error if isinstance(error, WriteError) else write_fault(Path(error.filename or folder.path), error)
+        raise CracklineError(f"{fault}. What was finished is kept: run the command again") from error
 
 
 def _stored_path(path: Path, folder: ResultFolder) -> str:

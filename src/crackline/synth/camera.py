@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from crackline.geometry import Floats, Pixels
-from crackline.io.colour import encode, quantise
+from crackline.io.colour import Tone, encode, quantise
 from crackline.synth.noise import Rng, blobs
 
 
@@ -32,6 +32,21 @@ class Camera:
     tone_curve: float = 0.0
     """0 is plain sRGB, 1 a strong S-curve."""
     jpeg_quality: int | None = None
+    skirt: float = 0.0
+    """The share of the light that the lens spreads three times as far."""
+    smear_px: tuple[float, float] = (0.0, 0.0)
+    """How far the camera moves during the exposure."""
+    contrast: float = 1.0
+    """The slope of the camera's curve in the mid-tones, over that of sRGB."""
+    softening_px: float = 0.0
+    """A blur of the finished grey levels, as by noise reduction or resizing."""
+    sharpening_px: float = 1.2
+    overshoot: float = 1.0
+    """How much of sharpening's bright halo is kept. Cameras hold it back."""
+
+    @property
+    def tone(self) -> Tone:
+        return "srgb" if self.contrast == 1 and not self.tone_curve else "camera"
 
     def photograph(self, rng: Rng, light: Floats) -> Pixels:
         """The 8-bit RGB picture of a scene given in linear light."""
@@ -40,13 +55,23 @@ class Camera:
             light = light * np.exp(self.uneven_light * blobs(rng, (width, height), max(width, height) / 1.5))[..., None]
         if self.blur_px:
             light = cv2.GaussianBlur(light, (0, 0), self.blur_px)
+        if self.skirt:
+            light = light + self.skirt * (cv2.GaussianBlur(light, (0, 0), 3 * max(self.blur_px, 0.6)) - light)
+        if any(self.smear_px):
+            light = smeared(light, np.array(self.smear_px))
         picture = encode(light)
+        if self.contrast != 1:
+            raised = picture**self.contrast
+            picture = raised / (raised + np.maximum(1 - picture, 0) ** self.contrast)
         if self.noise:
             picture += self.noise * rng.standard_normal((height, width, 1), np.float32)
         if self.tone_curve:
             picture += self.tone_curve * picture * (1 - picture) * (2 * picture - 1)
+        if self.softening_px:
+            picture = cv2.GaussianBlur(picture, (0, 0), self.softening_px)
         if self.sharpening:
-            picture += self.sharpening * (picture - cv2.GaussianBlur(picture, (0, 0), 1.2))
+            detail = picture - cv2.GaussianBlur(picture, (0, 0), self.sharpening_px)
+            picture += self.sharpening * np.minimum(detail, self.overshoot * detail)
         pixels = quantise(picture)
         if self.jpeg_quality:
             _, stream = cv2.imencode(".jpg", pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, self.jpeg_quality])

@@ -146,6 +146,16 @@ def chalk(rng: Rng, light: Floats) -> None:
     paint(light, _blurred(share, 0.6) * grain * rng.uniform(0.45, 1), ink)
 
 
+def marker(rng: Rng, light: Floats) -> None:
+    """A broad felt pen's stroke: even, straight or nearly, and thin enough in colour for the wall to show through."""
+    size = _size(light)
+    line = _crossing_line(rng, size, rng.normal(0, 0.15))
+    half_length = int(rng.uniform(40, 160))
+    stroke = Stroke.uniform(line[len(line) // 2 - half_length : len(line) // 2 + half_length], log_uniform(rng, 5, 16))
+    ink = rng.uniform(0.22, 0.6) ** np.exp(rng.normal(0, rng.choice([0.02, 0.7]), 3))
+    shade(light, _blurred(coverage([stroke], size), rng.uniform(0.5, 1.3)), ink)
+
+
 def stain(rng: Rng, light: Floats) -> None:
     """Leaks that run down a wall, and damp or peeled patches, whose ragged edges are steps and not slots."""
     size = _size(light)
@@ -240,11 +250,12 @@ def drip(rng: Rng, light: Floats) -> None:
 
 
 LOOK_ALIKES: dict[LookAlike, float] = {
-    joint: 0.25,
-    cable: 0.16,
+    joint: 0.22,
+    cable: 0.14,
     twig_shadow: 0.12,
-    chalk: 0.1,
-    stain: 0.11,
+    chalk: 0.08,
+    marker: 0.08,
+    stain: 0.1,
     fitting: 0.09,
     pits: 0.04,
     ruler: 0.04,

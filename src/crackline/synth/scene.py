@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from crackline.geometry import Floats, Mask, Pixels, Points, project
-from crackline.io.colour import to_linear
+from crackline.io.colour import Tone, to_linear
 from crackline.synth.camera import Camera
 from crackline.synth.cracks import CrackShape
 from crackline.synth.noise import Rng, Size, blobs
@@ -32,6 +32,8 @@ class Scene:
     cracks: tuple[CrackShape, ...]
     """On the wall, whose unit is one pixel of the square-on view."""
     wall_to_picture: Floats
+    tone: Tone = "srgb"
+    """What to measure it with."""
 
     def mask(self, brush_px: float = 2.0, margin_px: float = 0.0) -> Mask:
         """A label at least `brush_px` wide, and `margin_px` wider than the crack."""
@@ -90,7 +92,8 @@ def render(
             light, warp, (size[0] * fineness, size[1] * fineness), borderMode=cv2.BORDER_REFLECT
         )
         light = cv2.resize(light, size, interpolation=cv2.INTER_AREA)
-    return Scene((camera or Camera()).photograph(rng, light), tuple(cracks), wall_to_picture)
+    camera = camera or Camera()
+    return Scene(camera.photograph(rng, light), tuple(cracks), wall_to_picture, camera.tone)
 
 
 def _enlarging(factor: float) -> Floats:

@@ -15,11 +15,12 @@ from crackline.trace.outline import fill_pinholes
 from crackline.trace.tidy import merge_junctions, prune_spurs
 
 MIN_LENGTH_PX = 10.0
-# A picture may take about five times as long as a usual one of its size. Each limit is a base and so much a megapixel.
-MAX_NODES = (4000, 600)
-MAX_EFFORT_PX = (200_000, 14_000)
-_BRANCH_EFFORT_PX = 170  # a branch takes as long to measure as this much more length
-_TOO_DENSE = "it is noise or dense crazing. Leave that area out with --ignore, or inspect the picture in parts"
+# Noise is all tips and junctions, with hardly any line between them. A little of it is traced all the same.
+_NOISE_PX_A_NODE = 8
+_HARMLESS_NODES, _HARMLESS_NODES_A_MEGAPIXEL = 4000, 600
+# Time and memory grow in step with these, so they bound both.
+MAX_LINE_PX, MAX_NODES = 3_000_000, 100_000
+_SHORTEST_LOOP_PX = 5  # merged junctions leave smaller ones, which go round nothing and shrink to a point
 
 
 @dataclass(frozen=True)
@@ -46,26 +47,22 @@ def trace(mask: Mask) -> list[Network]:
     mask, edge_pixels = fill_pinholes(np.ascontiguousarray(mask))
     pixels = thin(mask)
     check_traceable(pixels, mask.size)
-    networks = trace_skeleton(pixels, edge_pixels)
-    branches, length_px = sum(map(len, networks)), sum(len(line.points) for network in networks for line in network)
-    if length_px + _BRANCH_EFFORT_PX * branches > _limit(MAX_EFFORT_PX, mask.size):
-        raise TooComplexError(
-            f"its {branches:,} branches, {length_px:,} px in all, are too many to measure: {_TOO_DENSE}"
-        )
-    return networks
-
-
-def _limit(rule: tuple[int, int], area_px: int) -> int:
-    return rule[0] + rule[1] * area_px // 10**6
+    return trace_skeleton(pixels, edge_pixels)
 
 
 def check_traceable(pixels: Ints, area_px: int) -> None:
-    """Raises TooComplexError for the skeleton of noise."""
-    if len(pixels) > (limit := _limit(MAX_EFFORT_PX, area_px)):
-        raise TooComplexError(f"its mask has {len(pixels):,} px of line, over the limit of {limit:,}: {_TOO_DENSE}")
+    """Raises TooComplexError for the skeleton of noise, and for more than one picture or window can hold."""
+    in_parts = "Inspect the picture in parts, or leave some of it out with --ignore"
+    if len(pixels) > MAX_LINE_PX:
+        raise TooComplexError(f"its mask has {len(pixels):,} px of line, over the limit of {MAX_LINE_PX:,}. {in_parts}")
     nodes = np.count_nonzero((neighbours(pixels) >= 0).sum(axis=1) != 2) if len(pixels) else 0
-    if nodes > (limit := _limit(MAX_NODES, area_px)):
-        raise TooComplexError(f"its mask has {nodes:,} tips and junctions, over the limit of {limit:,}: {_TOO_DENSE}")
+    if nodes > max(len(pixels) / _NOISE_PX_A_NODE, _HARMLESS_NODES + _HARMLESS_NODES_A_MEGAPIXEL * area_px / 1e6):
+        raise TooComplexError(
+            f"its mask is noise: it has {nodes:,} tips and junctions in {len(pixels):,} px of line. "
+            "Leave that area out with --ignore"
+        )
+    if nodes > MAX_NODES:
+        raise TooComplexError(f"its mask has {nodes:,} tips and junctions, over the limit of {MAX_NODES:,}. {in_parts}")
 
 
 def trace_skeleton(pixels: Ints, edge_pixels: Points) -> list[Network]:
@@ -84,8 +81,10 @@ def trace_skeleton(pixels: Ints, edge_pixels: Points) -> list[Network]:
         length = sum(graph.length(edge) for edge in edges)
         if length >= max(MIN_LENGTH_PX, 1.5 * max((graph.path(edge)[:, RADIUS].max() for edge in edges), default=0)):
             numbers = {node: number for number, node in enumerate(sorted(piece))}
-            networks.append((-length, min(piece), tuple(_line(graph, edge, numbers, outline) for edge in edges)))
-    return [network for _, _, network in sorted(networks)]
+            lines = (_line(graph, edge, numbers, outline) for edge in edges)
+            kept = tuple(ln for ln in lines if ln.nodes[0] != ln.nodes[1] or len(ln.points) > _SHORTEST_LOOP_PX)
+            networks.append((-length, min(piece), kept))
+    return [network for _, _, network in sorted(networks) if network]
 
 
 def _line(graph: CrackGraph, edge: Edge, numbers: dict[int, int], outline: cKDTree) -> Line:

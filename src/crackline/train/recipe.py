@@ -47,6 +47,8 @@ class Recipe(BaseModel):
     validate_every: int = Field(250, gt=0)
     keep_last: bool = False
     """Export the last step and not the best: on small held-out sets, one line can outweigh an hour's training."""
+    steadiness: float = Field(0.0, ge=0)
+    """How much it costs to answer differently on a turned, mirrored and shifted copy of a crop. 0 makes no copies."""
     rendered_share: float = Field(0.1, ge=0, le=1)
     """Share of crops that are wholly rendered. At 0, nothing is drawn onto real photos either."""
 

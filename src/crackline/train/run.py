@@ -3,6 +3,7 @@
 import copy
 from pathlib import Path
 
+import numpy as np
 import torch
 from pydantic import BaseModel
 from torch import Tensor
@@ -11,6 +12,7 @@ from crackline.models.card import Progress, Thresholds
 from crackline.train.checkpoint import read_checkpoint, restore, write_checkpoint
 from crackline.train.loss import segmentation_loss
 from crackline.train.recipe import Recipe
+from crackline.train.steadiness import Move, disagreement
 from crackline.train.unet import UNet
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
@@ -57,11 +59,15 @@ class Run:
         for group in self.optimiser.param_groups:
             group["lr"] = recipe.learning_rate * min(1, warm_up, wind_down)
         self.network.train()
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
-            logits = self.network(pictures.to(self.device).permute(0, 3, 1, 2).float())
-        loss = segmentation_loss(
-            self.network.near_and_body(logits.float().contiguous()), targets.to(self.device), recipe.preset
-        )
+        rgb, targets = pictures.to(self.device).permute(0, 3, 1, 2).float(), targets.to(self.device)
+        if recipe.steadiness:
+            move = Move.drawn(np.random.default_rng([recipe.seed, step]))
+            plain, moved = self._logits(torch.cat([rgb, move.applied(rgb)])).chunk(2)
+            views = move.shared(plain), move.undone(moved)
+            loss = segmentation_loss(torch.cat(views), move.shared(targets).repeat(2, 1, 1, 1), recipe.preset)
+            loss = loss + recipe.steadiness * disagreement(*views)
+        else:
+            loss = segmentation_loss(self._logits(rgb), targets, recipe.preset)
         self.optimiser.zero_grad()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 3.0)
@@ -71,6 +77,12 @@ class Run:
                 mean.lerp_(latest, max(0.003, 10 / (step + 10)))
         self.log.step += 1
         return loss.item()
+
+    def _logits(self, rgb: Tensor) -> Tensor:
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=has_bfloat16(self.device)):
+            logits = self.network(rgb.contiguous(memory_format=torch.channels_last))
+        near_and_body: Tensor = self.network.near_and_body(logits.float().contiguous())
+        return near_and_body
 
     @property
     def chosen(self) -> Progress:

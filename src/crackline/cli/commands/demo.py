@@ -25,7 +25,12 @@ def command(out: Annotated[Path, typer.Option(help="The result folder.")] = Path
         write_picture(photo, scene.rgb)
     elif not np.array_equal(read_photo(photo).rgb, scene.rgb):
         raise UsageError(f"{photo} is not this demo's wall. Choose another --out")
-    cracks = inspect(photo, out=out, mm_per_px=MM_PER_PX, standard="en1992:XC3", title="Demo: a rendered wall").cracks
+    inspection = inspect(
+        photo, out=out, mm_per_px=MM_PER_PX, tone="srgb", standard="en1992:XC3", title="Demo: a rendered wall"
+    )
+    cracks = inspection.cracks
+    for warning in inspection.warnings:
+        say(warning, "yellow")
 
     rows: list[tuple[object, ...]] = []
     matched = set()

@@ -54,6 +54,7 @@ def command(
     threshold_model: Annotated[str, _finding("For threshold: a folder from `crackline train threshold`.")] = "bundled",
     threshold_region: Annotated[str | None, _finding("For threshold: boxes, or whole as in the paper.")] = None,
     measures: Annotated[str, _finding("image, or the stereo paper's plumb-line or min-distance.")] = "image",
+    tone: Annotated[str, _finding("camera, or srgb for rendered scenes and calibrated cameras.")] = "camera",
     stereo: Annotated[list[Path] | None, _scale("RIG", "A stereo calibration: OpenCV, ROS, ZED or Kalibr.")] = None,
     depth: Annotated[str, _video("surface, or the stereo paper's mean.")] = "surface",
     paper_chain: Annotated[bool, _video("The stereo paper's own steps throughout.", "--paper-chain")] = False,
@@ -89,7 +90,9 @@ def command(
     )
     inputs = recorded(inputs, settings, out, lambda: say("Recording. Press Ctrl+C to stop and inspect."))
     with progress_bar("Inspecting") as on_progress:
-        survey(inputs, settings, ResultFolder(out), on_progress, workers=workers, scheduler=scheduler)
+        notes = survey(inputs, settings, ResultFolder(out), on_progress, workers=workers, scheduler=scheduler)
+    for note in notes:
+        say(note, "yellow")
     if not show_summary(ResultFolder(out)):
         raise typer.Exit(1)
 

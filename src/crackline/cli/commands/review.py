@@ -25,8 +25,18 @@ def command(
     from crackline.review.server import ReviewServer
 
     stored = ResultFolder(folder)
-    server = ReviewServer(stored, port, options.given_choices(context), lambda trouble: say(trouble, "red"))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    server = ReviewServer(stored, port, options.given_choices(context), lambda trouble: _say_if_open(trouble, "red"))
+    # A closed terminal sends SIGHUP, often twice.
+    endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
+
+    def finish(*_: object) -> None:
+        for ending in endings:
+            signal.signal(ending, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for ending in endings:
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, finish)
     with server, suppress(KeyboardInterrupt):
         say(f"Review at {server.url} (this computer only). Every edit is saved at once. Press Ctrl+C to finish.")
         if browser:
@@ -35,5 +45,10 @@ def command(
             time.sleep(3600)
     exported = export(stored, ())
     for note in exported.notes:
-        say(note, "yellow")
-    say(f"Up to date: {', '.join(map(str, (folder / 'report.html', *exported.paths)))}")
+        _say_if_open(note, "yellow")
+    _say_if_open(f"Up to date: {', '.join(map(str, (folder / 'report.html', *exported.paths)))}")
+
+
+def _say_if_open(message: str, style: str | None = None) -> None:
+    with suppress(OSError, SystemExit):  # Rich exits on a broken pipe
+        say(message, style)

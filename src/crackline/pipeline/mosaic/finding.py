@@ -68,7 +68,7 @@ def find_in_window(finder: Finder, plan: MosaicPlan, tile: Tile) -> tuple[FoundW
 
 def _find(finder: Finder, plan: MosaicPlan, tile: Tile, photo: Photo) -> FoundWindow:
     if plan.masks:
-        with open_mosaic(plan.masks.path, plan.masks.full_range) as masks:
+        with open_mosaic(plan.masks.path, plan.masks.full_range, as_stored=True) as masks:
             finder = GivenMask(marked_as_cracks(masks.read(tile.window), plan.masks.marking, plan.masks.path))
     photo, _ = scale_photo(photo, ScaleChoice(), None)  # takes any printed target off the surface
     found = finder.find(photo)

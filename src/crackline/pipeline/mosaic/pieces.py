@@ -9,7 +9,6 @@ import numpy as np
 
 from crackline.geometry import Points
 from crackline.measure.networks import measure_branches
-from crackline.measure.profiles import fill
 from crackline.pipeline.mosaic.plan import Cell, MosaicPlan
 from crackline.results import Branch, Station
 from crackline.tiling import Window, grown
@@ -18,7 +17,6 @@ from crackline.trace import Line, Network
 _SLACK_PX = 256  # how far a piece may run outside its window, so that a crack along a seam is not cut into crumbs
 _STUB_PX = 120
 _PROFILE_RADII, _PROFILE_PX, _LONGEST_PROFILE_PX = 8, 96, 1024
-_WIDTHS = ("widths_px", "widths_low_px", "widths_high_px")
 
 Key = tuple[int, int, int]  # the network, its line, and the piece's first point on that
 
@@ -122,19 +120,3 @@ def unmeasured(parts: Sequence[Part]) -> list[tuple[Key, Branch]]:
         for part in parts
         for key, line in part.pieces.items()
     ]
-
-
-def rejoined(pieces: Sequence[Branch]) -> Branch:
-    """One branch from its pieces in order. Where a piece has no widths, they are filled in and count for nothing."""
-    if len(pieces) == 1:
-        return pieces[0]
-    kept = [slice(1 if index else 0, None) for index in range(len(pieces))]
-    stations = "".join(piece.stations[part] for piece, part in zip(pieces, kept, strict=True))
-    widths = {}
-    if any(piece.widths_px for piece in pieces):
-        for name in _WIDTHS:
-            rows = (getattr(piece, name) or (np.nan,) * len(piece.stations) for piece in pieces)
-            values = np.concatenate([row[part] for row, part in zip(rows, kept, strict=True)])
-            widths[name] = fill(values, np.isfinite(values)).round(3).tolist()
-    points = [point for piece, part in zip(pieces, kept, strict=True) for point in piece.points_px[part]]
-    return Branch(nodes=(pieces[0].nodes[0], pieces[-1].nodes[1]), points_px=points, stations=stations, **widths)

@@ -9,6 +9,7 @@ import numpy as np
 
 from crackline.errors import InputError, NoScaleError
 from crackline.geometry import Floats, project
+from crackline.io.colour import Tone
 from crackline.io.inputs import Input
 from crackline.io.mosaic import Mosaic, open_mosaic
 from crackline.io.photos import Photo
@@ -51,6 +52,7 @@ class MosaicPlan:
     georeference: Georeference | None
     scale: PlaneScale | None
     warnings: tuple[str, ...]
+    tone: Tone
 
     @property
     def record(self) -> ScaleRecord | None:
@@ -64,7 +66,7 @@ class MosaicPlan:
         """Yields a function that reads a window, with no-data and ignored areas taken off its surface."""
         with ExitStack() as stack:
             picture, *ignored = (
-                stack.enter_context(open_mosaic(raster.path, raster.full_range))
+                stack.enter_context(open_mosaic(raster.path, raster.full_range, as_stored=raster is self.ignored))
                 for raster in (self.picture, self.ignored)
                 if raster
             )
@@ -76,7 +78,7 @@ class MosaicPlan:
                 if self.ignored:
                     kept.append(~marked_to_ignore(ignored[0].read(window), self.ignored.marking))
                 surface = np.logical_and.reduce(kept)
-                return replace(photo, surface=None if surface.all() else surface)
+                return replace(photo, surface=None if surface.all() else surface, tone=self.tone)
 
             yield read
 
@@ -93,7 +95,7 @@ def plan_mosaic(inspector: Inspector, item: Input, scratch: Path) -> MosaicPlan:
     scale, georeference, warnings = _scale(inspector, source, size_px, placement)
 
     def ready(file: Path, name: str) -> Raster:
-        with open_mosaic(file) as opened:
+        with open_mosaic(file, as_stored=name != "picture") as opened:
             if opened.size != size_px:
                 raise InputError(
                     file, "the mask is {} x {} px, but the mosaic is {} x {} px".format(*opened.size, *size_px)
@@ -102,7 +104,7 @@ def plan_mosaic(inspector: Inspector, item: Input, scratch: Path) -> MosaicPlan:
 
     def ready_mask(file: Path, name: str) -> Raster:
         raster = ready(file, name)
-        with open_mosaic(raster.path, raster.full_range) as opened:
+        with open_mosaic(raster.path, raster.full_range, as_stored=True) as opened:
             return replace(raster, marking=marking_of(opened, is_of_cracks=name == "masks"))
 
     masks = ready_mask(inspector.masks.find(source), "masks") if inspector.masks else None
@@ -110,7 +112,9 @@ def plan_mosaic(inspector: Inspector, item: Input, scratch: Path) -> MosaicPlan:
     ignored = ready_mask(inspector.ignored.find(source), "ignore") if inspector.ignored and is_ignoring else None
     window_px = settings.window_px or WINDOW_PX
     picture = ready(path, "picture")
-    return MosaicPlan(source, size_px, window_px, picture, masks, ignored, placement, georeference, scale, warnings)
+    return MosaicPlan(
+        source, size_px, window_px, picture, masks, ignored, placement, georeference, scale, warnings, settings.tone
+    )
 
 
 def _ready(mosaic: Mosaic, copy: Path) -> Raster:
@@ -118,7 +122,7 @@ def _ready(mosaic: Mosaic, copy: Path) -> Raster:
         return Raster(mosaic.path.absolute(), mosaic.full_range())
     if not copy.exists():
         mosaic.copy_as_tiles(copy)
-    with open_mosaic(copy) as tiled:
+    with open_mosaic(copy, as_stored=mosaic.curve is None) as tiled:
         return Raster(copy.absolute(), tiled.full_range())
 
 

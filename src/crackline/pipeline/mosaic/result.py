@@ -36,7 +36,7 @@ def mosaic_result(
         kind="mosaic",
         status="partial" if faults else "ok",
         message=_fault_message(plan, faults) if faults else "",
-        warnings=(*plan.warnings, *capture_warnings(capture, record), *crack_warnings(cracks, record is not None)),
+        warnings=(*plan.warnings, *capture_warnings(capture, record), *crack_warnings(cracks, capture, bool(record))),
         size_px=plan.size_px,
         surface_px=None if surface_px == np.prod(plan.size_px) else surface_px,
         scale=record,

@@ -10,18 +10,19 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from crackline.geometry import Floats, Mask, Points, arc_lengths, resample, unit
+from crackline.io.colour import Tone
 from crackline.io.photos import Photo
 from crackline.measure.cracks import rounded
 from crackline.measure.networks import measure_branches
 from crackline.pipeline.video.stitch import Sheet
 from crackline.pipeline.video.views import View
-from crackline.results import Branch, Station
+from crackline.results import COUNTED_STATIONS, Branch, Station
 from crackline.trace import Line
 
 _BEST_VIEWS = 3
 _LEAST_MERIT = 0.55  # of the best view's
 _SHORTEST_RUN = 12
-_COUNTED = [Station.RESOLVED, Station.ESTIMATED, Station.BELOW_RESOLUTION]
+_COUNTED = list(COUNTED_STATIONS)
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class _Reading:
     """0 where it read nothing."""
 
 
-def fuse_widths(sheet: Sheet, branches: Sequence[Branch]) -> list[Branch]:
+def fuse_widths(sheet: Sheet, branches: Sequence[Branch], tone: Tone) -> list[Branch]:
     """The branches with the weighted mean of their best views' widths. What no view can read stays as it is."""
     points = np.vstack([branch.points_px for branch in branches])
     ends = np.cumsum([len(branch.points_px) for branch in branches])
@@ -45,7 +46,7 @@ def fuse_widths(sheet: Sheet, branches: Sequence[Branch]) -> list[Branch]:
     ranked = np.sort(merits, axis=0)
     least = np.maximum(ranked[-_BEST_VIEWS], np.maximum(_LEAST_MERIT * ranked[-1], 1e-9))
     readings = [
-        _read(sheet, view, there, np.where(merit >= least, merit, 0), points, branches, parts)
+        _read(sheet, view, there, np.where(merit >= least, merit, 0), points, branches, parts, tone)
         for view, there, merit in sights
         if np.count_nonzero(merit >= least) >= _SHORTEST_RUN
     ]
@@ -66,6 +67,7 @@ def _read(
     points: Points,
     branches: Sequence[Branch],
     parts: Sequence[slice],
+    tone: Tone,
 ) -> _Reading:
     lines: list[Line] = []
     stations = []
@@ -81,7 +83,7 @@ def _read(
                 stations.append(part.start + run)
     reading = _Reading(np.zeros((len(points), 3)), np.full(len(points), Station.SKIPPED.value), np.zeros(len(points)))
     for seen, at in zip(
-        measure_branches(Photo(view.keyframe.rgb(), sheet.frame_surface), tuple(lines)) if lines else [],
+        measure_branches(Photo(view.keyframe.rgb(), sheet.frame_surface, tone=tone), tuple(lines)) if lines else [],
         stations,
         strict=True,
     ):
@@ -108,12 +110,12 @@ def _runs(chosen: Mask) -> list[Floats]:
 
 def _fused(branch: Branch, widths: Floats, letters: np.ndarray, read: Mask) -> Branch:
     own = np.array(list(branch.stations))
-    # The sheet sees the whole crack, so it alone knows where the junctions and tips are.
-    read = read & np.isin(own, _COUNTED)
+    # The sheet sees the whole crack, so it knows best what lies where. Its blur may be the stitching's.
+    read = read & np.isin(own, [*_COUNTED, Station.BLURRED])
     if not read.any():
         return branch
-    index = np.arange(len(own))
-    middle, low, high = (rounded(np.interp(index, index[read], values[read]), 3) for values in widths.T)
-    stations = np.where(read, letters, np.where(own == Station.GAP, own, Station.SKIPPED.value))
+    on_sheet = branch.widths_px, branch.widths_low_px, branch.widths_high_px
+    middle, low, high = (rounded(values, 3) for values in np.where(read, widths.T, np.array(on_sheet)))
+    stations = np.where(read, letters, np.where(np.isin(own, _COUNTED), Station.BLURRED.value, own))
     changes = {"widths_px": middle, "widths_low_px": low, "widths_high_px": high, "stations": "".join(stations)}
     return branch.model_copy(update=changes)

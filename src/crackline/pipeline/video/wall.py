@@ -11,9 +11,10 @@ import numpy as np
 
 from crackline.find.protocol import Finder, Found
 from crackline.geometry import Mask, Pixels
+from crackline.io.colour import Tone
 from crackline.io.photos import Photo
 from crackline.measure import assemble, measure
-from crackline.measure.capture import capture_warnings, check_capture
+from crackline.measure.capture import capture_warnings, check_capture, width_warnings
 from crackline.measure.paper import measure_as_paper
 from crackline.pipeline.inspected import Inspected
 from crackline.pipeline.photo import Measures
@@ -42,13 +43,14 @@ class Means:
     has_crack: Callable[[Photo], bool] | None = None
     surface: Mask | None = None
     """False where every frame is to be ignored, as under burnt-in text."""
+    tone: Tone = "camera"
 
 
 def inspect_wall(
     source: str, footage: Footage, reading: Reading, stretches: Sequence[Stretch], scale_source: str, means: Means
 ) -> Inspected:
     sheet = stitch(stretches, means.surface)
-    photo = without_targets(Photo(sheet.rgb, sheet.seen))
+    photo = without_targets(Photo(sheet.rgb, sheet.seen, tone=means.tone))
     found = _find_screened(photo, sheet, means.finder, means.has_crack) if means.has_crack else means.finder.find(photo)
     cracks = tuple(
         _crack(number, network, photo, found, sheet, means.measures)
@@ -59,6 +61,7 @@ def inspect_wall(
     in_frame = record and record.model_copy(update={"mm_per_px": record.mm_per_px * typical.pitch})
     capture = check_capture(Photo(typical.keyframe.rgb(), means.surface), in_frame)
     warnings = [*_breaks(stretches), *_soft_spells(reading), *capture_warnings(capture, record)]
+    warnings += width_warnings(cracks, capture)
     if record and (unscaled := sum(crack.length_mm is None for crack in cracks)):
         warnings.append(
             f"No millimetres for {unscaled} of the cracks: they lie off the main surface, or too far from any frame "
@@ -110,7 +113,7 @@ def _crack(number: int, network: Network, photo: Photo, found: Found, sheet: She
     scale = _scale(sheet, sights, best)
     if measures == "image":
         (crack,) = measure(photo, [network], None, found.probability)
-        crack = assemble(number, fuse_widths(sheet, crack.branches), scale, confidence=crack.confidence)
+        crack = assemble(number, fuse_widths(sheet, crack.branches, photo.tone), scale, confidence=crack.confidence)
     else:
         (crack,) = measure_as_paper(found.mask, [network], scale, measures)
     widest = np.linalg.norm(points - (crack.max_width_at_px or points.mean(axis=0)), axis=1).argmin()

@@ -40,7 +40,8 @@ function lengthText(mm, px) {
 
 function intervalText(crack) {
   const { max_width_low_mm: low, max_width_high_mm: high } = crack;
-  return low == null ? "" : `${widthNumber(low)}–${widthNumber(high)}`;
+  if (low == null) return high == null ? "" : `≤ ${widthNumber(high)}`;
+  return `${widthNumber(low)}–${widthNumber(high)}`;
 }
 
 /** The largest of 1, 2, 5, 10, 20, ... that is not over `value`. */

@@ -1,6 +1,8 @@
 // One crack: its close-up, its width along its length and its figures. Pointing along the profile moves the close-up.
 
 const PROFILE = { width: 320, height: 112, left: 34, right: 4, top: 8, bottom: 18 };
+const REASON_COLOURS = { C: "#e8890c", J: "#7c5cd6", H: "#0f9488", M: "#d6338a", U: "#c9a800" };
+const reasonColour = (letter) => REASON_COLOURS[letter] ?? "#8b929c";
 
 /** Each point of each branch, with its distance along the crack. */
 function stationsOf(crack) {
@@ -12,11 +14,26 @@ function stationsOf(crack) {
     }
     const stations = along.map((distance, i) => ({
       line, i, along: start + (distance / (along.at(-1) || 1)) * line.length,
-      width: line.counted?.[i] === "1" ? line.width[i] : null,
+      letter: line.stations[i],
+      width: line.stations[i] in DATA.reasons ? null : line.width[i],
     }));
     start += line.length;
     return stations;
   });
+}
+
+/** The runs of stations that share a reason to have no width. Each reaches halfway to its neighbours. */
+function leftOut(branches) {
+  const runs = [];
+  for (const stations of branches) {
+    const between = (i, other) => (stations[i].along + (stations[other] ?? stations[i]).along) / 2;
+    stations.forEach(({ letter, width }, i) => {
+      if (width !== null) return;
+      if (stations[i - 1]?.letter !== letter) runs.push({ letter, from: between(i, i - 1) });
+      runs.at(-1).to = between(i, i + 1);
+    });
+  }
+  return runs;
 }
 
 class Detail {
@@ -38,6 +55,7 @@ class Detail {
     const [x, y] = widestPlace(crack);
     const away = ({ line, i }) => Math.hypot(line.x[i] - x, line.y[i] - y);
     this.stations = branches.flat();
+    this.leftOut = crack.width_quality === "from mask" ? [] : leftOut(branches);
     this.widest = this.stations.reduce((best, station) => (away(station) < away(best) ? station : best));
     this.canvas = el("canvas", { role: "img", "aria-label": `Close-up of crack ${crack.crack_id}` });
     this.readout = el("span");
@@ -48,11 +66,31 @@ class Detail {
       el("p", { class: "width" },
         el("strong", {}, widthText(crack.max_width_mm, crack.max_width_px)),
         el("span", { class: "muted" },
-          crack.max_width_px == null ? "no dark line to measure" : `at its widest${interval && ` · 90%: ${interval}`}`)),
+          crack.max_width_px == null ? this.#noWidth() : `at its widest${interval && ` · 90%: ${interval}`}`)),
       ...this.#profile(branches),
       el("dl", { class: "facts" }, this.#facts().map(([label, text]) => [el("dt", {}, label), el("dd", {}, text)])),
     );
     this.#point(this.widest);
+  }
+
+  #noWidth() {
+    const { max_width_high_mm: mm, max_width_high_px: px } = this.crack;
+    return px == null ? "no opening to measure" : `no width, but at most ${widthText(mm, px)}`;
+  }
+
+  /** Each reason with its length. The longest stretch of a kind is a click away. */
+  #leftOutList() {
+    return Object.entries(DATA.reasons).flatMap(([letter, reason]) => {
+      const runs = this.leftOut.filter((run) => run.letter === letter);
+      if (!runs.length) return [];
+      const length = runs.reduce((sum, run) => sum + run.to - run.from, 0);
+      const longest = runs.reduce((best, run) => (run.to - run.from > best.to - best.from ? run : best));
+      const away = (station) => Math.abs(station.along - (longest.from + longest.to) / 2);
+      const middle = this.stations.reduce((best, station) => (away(station) < away(best) ? station : best));
+      const places = runs.length > 1 ? ` in ${runs.length} places` : "";
+      return el("button", { class: "left-out", type: "button", onclick: () => this.#point(middle) },
+        el("i", { style: `background: ${reasonColour(letter)}` }), `${reason}: ${this.#sizeText(lengthText, length)}${places}`);
+    });
   }
 
   #facts() {
@@ -65,6 +103,7 @@ class Detail {
       ["Length", `${lengthText(crack.length_mm, crack.length_px)}${crack.branches > 1 ? ` in ${crack.branches} branches` : ""}`],
       ["Median width", crack.median_width_px && widthText(crack.median_width_mm, crack.median_width_px)],
       ["Reading", crack.max_width_px && `${crack.width_quality}, ${crack.max_width_px.toFixed(1)} px across`],
+      ["Left out", this.leftOut.length && this.#leftOutList()],
       ["Direction", `${crack.orientation}, ${Math.round(crack.angle_deg)}°`],
       ["Spacing", crack.spacing_mm && lengthText(crack.spacing_mm)],
       ["Element", crack.element],
@@ -78,7 +117,7 @@ class Detail {
     return this.crack.length_mm == null ? format(null, size) : format(size);
   }
 
-  /** The branches lie end to end. The band is the 90% interval, and a gap is a stretch that could not be read. */
+  /** The branches lie end to end. The band is the 90% interval, and a tinted gap is a stretch that was left out. */
   #profile(branches) {
     this.cursor = null;
     const read = this.stations.filter((station) => station.width !== null);
@@ -104,13 +143,17 @@ class Detail {
       this.#point(this.stations.reduce((best, station) => (away(station) < away(best) ? station : best)));
     };
     const dot = svg("circle", { r: 3.5, fill: "#1d5fd1", stroke: "#fff", "stroke-width": 1.5 });
-    this.cursor = (station) => fill(dot, { cx: x(station.along), cy: y(station.width ?? 0) }, []);
+    this.cursor = ({ along, width: size }) => fill(dot, { cx: x(along), cy: y(size ?? 0), opacity: size === null ? 0 : 1 }, []);
     const chart = svg(
       "svg",
       {
         class: "profile", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Width along the crack",
         onpointermove: follow, onpointerleave: () => this.#point(this.widest),
       },
+      Object.keys(DATA.reasons).map((letter) => svg("path", {
+        d: this.leftOut.filter((run) => run.letter === letter).map((run) => `M${x(run.from)},${top}H${x(run.to)}V${height - bottom}H${x(run.from)}Z`).join(""),
+        fill: reasonColour(letter), opacity: 0.3,
+      })),
       ticks.map((tick) => [
         svg("path", { d: `M${left},${y(tick * perUnit)}H${width - right}`, stroke: tick ? "#e2e6ec" : "#aab3c0" }),
         svg("text", { x: left - 5, y: y(tick * perUnit) + 3, "text-anchor": "end" }, tick),
@@ -135,7 +178,7 @@ class Detail {
   #point(station) {
     this.station = station;
     this.cursor?.(station);
-    const width = station.width === null ? "not read" : this.#sizeText(widthText, station.width);
+    const width = station.width === null ? DATA.reasons[station.letter] : this.#sizeText(widthText, station.width);
     this.readout.textContent = station === this.widest ? "" : `${width} at ${this.#sizeText(lengthText, station.along)}`;
     this.viewer.mark([station.line.x[station.i], station.line.y[station.i]]);
     this.#paintCloseUp();
@@ -182,7 +225,7 @@ class Detail {
     pen.translate(width / 2, height / 2);
     pen.rotate(Math.atan2(line.y[after] - line.y[before], line.x[after] - line.x[before]));
     stroke(pen, arrows, "#17202e", 2);
-    pen.fillStyle = "#fbe34d";
+    pen.fillStyle = station.width === null && this.leftOut.length ? reasonColour(station.letter) : "#fbe34d";
     pen.fill(arrows);
     pen.restore();
 

@@ -60,7 +60,7 @@ class Viewer {
     this.selected = null;
     if (isNew) this.#showPicture();
     const unit = view?.scale ? "mm" : "px";
-    const used = new Set(view?.cracks.flatMap((crack) => crack.lines.map((line) => line.class)));
+    const used = new Set(view?.cracks.flatMap((crack) => crack.lines.flatMap((line) => line.stretches.map(([index]) => index))));
     const listed = DATA.classes.filter((each, index) => used.has(index) || (used.size && each.unit === unit));
     listed.sort((a, b) => b.unit.length - a.unit.length || a.unit.localeCompare(b.unit) || a.pen - b.pen);
     this.legend.replaceChildren(...listed.map((each, index) =>
@@ -193,13 +193,14 @@ class Viewer {
     const [rejected, selected] = [new Path2D(), new Path2D()];
     for (const crack of cracks) {
       for (const line of crack.lines) {
-        const made = new Path2D();
-        const last = line.x.length - 1;
         const skip = Math.max(1, Math.floor(1.5 / zoom / Math.max(4, Math.hypot(line.x[1] - line.x[0], line.y[1] - line.y[0]))));
-        for (let i = 0; i < last; i += skip) made.lineTo(...at(line.x[i], line.y[i]));
-        made.lineTo(...at(line.x[last], line.y[last]));
-        (crack.review === "rejected" ? rejected : paths[line.class]).addPath(made);
-        if (crack === this.selected) selected.addPath(made);
+        for (const [index, first, last] of line.stretches) {
+          const made = new Path2D();
+          for (let i = first; i < last; i += skip) made.lineTo(...at(line.x[i], line.y[i]));
+          made.lineTo(...at(line.x[last], line.y[last]));
+          (crack.review === "rejected" ? rejected : paths[index]).addPath(made);
+          if (crack === this.selected) selected.addPath(made);
+        }
       }
     }
     const weight = (index) => 1.7 * DATA.classes[index].pen;

@@ -1,4 +1,4 @@
-"""cracks.dxf: true size in millimetres, y up, each branch a polyline on its width class's layer."""
+"""cracks.dxf: true size in millimetres, y up, each stretch a polyline on its width class's layer."""
 
 import io
 from collections.abc import Iterator
@@ -79,10 +79,9 @@ def _draw_frame(space: Modelspace, frame: Frame, settings: ReportSettings) -> No
     tolerance = _STRAIGHTENING_PX * (result.scale.mm_per_px if result.scale else 1)
     taken: set[tuple[int, int]] = set()
     for crack in frame.cracks:
-        for branch in crack.branches:
-            points = shapely.get_coordinates(shapely.simplify(shapely.LineString(frame.line(branch)), tolerance))
-            layer = settings.classes.listed[settings.classes.of_branch(crack, branch)].layer
-            line = space.add_lwpolyline((), dxfattribs={"layer": layer})
+        for width_class, stretch in frame.classed_lines(crack, settings.classes):
+            points = shapely.get_coordinates(shapely.simplify(shapely.LineString(stretch), tolerance))
+            line = space.add_lwpolyline((), dxfattribs={"layer": width_class.layer})
             line.lwpoints.extend(np.pad(points.round(4), ((0, 0), (0, 3))))
             line.set_xdata(_APPLICATION, [(1000, _as_text(result.source)[-250:]), (1071, crack.crack_id)])
         width = settings.units.width_or_px(crack.max_width_mm, crack.max_width_px) if crack.max_width_px else ""

@@ -1,5 +1,6 @@
 """Characters that none of this computer's fonts can show."""
 
+import unicodedata
 from pathlib import Path
 
 import typst
@@ -8,6 +9,7 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 
 _IN_NO_FONT = "\u0378"  # unassigned in Unicode
 _ALWAYS_THERE_BELOW = "\u0180"  # Typst's own fonts cover the Latin alphabets
+_VISIBLE = "LNPS"  # letters, numbers, punctuation and symbols
 _PROBE = b"""
 #set page(width: 30pt, height: 30pt, margin: 0pt)
 #for (index, character) in sys.inputs.characters.codepoints().enumerate() { if index > 0 { pagebreak() }; character }
@@ -16,7 +18,7 @@ _PROBE = b"""
 
 def missing_characters(text: str) -> str:
     """Typst does not say, so each is set on a page of its own and compared with one that is surely missing."""
-    doubtful = sorted({c for c in text if c >= _ALWAYS_THERE_BELOW and c.isalnum()})
+    doubtful = sorted({c for c in text if c >= _ALWAYS_THERE_BELOW and unicodedata.category(c)[0] in _VISIBLE})
     if not doubtful:
         return ""
     pages = typst.Compiler(_PROBE, sys_inputs={"characters": _IN_NO_FONT + "".join(doubtful)}).compile(format="svg")

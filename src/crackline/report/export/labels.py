@@ -18,7 +18,15 @@ _VOUCHING = {"accept", "reject", "draw", "exclude", "threshold"}
 
 
 def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
+    """Raises InputError if a picture that has labels cannot be given new ones: the earlier set is then the better."""
     opened, listed = summary.opened, []
+
+    def has_labels(source: str) -> bool:
+        return any((opened.folder.path / f"labels/masks/{source}{'.png' * n}").exists() for n in (1, 2))
+
+    for digest in summary.inputs:
+        if digest.row["status"] == "failed" and has_labels(digest.source):
+            raise InputError(digest.source, digest.message)
     reviewed = {
         digest.source
         for digest in summary.inspected
@@ -33,6 +41,8 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
             original = original_file(opened.folder, entry)
             mask = corrected_mask(read_photo(opened.folder.part("mask", name)).rgb[..., 0] > 0, result)
         except InputError as error:
+            if has_labels(name):
+                raise
             notes.append(f"No labels for {error}.")
             continue
         picture = original.read_bytes()

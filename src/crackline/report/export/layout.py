@@ -8,6 +8,8 @@ import numpy as np
 
 from crackline.geometry import Floats, Points
 from crackline.grade.assessed import AssessedCrack, AssessedInput
+from crackline.grade.classes import WidthClass, WidthClasses
+from crackline.grade.stretches import stretches
 from crackline.report.summary import Summary
 from crackline.results import Branch
 from crackline.scale.plane import PlaneScale
@@ -33,6 +35,11 @@ class Frame:
 
     def line(self, branch: Branch) -> Points:
         return np.asarray(self.origin + np.array(branch.points_mm if self.in_mm else branch.points_px) * (1, -1))
+
+    def classed_lines(self, crack: AssessedCrack, classes: WidthClasses) -> Iterator[tuple[WidthClass, Points]]:
+        for branch, own in zip(crack.branches, stretches(crack, classes), strict=True):
+            line = self.line(branch)
+            yield from ((classes.listed[stretch.class_index], line[stretch.points]) for stretch in own)
 
     def widest_place(self, crack: AssessedCrack) -> Floats:
         in_px = np.vstack([branch.points_px for branch in crack.branches])

@@ -20,6 +20,7 @@ from crackline.report.summary import Summary
 
 MOST_SCHEDULED, MOST_SHEETS = 3000, 200
 _WORST_SHOWN, _NOTICE_LINES = 4, 12
+_WELL_READ_PERCENT = 67
 
 
 def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
@@ -84,6 +85,9 @@ def _schedule(summary: Summary, rows: list[Row]) -> dict[str, Any]:
 
     def cells(row: Row) -> dict[str, Any]:
         low, high = row["max_width_low_mm"], row["max_width_high_mm"]
+        from_low = "≤ " if low is None else f"{units.width_number(low)}{DASH}"
+        chipped = row["chipped_px"] and f"chipped over {units.length_or_px(row['chipped_mm'], row['chipped_px'])}"
+        read = f"{row['read_percent']}% of it read" * (row["read_percent"] < _WELL_READ_PERCENT)
         clock = f"{row['clock']:.1f} h" if row["clock"] else ""
         chainage = "" if row["chainage_m"] is None else f"{row['chainage_m']:.2f} m"
         gauge = f"gauge {units.width(row['gauge_mm'])}" if row["gauge_mm"] else ""
@@ -93,12 +97,12 @@ def _schedule(summary: Summary, rows: list[Row]) -> dict[str, Any]:
             "Crack": str(row["crack_id"]),
             "Place": ", ".join(filter(None, (row["element"], chainage, clock))),
             "Widest": units.width_or_px(row["max_width_mm"], row["max_width_px"]),
-            "90% interval": "" if low is None else f"{units.width_number(low)}{DASH}{units.width_number(high)}",
+            "90% interval": "" if high is None else f"{from_low}{units.width_number(high)}",
             "Length": units.length_or_px(row["length_mm"], row["length_px"]),
             "Spacing": units.length(row["spacing_mm"]) if by_spacing and row["spacing_mm"] else "",
             "Orientation": row["orientation"],
             "Grade": row["grade"],
-            "remark": "; ".join(filter(None, (gauge, row["note"]))),
+            "remark": "; ".join(filter(None, (gauge, read, chipped, row["note"]))),
             "Review": row["review"],
             "colour": content.grade_colour(summary, row["grade"]),
         }

@@ -1,5 +1,6 @@
 """The PDF's pictures: a sheet for each input, and close-ups. Places are given as shares of the picture."""
 
+from collections import defaultdict
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,10 @@ import numpy as np
 import shapely
 
 from crackline.errors import InputError
-from crackline.geometry import Floats, Pixels
+from crackline.geometry import Floats, Pixels, Points
 from crackline.grade.assessed import AssessedInput
 from crackline.grade.profile import MM_PER_UNIT
+from crackline.grade.stretches import stretches
 from crackline.io import pyramid
 from crackline.report import content, pictures
 from crackline.report.rows import Row, crack_row, worst_first
@@ -37,7 +39,7 @@ class Sheets:
         units, classes = summary.settings.units, summary.settings.classes
         rows = sorted((crack_row(result, crack) for crack in result.cracks), key=worst_first)
         totals = next(digest.totals for digest in summary.inputs if digest.source == result.source)
-        used = {classes.of_branch(crack, branch) for crack in result.cracks for branch in crack.branches}
+        by_class = self._by_class(result)
         length = units.length_or_px(totals.length_mm if result.scale else None, totals.unscaled_px)
         facts = [
             result.element,
@@ -60,10 +62,10 @@ class Sheets:
             "aspect": size[0] / size[1],
             "strips": _strips(result),
             "picture": self._whole_picture(result),
-            "lines": self._save(self._lines(result).encode(), "svg"),
+            "lines": self._save(self._lines(result, by_class).encode(), "svg"),
             "labels": _labels(result, rows),
             "bar": self._scale_bar(result.scale, size / 2, size[0] / _strips(result)),
-            "legend": [(classes.listed[index].label, classes.listed[index].colour) for index in sorted(used)],
+            "legend": [(classes.listed[index].label, classes.listed[index].colour) for index in by_class],
             "close_ups": [self.close_up(row, result) for row in rows[:_CLOSE_UPS]],
         }
 
@@ -110,16 +112,22 @@ class Sheets:
             return None
         return self._save(pictures.jpeg(_within(preview, longest_px), 78), "jpg")
 
-    def _lines(self, result: AssessedInput) -> str:
+    def _by_class(self, result: AssessedInput) -> dict[int, list[Points]]:
+        """The lines of each class that occurs, narrowest first."""
+        lines = defaultdict(list)
+        for crack in result.cracks:
+            for branch, own in zip(crack.branches, stretches(crack, self._summary.settings.classes), strict=True):
+                for stretch in own:
+                    lines[stretch.class_index].append(np.array(branch.points_px[stretch.points]))
+        return dict(sorted(lines.items()))
+
+    def _lines(self, result: AssessedInput, by_class: dict[int, list[Points]]) -> str:
         """SVG, so that the lines stay sharp at any zoom. It holds numbers only."""
         classes, (width, height) = self._summary.settings.classes, result.size_px or (1, 1)
-        pen, paths = _PEN_SHARE * max(width / _strips(result), height), dict[int, str]()
-        for crack in result.cracks:
-            for branch in crack.branches:
-                index = classes.of_branch(crack, branch)
-                paths[index] = paths.get(index, "") + _path(shapely.LineString(branch.points_px).simplify(pen / 6))
+        pen = _PEN_SHARE * max(width / _strips(result), height)
         halos, lines = [], []
-        for index, path in sorted(paths.items()):
+        for index, own in by_class.items():
+            path = "".join(_path(shapely.LineString(points).simplify(pen / 6)) for points in own)
             each = classes.listed[index]
             halo = "#17202e" if each.is_pale else "#fff"
             halos.append(

@@ -7,6 +7,7 @@ const inputs = DATA.inputs.filter((input) => input.status !== "failed");
 const viewer = Object.assign(new Viewer(byId("viewer")), { showsEdits: true });
 const detail = new Detail(byId("detail"), viewer);
 const toolbox = new Toolbox(viewer);
+const saving = new Saving((draft) => queued(() => retry(draft)), (draft) => queued(() => discard(draft)));
 let input = null;
 let state = null;
 let order = [];
@@ -20,25 +21,42 @@ const isUnjudged = (crack) => !crack.review || crack.review === "trimmed";
 
 /** Actions run one after another, so that quick keys act on what the one before left. */
 function queued(action) {
-  byId("status").textContent = "Working…";
   waiting += 1;
-  queue = queue.then(action).then(() => "All edits saved", (error) => {
+  saving.isWorking = true;
+  saving.show();
+  queue = queue.then(action).then(() => false, (error) => {
     tell(error.message, true);
-    return "The last action failed";
-  }).then((status) => {
-    if (--waiting === 0) byId("status").textContent = status;
+    return true;
+  }).then((hasLastFailed) => {
+    Object.assign(saving, { hasLastFailed, isWorking: --waiting > 0 });
+    saving.show();
   });
 }
 
+const STOPPED = `crackline review has stopped. Start it again with --port ${location.port}, and go on here. Earlier edits are kept.`;
+
 async function ask(address, body) {
   const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const reply = await fetch(address, options).catch(() => {
-    throw new Error("Not saved: crackline review has stopped. Start it again; earlier edits are kept.");
+  const { status, answer } = await fetch(address, options)
+    .then(async (reply) => ({ status: reply.status, answer: await reply.json() }))
+    .catch(() => ({ answer: { error: STOPPED } }));
+  if (status === 200) return answer;
+  if (body && status !== 400) saving.fault = answer.error;  // a refused edit is not a lost one
+  if (status === 409) await openInput(input);
+  throw new Error(answer.error);
+}
+
+let checking = Promise.resolve();
+let checks = 0;
+
+/** Outside the queue, since the tables of a large survey take seconds. Quick edits share one request. */
+function checkTables() {
+  const own = ++checks;
+  checking = checking.then(async () => {
+    if (own !== checks) return;
+    saving.tables = await ask("/api/tables").catch((error) => ({ ...saving.tables, faults: [error.message] }));
+    saving.show();
   });
-  const answer = await reply.json();
-  if (reply.status === 409) await openInput(input);
-  if (!reply.ok) throw new Error(answer.error);
-  return answer;
 }
 
 function tell(text, isFault = false) {
@@ -106,7 +124,7 @@ function select(crack, approach = false) {
     const field = byId(id);
     const isBeingTyped = field === document.activeElement && field.value !== field.defaultValue;
     field.defaultValue = value;
-    if (!isBeingTyped) field.value = value;
+    if (!isBeingTyped) field.value = saving.typed(placeOf(id)) ?? value;
   }
   byId("note-label").textContent = crack ? "Note" : "Picture note";
 }
@@ -118,6 +136,8 @@ async function act(action, fields = {}) {
   const before = new Map(order.map((crack) => [crack.crack_id, crack.length_px]));
   const selected = viewer.selected?.crack_id;
   const answer = await ask("/api/act", { source: input.source, revision: state.revision, action, ...fields });
+  saving.fault = "";
+  checkTables();
   if (action !== "undo") edited.push(input);
   toolbox.choose("select");
   show(answer);
@@ -125,6 +145,30 @@ async function act(action, fields = {}) {
   select(drawn || crackNumbered(selected));
   if (action === "draw" && !drawn) tell(`${state.edits.at(-1).description}.`);
   if (drawn && drawn.max_width_px == null) tell("No dark line stands out there. The line is kept as you drew it, without a width.");
+}
+
+const placeOf = (field) => ({ source: input.source, crack_id: viewer.selected?.crack_id, length_px: viewer.selected?.length_px, field });
+
+/** A note or a gauge reading on what is selected. It is a draft until the server has it. */
+async function saveTyped(field, text) {
+  const place = placeOf(field);
+  saving.keep({ ...place, text });
+  const fields = field === "note" ? { text } : { width_mm: text.trim() ? typedMm(text) : null };
+  await act(field, { crack_id: place.crack_id, ...fields });
+  saving.drop(place);
+  select(viewer.selected);
+}
+
+async function retry(draft) {
+  await openInput(inputs.find((each) => each.source === draft.source) ?? input);
+  select(crackNumbered(draft.crack_id), true);
+  if (Saving.key(placeOf(draft.field)) !== Saving.key(draft)) throw new Error("That crack has changed. Select it, and enter the text again.");
+  await saveTyped(draft.field, draft.text);
+}
+
+function discard(draft) {
+  saving.drop(draft);
+  select(viewer.selected);
 }
 
 async function judge(action) {
@@ -137,11 +181,12 @@ async function judge(action) {
 }
 
 async function undo() {
-  const last = edited.pop() ?? input;
+  const last = edited.at(-1) ?? input;
   if (last !== input) await openInput(last);
-  if (!state.edits.length) return;
+  if (!state.edits.length) return edited.pop();
   const [before, undone] = [new Map(order.map((crack) => [crack.crack_id, crack.review])), state.edits.at(-1)];
   await act("undo");
+  edited.pop();
   const changed = order.find((crack) => before.get(crack.crack_id) !== crack.review);
   if (changed) select(changed, true);
   tell(`Undone: ${undone.description}`);
@@ -153,7 +198,11 @@ async function finish() {
   if (!state.checked) await act("check");
   const at = inputs.indexOf(input);
   const next = [...inputs.slice(at), ...inputs.slice(0, at)].find((each) => !each.checked);
-  return next ? openInput(next) : tell("Every picture is checked. The report and the tables are up to date.");
+  if (next) return openInput(next);
+  saving.tables = await ask("/api/tables");
+  if (saving.fault || saving.drafts.size) tell("Every picture is checked, but not everything is saved.", true);
+  else if (saving.tables.faults.length) tell("Every picture is checked, but the tables are out of date.", true);
+  else tell("Every picture is checked. The report and the tables are up to date.");
 }
 
 function choose(name) {
@@ -245,12 +294,14 @@ document.addEventListener("keydown", (event) => {
   if (!event.repeat || !["a", "r", "delete", "enter"].includes(key)) queued(() => action(event));
 });
 
-for (const [id, fields] of [["gauge", (text) => ({ width_mm: text.trim() ? typedMm(text) : null })], ["note", (text) => ({ text })]]) {
+for (const id of ["gauge", "note"]) {
   byId(id).addEventListener("blur", ({ target: { value, defaultValue } }) => {
     const hasLeftWindow = document.activeElement.id === id;
-    if (value !== defaultValue && !hasLeftWindow) queued(() => act(id, { crack_id: viewer.selected?.crack_id, ...fields(value) }));
+    if (!hasLeftWindow) queued(() => (value === defaultValue ? saving.drop(placeOf(id)) : saveTyped(id, value)));
   });
 }
+// The map takes no focus, so what was typed would still be in its field when the click selects another crack.
+byId("viewer").addEventListener("pointerdown", () => document.activeElement.matches("#gauge, #note") && document.activeElement.blur());
 
 viewer.map.keyboard.disable();
 viewer.onPick = (crack, place) => queued(() => pick(crack, place));
@@ -261,3 +312,4 @@ byId("inputs").append(...inputs.map(inputRow), ...DATA.inputs.filter((each) => e
 
 const first = inputs.find((each) => `#${encodeURIComponent(each.source)}` === location.hash) ?? inputs.find((each) => !each.checked) ?? inputs[0];
 queued(() => openInput(first));
+checkTables();

@@ -1,0 +1,70 @@
+"""What is stored beside the width network."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from scipy.special import erfc
+
+from crackline.geometry import Floats
+from crackline.results import Frozen, Sight
+
+BUNDLED_WIDTHS = Path(__file__).parent / "widths"
+
+SIGHTS = len(Sight)
+CENTRE, LOG_WIDTH, LOG_LOW, LOG_HIGH, LOG_BLUR = range(SIGHTS, SIGHTS + 5)
+"""The outputs that follow a logit for each sight. Low and high are the 5th and 95th percentiles."""
+
+# The gauge readings come from too few cameras to show how much cameras differ. One that adds no contrast at all makes
+# a hairline look this much narrower than theirs do, on a log scale, and every interval must reach that far up.
+_FLATTEST_CURVE = np.log(1.7)
+_USUAL_DOUBT = np.log(2)  # the gauged cracks are plain ones, and cannot speak for a doubt that is greater than theirs
+
+
+class Calibration(Frozen):
+    """The three numbers that are fitted to gauge readings of real cracks. They apply to the camera tone alone."""
+
+    hairline_gain: float = 1.0
+    """The factor on a width that rests wholly on darkness. Worn lips make a real hairline look wider."""
+    hairline_spread: float = 1.0
+    resolved_spread: float = 1.0
+    """The factors on the network's own interval, on a log scale, for such a width and for one whose edges are seen."""
+
+    def applied(self, log_widths: Floats) -> Floats:
+        """To (3, n) logarithms of widths in pixels and of their intervals' ends."""
+        share = unresolved_share(np.exp(log_widths[0]))
+        spread = share * self.hairline_spread + (1 - share) * self.resolved_spread
+        doubts = np.abs(log_widths[1:] - log_widths[0])
+        below, above = doubts + (spread - 1) * np.minimum(doubts, _USUAL_DOUBT)
+        middle = log_widths[0] + share * np.log(self.hairline_gain)
+        return np.array([middle, middle - below, middle + np.hypot(above, np.sqrt(share) * _FLATTEST_CURVE)])
+
+
+def unresolved_share(widths_px: Floats) -> Floats:
+    """How much of its darkness a slot loses under a usual blur, of one pixel."""
+    return np.asarray(erfc(widths_px / np.sqrt(8)))
+
+
+class BackgroundRecord(Frozen):
+    folder: str
+    patches: int
+    credit: str
+    terms: str
+
+
+class WidthScores(Frozen):
+    """At the plain stations of freshly rendered strips, by the true width."""
+
+    widths_px: tuple[float, float]
+    median_error_percent: float
+    held_percent: float
+
+
+class WidthCard(Frozen):
+    format_version: Literal[1] = 1
+    weights: int
+    steps: int
+    seed: int
+    backgrounds: tuple[BackgroundRecord, ...]
+    validation: tuple[WidthScores, ...]
+    calibration: Calibration = Calibration()

@@ -1,0 +1,203 @@
+"""What lies on or beside a crack and is not its opening. Each function draws one, and notes what it hides."""
+
+import numpy as np
+
+from crackline.geometry import Floats
+from crackline.results import Sight
+from crackline.synth.close_up.opening import Opening, opening
+from crackline.synth.close_up.sheet import ALONG_PX, Sheet, kinked, smoothed, stretch, wandering, waved
+from crackline.synth.noise import Rng, log_uniform
+from crackline.synth.surfaces import paint, shade
+
+_INKS = np.array([(0.1, 0.25, 0.85), (0.85, 0.1, 0.1), (0.9, 0.75, 0.1), (0.1, 0.6, 0.25), (0.8, 0.15, 0.6)])
+
+
+def _extent(rng: Rng, whole_odds: float) -> Floats:
+    if rng.random() < whole_odds:
+        return np.ones(len(ALONG_PX))
+    return stretch(rng.uniform(-70, 70), log_uniform(rng, 20, 160), log_uniform(rng, 2, 50))
+
+
+def _dirt(rng: Rng, transmitted: float) -> Floats:
+    """Grey, or brown like rust and soil."""
+    return np.asarray(transmitted ** (1 + rng.choice([0, rng.uniform(-0.1, 0.4)]) * np.array([-1, 0, 1])))
+
+
+def halo(sheet: Sheet, crack: Opening) -> None:
+    """Damp, dirt or lime that has spread from the crack: fading away, or a band with an edge of its own."""
+    rng = sheet.rng
+    reach = log_uniform(rng, 1.2, 14) * max(1, crack.typical_px / 6)
+    is_band, ragged = rng.random() < 0.5, rng.choice([0, rng.uniform(0, 0.6)])
+    low, high = (
+        edge + side * reach * rng.choice([1, 1, rng.uniform(0.2, 1.3)]) * np.exp(ragged * waved(rng, 4 + 2 * reach))
+        for side, edge in ((-1, smoothed(crack.low, 2)), (1, smoothed(crack.high, 2)))
+    )
+    share = sheet.frame.band(low, high, min(6, reach * (rng.uniform(0.05, 0.3) if is_band else rng.uniform(0.4, 0.9))))
+    strength = _extent(rng, 0.45) * np.clip(1 + ragged * waved(rng, log_uniform(rng, 8, 50)), 0, 1)
+    share *= sheet.frame.spread(strength) * np.minimum(sheet.mottle(ragged, rng.uniform(2, 8)), 1)
+    transmitted = rng.uniform(1.1, 1.9) if rng.random() < 0.15 else 1 - rng.uniform(0.08, 0.88)
+    transmitted = max(transmitted, 1.5 * (1 - crack.darkness), 0.45 if reach < 2 else 0)
+    shade(sheet.light, share, _dirt(rng, transmitted))
+    sheet.hide(1 + sheet.under(share, crack.centre) * (transmitted - 1) < 0.22, Sight.COVER)
+
+
+def lips(sheet: Sheet, crack: Opening) -> None:
+    """Worn or raised edges, one in the light and one in shade."""
+    rng = sheet.rng
+    for side, edge, transmitted in ((-1, crack.low, rng.uniform(1, 1.9)), (1, crack.high, rng.uniform(0.5, 1.1))):
+        reach = log_uniform(rng, 0.6, 4) * max(min(1, crack.typical_px / 3), crack.typical_px / 5)
+        outer = edge + side * reach * np.exp(rng.uniform(0, 0.7) * kinked(rng, log_uniform(rng, 4, 20)))
+        shade(sheet.light, sheet.frame.band(np.minimum(edge, outer), np.maximum(edge, outer)), transmitted)
+
+
+def chip(sheet: Sheet, crack: Opening) -> None:
+    """A pore or a broken edge. One that is as dark as the crack is short; a shallow, pale one may be long."""
+    rng = sheet.rng
+    depth = log_uniform(rng, 1.5, 16) * max(1, crack.typical_px / 8)
+    is_deep = rng.random() < 0.5
+    length = (depth + crack.typical_px) * (rng.uniform(0.7, 1.9) if is_deep else log_uniform(rng, 0.9, 6))
+    place = (ALONG_PX - rng.uniform(-75, 75)) / (length / 2)
+    outline = depth * np.maximum(1 - place**2, 0) ** rng.choice([0.5, 1])
+    ragged, split = rng.choice([0, 0.2, 0.4]), rng.choice([0, 1, 0.5, rng.random()])
+    below, above = (part * outline * np.exp(ragged * kinked(rng, 2 + length / 5)) for part in (split, 1 - split))
+    share = sheet.frame.band(crack.low - below, crack.high + above) * sheet.frame.spread(outline > 0)
+    darkness = crack.darkness * (rng.uniform(0.8, 1) if is_deep else rng.uniform(0.3, 0.8))
+    if not is_deep:
+        share *= np.minimum(sheet.mottle(rng.uniform(0, 0.5), rng.uniform(1.5, 3 + depth / 2)), 1 / darkness)
+    shade(sheet.light, share, _dirt(rng, 1 - darkness))
+    if rng.random() < 0.3:
+        shade(sheet.light, sheet.frame.band(crack.low - 1.5 * below, crack.low - below), rng.uniform(1.1, 1.7))
+    sheet.hide(smoothed((below + above) * darkness > 0.2 * crack.typical_px + 0.2, 1) > 0.2, Sight.CHIP)
+
+
+def pit(sheet: Sheet, crack: Opening) -> None:
+    """A bowl where a stone has come out. One rim is in deep shade, and the crack runs along it."""
+    rng = sheet.rng
+    depth, side = log_uniform(rng, 8, 45), rng.choice([-1, 1])
+    length = depth * rng.uniform(1.2, 3)
+    place = (ALONG_PX - rng.uniform(-60, 60)) / (length / 2)
+    outline = depth * np.maximum(1 - place**2, 0) ** rng.uniform(0.5, 1.2) * np.exp(0.15 * kinked(rng, length / 4))
+    rim = crack.centre - side * rng.uniform(0, 0.25) * outline
+    share = sheet.frame.band(np.minimum(rim, rim + side * outline), np.maximum(rim, rim + side * outline), 0.7)
+    from_rim = np.abs(sheet.frame.across_px - sheet.frame.spread(rim)) / (depth * rng.uniform(0.2, 0.7))
+    floor = rng.uniform(0.1, 0.7) * sheet.mottle(0.25, depth / 3)
+    share *= np.minimum(floor + (1 - floor) * np.exp(-(from_rim**2)), 1)
+    shade(sheet.light, share, _dirt(rng, 1 - crack.darkness * rng.uniform(0.85, 1)))
+    sheet.hide(smoothed(outline > 0.4 * crack.typical_px + 0.5, 1) > 0.2, Sight.CHIP)
+
+
+def seepage(sheet: Sheet, crack: Opening) -> None:
+    """A dark, blotchy run of water or dirt, in a paler stain, that swallows a thin crack for a stretch."""
+    rng = sheet.rng
+    half = crack.typical_px + log_uniform(rng, 1.2, 7)
+    extent = stretch(rng.uniform(-70, 70), log_uniform(rng, 30, 200), log_uniform(rng, 4, 40))
+    middle = smoothed(crack.centre, 12) + 0.3 * half * waved(rng, 40)
+    for spread, transmitted in ((rng.uniform(2, 4), rng.uniform(0.4, 0.85)), (1, rng.uniform(0.12, 0.4))):
+        low, high = (middle + side * spread * half * np.exp(0.35 * waved(rng, 4 * half)) for side in (-1, 1))
+        share = sheet.frame.band(low, high, min(5, spread * half * rng.uniform(0.12, 0.45))) * sheet.frame.spread(
+            extent
+        )
+        share *= np.minimum(sheet.mottle(rng.uniform(0.05, 0.3), rng.uniform(2, 7)), 1)
+        shade(sheet.light, share, _dirt(rng, transmitted))
+    sheet.hide(extent > 0.5, Sight.COVER)
+
+
+def neighbour(sheet: Sheet, crack: Opening, *, end_px: float | None = None) -> Floats:
+    """Another crack that forks from this one, crosses it or runs beside it. Returns the share that it covers."""
+    rng = sheet.rng
+    other = opening(rng, min(16, crack.typical_px * log_uniform(rng, 0.25, 2.2 if end_px else 1.3)), crack.darkness)
+    side, at = rng.choice([-1, 1]), end_px or rng.uniform(-70, 70)
+    if end_px or rng.random() < 0.5:
+        other = other.narrowed((0 if not end_px and rng.random() < 0.8 else -np.inf) < ALONG_PX, -other.centre[320])
+        origin = at, float(np.interp(at, ALONG_PX, crack.centre))
+        share = sheet.frame.turned(side * rng.uniform(0.45, 2.7), origin).band(other.low, other.high)
+        touching = np.maximum(sheet.under(share, crack.low - 0.7), sheet.under(share, crack.high + 0.7))
+        is_near = smoothed(touching * other.typical_px > 0.25 * min(1, other.typical_px) * crack.typical_px, 1) > 0.2
+    else:
+        clear = (crack.typical_px + other.typical_px) / 2
+        if rng.random() < 0.5:
+            apart = np.maximum((ALONG_PX - at) * rng.choice([-1, 1]), 0) * log_uniform(rng, 0.06, 0.6)
+            there = apart > 0
+        else:
+            apart = (clear + log_uniform(rng, 1, 14)) * np.exp(rng.uniform(0, 0.3) * waved(rng, 30))
+            extent = _extent(rng, 0.35)
+            there, apart = extent > 0.05, apart * (extent if rng.random() < 0.5 else 1)
+        other = other.narrowed(there, crack.centre + side * apart - other.centre * rng.choice([1, 0.8]))
+        share = sheet.frame.band(other.low, other.high)
+        beyond = np.maximum(other.high - crack.high, crack.low - other.low)
+        between = np.maximum(other.low - crack.high, crack.low - other.high)
+        is_near = there & (between < 3) & (np.minimum(beyond, other.typical_px) > 0.12 * crack.typical_px)
+    sheet.hide(is_near, Sight.NEIGHBOUR)
+    return share
+
+
+def _ink(sheet: Sheet, share: Floats, darkest_grey: float) -> Floats:
+    """Lay on a pen's stroke, and return the share of the light that it lets through."""
+    rng = sheet.rng
+    share = share * np.minimum(sheet.mottle(rng.choice([0, rng.uniform(0, 0.45)]), rng.uniform(1.2, 4)), 1)
+    if rng.random() < 0.35:
+        ink = _INKS[rng.integers(len(_INKS))] ** rng.uniform(0.5, 1.4) * rng.uniform(0.5, 1)
+    else:
+        ink = np.full(3, rng.triangular(darkest_grey, darkest_grey, 0.9) ** (2.2 / sheet.contrast))
+    shade(sheet.light, share, ink)
+    return np.asarray(1 + share * (float(ink[1]) - 1), np.float32)
+
+
+def pen_across(sheet: Sheet, crack: Opening) -> None:
+    """A stroke that crosses the crack, or traces it."""
+    rng = sheet.rng
+    half = log_uniform(rng, 1, 7)
+    line = wandering(rng, rng.uniform(0, 0.12), 40, is_kinked=False)
+    if rng.random() < 0.4:
+        frame, line = sheet.frame, line + smoothed(crack.centre, 12) + rng.normal(0, 7)
+    else:
+        at = rng.uniform(-60, 60)
+        angle = rng.choice([-1, 1]) * log_uniform(rng, 0.1, 1.6)
+        frame = sheet.frame.turned(angle, (at, float(np.interp(at, ALONG_PX, crack.centre))))
+    halves = half * (_extent(rng, 0.6) > 0.5)
+    left = _ink(sheet, frame.band(line - halves, line + halves, rng.uniform(0.3, 1)), 0.2)
+    darkest = np.minimum(sheet.under(left, crack.low - 0.5), sheet.under(left, crack.high + 0.5))
+    sheet.hide(smoothed(darkest < 0.33, 1) > 0.2, Sight.COVER)
+
+
+def mark(sheet: Sheet, line: Floats, where: Floats, *, is_crossed: bool) -> float:
+    """A pen's stroke or a soft streak along `line`. Returns half its width.
+
+    It is dark only if a crack crosses it, which is darker still. Alone, nobody could tell a black one from a crack.
+    """
+    rng = sheet.rng
+    if rng.random() < 0.75:
+        half = log_uniform(rng, 2.2, 9)
+        middle = line + rng.choice([-1, 0, 1]) * half * (1 - where)  # a chisel tip ends on the slant
+        share = sheet.frame.band(middle - half * where, middle + half * where, rng.uniform(0.3, 1.3))
+        _ink(sheet, share, 0.45 if is_crossed else 0.56)
+    else:
+        half = log_uniform(rng, 3, 14)
+        low, high = (line + side * half * where * np.exp(0.4 * waved(rng, 2 * half)) for side in (-1, 1))
+        share = sheet.frame.band(low, high, half * rng.uniform(0.15, 0.5))
+        share *= np.minimum(sheet.mottle(rng.uniform(0.1, 0.5), rng.uniform(2, 8)), 1)
+        shade(sheet.light, share, _dirt(rng, rng.uniform(0.35, 0.85)))
+    return half
+
+
+def shadow(sheet: Sheet, crack: Opening) -> None:
+    """A step in the light or the paint: along the crack, or at any angle."""
+    rng = sheet.rng
+    if rng.random() < 0.5:
+        frame, edge = sheet.frame, crack.centre + rng.choice([0, rng.normal(0, 8)])
+    else:
+        frame = sheet.frame.turned(rng.choice([0.2, 1.5]) * rng.normal(), (rng.uniform(-70, 70), rng.normal(0, 10)))
+        edge = wandering(rng, rng.choice([0, 0.2]), 6)
+    share = frame.band(edge, edge + rng.choice([400, log_uniform(rng, 14, 60)]), log_uniform(rng, 0.3, 4))
+    shade(sheet.light, share, log_uniform(rng, 0.25, 1.5))
+
+
+def cable(sheet: Sheet, crack: Opening) -> None:
+    """Something opaque in front."""
+    rng = sheet.rng
+    frame = sheet.frame.turned(rng.uniform(0.3, 2.8), (rng.uniform(-70, 70), 0))
+    half = np.full(len(ALONG_PX), log_uniform(rng, 1.5, 25))
+    share = frame.band(-half, half)
+    paint(sheet.light, share, log_uniform(rng, 0.005, 0.8) * np.exp(rng.normal(0, 0.2, 3)))
+    over = np.maximum(sheet.under(share, crack.low - 1), sheet.under(share, crack.high + 1))
+    sheet.hide(smoothed(over, 1) > 0.2, Sight.COVER)
