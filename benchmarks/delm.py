@@ -9,8 +9,8 @@ from collections import Counter, defaultdict
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from crackline.delm import BASE_SEED, SEARCH_BOUNDS, Fitness, fit_delm, grouped_folds, random_bank
-from crackline.optimize import minimise
+from crackline.papers.tunnel.delm import BASE_SEED, SEARCH_BOUNDS, Fitness, fit_delm, grouped_folds, random_bank
+from crackline.papers.tunnel.optimize import minimise
 
 RECORDS, EVALUATIONS = 800, 1000
 

@@ -16,9 +16,9 @@ from playwright.sync_api import sync_playwright
 import crackline
 from crackline.cli.console import show_table
 from crackline.io.photos import write_picture
-from crackline.io.result_folder import ResultFolder
 from crackline.report import write_summaries
 from crackline.review.session import Request, Session
+from crackline.store.folder import ResultFolder
 from crackline.synth import crack_shape, render
 
 COUNTS, CRACKS = (100, 1000), 20

@@ -15,10 +15,10 @@ import numpy as np
 
 from crackline.api import inspect
 from crackline.errors import NoScaleError
-from crackline.find.screen import Screen
 from crackline.find.unet import UNetFinder
 from crackline.io.pairs import read_eyes
 from crackline.io.photos import Photo, read_photo
+from crackline.papers.stereo.screen import Screen
 from crackline.scale.stereo.boards import Board
 from crackline.scale.stereo.calibration import calibrate, solve
 from crackline.scale.stereo.depth import find_depth

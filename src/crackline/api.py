@@ -21,7 +21,6 @@ from crackline.grade.choices import ReportSettings, report_choices
 from crackline.io.inputs import find_inputs
 from crackline.io.masks import crack_pixels
 from crackline.io.photos import MAX_PIXELS, Photo, photo_from_array
-from crackline.io.result_folder import ResultFolder
 from crackline.io.tiff import is_mosaic
 from crackline.pipeline.inspected import Inspected
 from crackline.pipeline.inspector import Inspector
@@ -30,6 +29,7 @@ from crackline.pipeline.settings import Settings
 from crackline.report import export as exports
 from crackline.report.opened import OpenedFolder
 from crackline.results import InputResult
+from crackline.store.folder import ResultFolder
 from crackline.survey.run import OnProgress, failure, survey
 
 PathLike = str | os.PathLike[str]

@@ -11,12 +11,12 @@ import numpy as np
 import crackline
 from crackline.geometry import resample
 from crackline.io.photos import write_picture
-from crackline.io.result_folder import ResultFolder
 from crackline.measure.cracks import assemble
 from crackline.report import write_summaries
 from crackline.results import Branch
 from crackline.review.session import Request, Session
 from crackline.scale.plane import uniform
+from crackline.store.folder import ResultFolder
 from crackline.synth import crack_shape, render
 
 SIZE, MM_PER_PX = (640, 400), 0.1

@@ -11,11 +11,11 @@ from crackline.edits.replay import replay
 from crackline.edits.snap import snap
 from crackline.grade.units import Units
 from crackline.io.photos import Photo, read_photo, write_picture
-from crackline.io.result_folder import ResultFolder
 from crackline.measure.cracks import assemble
 from crackline.report.pictures import close_up, tile_file
 from crackline.results import InputResult
 from crackline.scale.plane import uniform
+from crackline.store.folder import ResultFolder
 from crackline.synth import crack_shape, render
 
 BIG = (1000, 1000)

@@ -11,11 +11,11 @@ from deliver.test_edits import BIG, box, line, replayed
 import crackline
 from crackline.edits import model, replay
 from crackline.edits.matching import anchor
-from crackline.io.result_folder import ResultFolder
 from crackline.measure.cracks import assemble
 from crackline.results import Branch
 from crackline.review import session
 from crackline.scale.plane import uniform
+from crackline.store.folder import ResultFolder
 
 
 def verdict(action, crack):

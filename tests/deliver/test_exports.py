@@ -16,10 +16,10 @@ import crackline
 from crackline.geometry import polyline_length
 from crackline.grade.choices import report_choices
 from crackline.io.labels import read_labels
-from crackline.io.result_folder import ResultFolder
+from crackline.papers.tunnel.train_threshold.references import read_thresholds
 from crackline.report import write_summaries
 from crackline.report.export import pdf
-from crackline.train.threshold.references import read_thresholds
+from crackline.store.folder import ResultFolder
 
 
 @pytest.fixture(scope="module")

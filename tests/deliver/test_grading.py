@@ -8,10 +8,10 @@ from crackline import UsageError
 from crackline.grade.assess import grade
 from crackline.grade.choices import report_choices
 from crackline.grade.profile import bundled_profiles, load_standard
-from crackline.io.result_folder import ResultFolder
 from crackline.pipeline.inspector import Inspector
 from crackline.report import write_summaries
 from crackline.report.content import Figure, key_figures
+from crackline.store.folder import ResultFolder
 
 OWN = """
 title = "Owner's rule"

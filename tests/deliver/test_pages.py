@@ -10,7 +10,7 @@ from deliver.jobs import AWKWARD, BORDER, FINE, HOSTILE, MM_PER_PX, WALL, WIDE, 
 from drawing import save
 
 import crackline
-from crackline.io.result_folder import Record, ResultFolder
+from crackline.store.folder import Record, ResultFolder
 from crackline.synth import crack_shape, render
 
 _ON_SCREEN = """([x, y]) => {

@@ -12,9 +12,9 @@ import pytest
 from deliver.jobs import AWKWARD, WALL, WIDE, stale
 
 import crackline
-from crackline.io.result_folder import ResultFolder
 from crackline.report import refreshed
 from crackline.review.session import Request, Session
+from crackline.store.folder import ResultFolder
 
 
 def ask(url, path, body=None, **headers):

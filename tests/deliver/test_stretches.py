@@ -15,12 +15,12 @@ import crackline
 from crackline.geometry import polyline_length
 from crackline.grade.quantities import chainage_totals, input_totals
 from crackline.grade.stretches import stretches
-from crackline.io.result_folder import ResultFolder
 from crackline.measure.cracks import assemble
 from crackline.report.export.sheets import Sheets
 from crackline.report.opened import OpenedFolder
 from crackline.report.summary import Summary
 from crackline.results import COUNTED_STATIONS, Branch, Lining, Station
+from crackline.store.folder import ResultFolder
 from crackline.synth import Stroke
 
 FINE, MIDDLING, WIDE = "0.1–0.2 mm", "0.3–0.5 mm", "0.5–1 mm"

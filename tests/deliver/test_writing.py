@@ -11,7 +11,7 @@ from deliver.jobs import AWKWARD, BORDER, WALL, WIDE, fill_disk, hold_open, stal
 
 import crackline
 from crackline.io.atomic import write_atomic
-from crackline.io.result_folder import ResultFolder
+from crackline.store.folder import ResultFolder
 
 TABLES = ["cracks.csv", "inputs.csv", "left-out.csv", "quantities.csv", "report.html"]
 

@@ -3,9 +3,9 @@ import pytest
 from drawing import angle_between, mask_of, ray, scene_of, stroke
 
 import crackline
-from crackline.measure.paper import measure_as_paper, to_mm
+from crackline.papers.stereo.measures import measure_as_paper, to_mm
+from crackline.papers.stereo.studies.widths import study_widths
 from crackline.scale.plane import uniform
-from crackline.study.widths import study_widths
 from crackline.trace import trace
 
 # Depth in mm, pixels across, pixels down, and the paper's millimetres. Its focal length is 528.089 px.

@@ -7,8 +7,8 @@ from widths import rendered_errors, slab_widths_px
 from crackline.io.colour import to_linear, to_srgb
 from crackline.io.photos import Photo
 from crackline.measure import measure
+from crackline.papers.stereo.studies.widths import study_scene
 from crackline.scale.plane import uniform
-from crackline.study.widths import study_scene
 from crackline.synth import Camera, Stroke
 from crackline.trace import trace
 

@@ -4,14 +4,14 @@ import timm
 import torch
 
 from crackline.errors import UsageError
-from crackline.find.screen import BUNDLED_CLASSIFIER, Screen
 from crackline.io.photos import read_photo, write_picture
-from crackline.study.attention import study_attention
-from crackline.study.stereo import VIEWS, study_stereo
+from crackline.papers.stereo.screen import BUNDLED_CLASSIFIER, Screen
+from crackline.papers.stereo.studies.attention import study_attention
+from crackline.papers.stereo.studies.chain import VIEWS, study_stereo
+from crackline.papers.stereo.train_classifier.network import Classifier, DualAttention
+from crackline.papers.stereo.train_classifier.patches import read_patches
+from crackline.papers.stereo.train_classifier.trainer import train_classifier
 from crackline.synth import crack_shape, render
-from crackline.train.classifier.network import Classifier, DualAttention
-from crackline.train.classifier.patches import read_patches
-from crackline.train.classifier.trainer import train_classifier
 
 
 def write_patches(folder, count=12):
@@ -89,7 +89,9 @@ def test_the_attention_study_fills_both_tables(tmp_path):
 
 
 def test_the_stereo_study_shows_what_tilt_does_to_mean_depth(monkeypatch):
-    monkeypatch.setattr("crackline.study.stereo.VIEWS", {name: VIEWS[name] for name in ("Flat, 0°", "Tunnel, 35°")})
+    monkeypatch.setattr(
+        "crackline.papers.stereo.studies.chain.VIEWS", {name: VIEWS[name] for name in ("Flat, 0°", "Tunnel, 35°")}
+    )
     errors, widths = study_stereo(1).tables
     assert errors.cell("Tunnel, 35°, ours", "Length %") < 2
     assert errors.cell("Tunnel, 35°, ours", "Angle °") < 1 < errors.cell("Tunnel, 35°, paper's", "Angle °")

@@ -6,7 +6,7 @@ from PIL import Image
 from survey.walls import contents, identities, rows, save_photos, small_wall
 
 import crackline
-from crackline.io.result_folder import ResultFolder
+from crackline.store.folder import ResultFolder
 from crackline.survey.claim import locked
 
 NAMES = ["a.png", "b.png", "north/c.png"]

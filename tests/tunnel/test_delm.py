@@ -3,8 +3,8 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import RobustScaler
 
-from crackline.delm import Delm, Fitness, fit_delm, grouped_folds, random_bank
 from crackline.errors import UsageError
+from crackline.papers.tunnel.delm import Delm, Fitness, fit_delm, grouped_folds, random_bank
 
 RNG = np.random.default_rng(0)
 FEATURES = RNG.uniform(0, 255, (150, 5))

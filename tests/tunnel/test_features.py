@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crackline.find.features import binarise, clean, grey_features
 from crackline.io.labels.shapes import boxes_mask
+from crackline.papers.tunnel.features import binarise, clean, grey_features
 
 
 def by_the_equations(grey, boxes, valid):

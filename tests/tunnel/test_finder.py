@@ -8,17 +8,17 @@ import numpy as np
 import pytest
 
 import crackline
-from crackline.delm import Delm
 from crackline.errors import UsageError
-from crackline.evaluate.boxes import box_iou
 from crackline.evaluate.scores import count
-from crackline.find.detector import BoxDetector
-from crackline.find.features import clean
-from crackline.find.threshold import NO_BOX, ThresholdFinder, ThresholdRule
 from crackline.io.labels import read_labels
 from crackline.io.labels.shapes import boxes_from_mask
 from crackline.io.photos import Photo, photo_from_array, write_picture
-from crackline.models.tunnel_cards import ThresholdCard, open_model
+from crackline.papers.tunnel.box_scores import box_iou
+from crackline.papers.tunnel.cards import ThresholdCard, open_model
+from crackline.papers.tunnel.delm import Delm
+from crackline.papers.tunnel.detector import BoxDetector
+from crackline.papers.tunnel.features import clean
+from crackline.papers.tunnel.finder import NO_BOX, ThresholdFinder, ThresholdRule
 
 
 class DarkestThings(BoxDetector):

@@ -3,11 +3,11 @@ from functools import cache
 import numpy as np
 import pytest
 
-from crackline.delm import SEARCH_BOUNDS
 from crackline.errors import UsageError
-from crackline.optimize import METHODS, PENALTY, POPULATION_METHODS, minimise
-from crackline.optimize.search import Search
-from crackline.optimize.wave_optics import diffracted_start, fringe_sines, intensity
+from crackline.papers.tunnel.delm import SEARCH_BOUNDS
+from crackline.papers.tunnel.optimize import METHODS, PENALTY, POPULATION_METHODS, minimise
+from crackline.papers.tunnel.optimize.search import Search
+from crackline.papers.tunnel.optimize.wave_optics import diffracted_start, fringe_sines, intensity
 
 SHIFT = np.array([1.7, -2.3, 3.1])
 BOUNDS = [(-5, 5)] * 3

@@ -7,7 +7,7 @@ import pytest
 
 from crackline.io.labels import read_labels
 from crackline.io.photos import write_picture
-from crackline.train.augment import DISTURBANCES, disturb
+from crackline.papers.tunnel.augment import DISTURBANCES, disturb
 
 
 @pytest.mark.parametrize("kind", DISTURBANCES)

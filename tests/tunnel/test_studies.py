@@ -3,13 +3,13 @@ import shutil
 import numpy as np
 import pytest
 
-from crackline.study.tunnel import PAPER_SIZE, Bench, Size, run_studies
-from crackline.study.tunnel.pixels import CONDITIONS, conditions, imaging_measures, one_for_each_source
-from crackline.study.tunnel.searches import paired_p
-from crackline.study.tunnel.sensitivity import PAPER_RANGES, first_order_indices
+from crackline.papers.tunnel.prepare import prepare
+from crackline.papers.tunnel.studies import PAPER_SIZE, Bench, Size, run_studies
+from crackline.papers.tunnel.studies.pixels import CONDITIONS, conditions, imaging_measures, one_for_each_source
+from crackline.papers.tunnel.studies.searches import paired_p
+from crackline.papers.tunnel.studies.sensitivity import PAPER_RANGES, first_order_indices
+from crackline.papers.tunnel.train_threshold.records import build_records
 from crackline.train.labelled_sets import labelled_sets
-from crackline.train.prepare import prepare
-from crackline.train.threshold.records import build_records
 
 TINY = Size(
     50, (5, 8), 2, 1, seeds=3, budget=20, timed_images=2, timed_passes=1, sensitivity_samples=128, sensitivity_runs=2

@@ -8,17 +8,17 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from crackline.errors import UsageError
-from crackline.evaluate.boxes import match_boxes
-from crackline.find.detector import BoxDetector, squared
 from crackline.io.labels import read_labels
 from crackline.io.labels.shapes import boxes_from_mask
-from crackline.models.tunnel_cards import DetectorCard, open_model
-from crackline.train.detector.anchors import cluster_anchors
-from crackline.train.detector.batches import Batches, Example
-from crackline.train.detector.network import Detector
-from crackline.train.detector.run import Log, Run, learning_rate
-from crackline.train.detector.settings import detector_settings
-from crackline.train.detector.trainer import train_detector
+from crackline.papers.tunnel.box_scores import match_boxes
+from crackline.papers.tunnel.cards import DetectorCard, open_model
+from crackline.papers.tunnel.detector import BoxDetector, squared
+from crackline.papers.tunnel.train_detector.anchors import cluster_anchors
+from crackline.papers.tunnel.train_detector.batches import Batches, Example
+from crackline.papers.tunnel.train_detector.network import Detector
+from crackline.papers.tunnel.train_detector.run import Log, Run, learning_rate
+from crackline.papers.tunnel.train_detector.settings import detector_settings
+from crackline.papers.tunnel.train_detector.trainer import train_detector
 from crackline.train.labelled_sets import labelled_sets
 
 SLOW = pytest.mark.skipif("CRACKLINE_SLOW" not in os.environ, reason="downloads ResNet-50; set CRACKLINE_SLOW")

@@ -2,16 +2,16 @@ import numpy as np
 import pytest
 
 from crackline.errors import UsageError
-from crackline.find.features import grey_features, to_grey
-from crackline.find.threshold import load_rule
 from crackline.io.labels.shapes import boxes_from_mask, boxes_mask
 from crackline.io.labels.voc import write_voc
 from crackline.io.photos import photo_from_array, read_photo, write_picture
+from crackline.papers.tunnel.features import grey_features, to_grey
+from crackline.papers.tunnel.finder import load_rule
+from crackline.papers.tunnel.train_threshold.records import build_records
+from crackline.papers.tunnel.train_threshold.references import best_threshold, read_thresholds
+from crackline.papers.tunnel.train_threshold.sweep import sweep_picture, threshold_steps
+from crackline.papers.tunnel.train_threshold.trainer import train_threshold
 from crackline.train.labelled_sets import labelled_sets
-from crackline.train.threshold.records import build_records
-from crackline.train.threshold.references import best_threshold, read_thresholds
-from crackline.train.threshold.sweep import sweep_picture, threshold_steps
-from crackline.train.threshold.trainer import train_threshold
 
 NAMES = ["north/a.jpg", "south/a.jpg", "b.JPG"]
 

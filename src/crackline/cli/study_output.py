@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from crackline.cli.console import say, show_table
 
 if TYPE_CHECKING:
-    from crackline.study.page import Page
+    from crackline.papers.page import Page
 
 
 def publish(page: "Page", out: Path) -> None:

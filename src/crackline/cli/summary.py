@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from crackline.cli.console import say, show_table
 
 if TYPE_CHECKING:
-    from crackline.io.result_folder import ResultFolder
+    from crackline.store.folder import ResultFolder
 
 _LISTED = 15
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from crackline.edits.model import EDITS_VERSION, EditLog
 from crackline.io.atomic import write_atomic
-from crackline.io.result_folder import Entry, ResultFolder
-from crackline.io.versioned import read_versioned
+from crackline.store.folder import Entry, ResultFolder
+from crackline.store.versioned import read_versioned
 
 
 def _digest(text: str) -> str:

@@ -7,7 +7,6 @@ from pathlib import Path
 from crackline.errors import InputError, TooComplexError
 from crackline.find.given import GivenMask
 from crackline.find.protocol import Finder
-from crackline.find.screen import Screen
 from crackline.geometry import Mask
 from crackline.io.inputs import Input
 from crackline.io.masks import read_ignored, read_mask
@@ -16,6 +15,7 @@ from crackline.io.photos import Photo, read_photo
 from crackline.io.rig_formats import read_rigs
 from crackline.io.rigs import Size, rig_for
 from crackline.io.video import is_video
+from crackline.papers.stereo.screen import Screen
 from crackline.pipeline.inspected import Inspected
 from crackline.pipeline.photo import Measures
 from crackline.pipeline.settings import Settings

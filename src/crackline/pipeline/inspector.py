@@ -8,7 +8,6 @@ from importlib.metadata import version
 from crackline.errors import InputError, TooComplexError, UsageError
 from crackline.find.given import GivenMask
 from crackline.find.protocol import Finder
-from crackline.find.threshold import ThresholdFinder, with_no_box_warning
 from crackline.find.unet import UNetFinder
 from crackline.geometry import Mask
 from crackline.grade.choices import ReportChoices
@@ -19,6 +18,7 @@ from crackline.io.photos import Photo, read_photo
 from crackline.io.video import is_video
 from crackline.measure.reader import width_reader
 from crackline.models.runtime import on_device
+from crackline.papers.tunnel.finder import ThresholdFinder, with_no_box_warning
 from crackline.pipeline.binocular import Binocular
 from crackline.pipeline.inspected import Inspected
 from crackline.pipeline.photo import inspect_photo, scale_photo

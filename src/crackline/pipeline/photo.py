@@ -11,7 +11,7 @@ from crackline.io.lens import lens_for
 from crackline.io.photos import Photo
 from crackline.measure import measure
 from crackline.measure.capture import capture_warnings, check_capture, width_warnings
-from crackline.measure.paper import PaperWidth, measure_as_paper
+from crackline.papers.stereo.measures import PaperWidth, measure_as_paper
 from crackline.pipeline.inspected import Inspected
 from crackline.results import Capture, Crack, InputResult, Lens
 from crackline.scale.choice import ScaleChoice

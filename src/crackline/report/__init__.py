@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from itertools import chain
 
 from crackline.grade.choices import ReportChoices
-from crackline.io.result_folder import ResultFolder
 from crackline.report.ledger import deliver
 from crackline.report.opened import OpenedFolder
 from crackline.report.page import report_page
 from crackline.report.stale import last_marked, mark_still_stale
 from crackline.report.summary import Summary
 from crackline.report.tables import csv_files
+from crackline.store.folder import ResultFolder
 
 
 @contextmanager

@@ -18,7 +18,6 @@ from crackline.grade.choices import ReportSettings
 from crackline.grade.quantities import Totals, chainage_totals, input_totals
 from crackline.io.atomic import write_atomic, writing
 from crackline.io.photos import read_photo
-from crackline.io.result_folder import Entry, ResultFolder
 from crackline.report import pictures
 from crackline.report.opened import OpenedFolder
 from crackline.report.rows import (
@@ -32,6 +31,7 @@ from crackline.report.rows import (
 )
 from crackline.report.view import view
 from crackline.results import Frozen
+from crackline.store.folder import Entry, ResultFolder
 
 VIEW_SCRIPT = "cracks.js"
 _DIGEST_FILE = "digest.json"

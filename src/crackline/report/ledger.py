@@ -11,9 +11,9 @@ from pydantic import ValidationError
 from crackline.errors import InputError, WriteError
 from crackline.io.atomic import write_atomic, writing
 from crackline.io.inputs import content_digest
-from crackline.io.result_folder import SUPERSEDED, ResultFolder
 from crackline.report.summary import Summary
 from crackline.results import Frozen
+from crackline.store.folder import SUPERSEDED, ResultFolder
 
 _LEDGER_FILE = ".exports.json"
 _STAGED = ".staged"

@@ -10,9 +10,9 @@ from crackline.grade.assess import assess
 from crackline.grade.assessed import AssessedInput
 from crackline.grade.choices import ReportChoices, ReportSettings
 from crackline.io.atomic import write_atomic
-from crackline.io.result_folder import Entry, ResultFolder
-from crackline.io.versioned import read_versioned
 from crackline.results import Frozen
+from crackline.store.folder import Entry, ResultFolder
+from crackline.store.versioned import read_versioned
 
 SETTINGS_FILE = "report-settings.json"
 _SETTINGS_VERSION = 1

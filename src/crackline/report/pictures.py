@@ -16,10 +16,10 @@ from crackline.io.atomic import write_atomic
 from crackline.io.inputs import content_digest
 from crackline.io.photos import read_photo
 from crackline.io.pyramid import TILE_PX, tile_name
-from crackline.io.result_folder import Entry, ResultFolder
 from crackline.report.overlaps import LANDMARKS_FILE, landmarks_file
 from crackline.report.overlay import PREVIEW_PX, outlined, shrunk
 from crackline.results import Crack
+from crackline.store.folder import Entry, ResultFolder
 
 PREVIEW_FILE = "preview.jpg"
 _MARGIN_PX = 96

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 from crackline.errors import WriteError
 from crackline.io.atomic import write_atomic, writing
-from crackline.io.result_folder import SUMMARY_FILES, ResultFolder
 from crackline.report.ledger import read_ledger
 from crackline.report.summary import Summary
+from crackline.store.folder import SUMMARY_FILES, ResultFolder
 
 STALE_FILE = "OUT-OF-DATE.txt"
 _LOCK_FILE = ".edits.lock"

@@ -11,11 +11,11 @@ from crackline.geometry import Floats, Points
 from crackline.grade.assessed import AssessedCrack, AssessedInput
 from crackline.grade.classes import WidthClasses
 from crackline.grade.stretches import Stretch, counted_stations, stretches
-from crackline.io.result_folder import ResultFolder
 from crackline.report.pictures import PREVIEW_FILE, shrink_of
 from crackline.report.rows import crack_row
 from crackline.results import Branch, ScaleRecord
 from crackline.scale.plane import PlaneScale
+from crackline.store.folder import ResultFolder
 
 _MOST_POINTS = 120_000
 _SCALE_SAMPLES_A_SIDE = 15

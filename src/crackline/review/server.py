@@ -16,9 +16,9 @@ from pydantic_core import to_json
 
 from crackline.errors import CracklineError, UsageError, explain
 from crackline.grade.choices import ReportChoices
-from crackline.io.result_folder import ResultFolder
 from crackline.report import content, page, write_summaries
 from crackline.review.session import Request, Session, StaleError
+from crackline.store.folder import ResultFolder
 
 _ASSETS = Path(__file__).with_name("assets")
 _MAX_BODY_BYTES = 1_000_000

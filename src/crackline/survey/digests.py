@@ -10,7 +10,7 @@ from pathlib import Path
 from crackline.errors import InputError
 from crackline.io.atomic import write_atomic
 from crackline.io.inputs import Input, content_digest
-from crackline.io.result_folder import WORK, ResultFolder
+from crackline.store.folder import WORK, ResultFolder
 from crackline.tiling import in_parallel
 
 SETTLED_NS = 3 * 10**9

@@ -17,7 +17,6 @@ from crackline.io.atomic import write_atomic
 from crackline.io.inputs import Input
 from crackline.io.mosaic import mask_tiff
 from crackline.io.photos import picture_bytes
-from crackline.io.result_folder import Entry, Files, Record, ResultFolder
 from crackline.io.tiff import LARGEST_PHOTO_PIXELS
 from crackline.measure import assemble
 from crackline.measure.marks import end_to_end, without_marks
@@ -29,6 +28,7 @@ from crackline.pipeline.mosaic.plan import Cell, MosaicPlan, plan_mosaic
 from crackline.pipeline.mosaic.result import mosaic_result
 from crackline.report.pictures import write_overview
 from crackline.results import Branch, Crack
+from crackline.store.folder import Entry, Files, Record, ResultFolder
 from crackline.survey.claim import BEGUN, clear
 from crackline.survey.tasks import Pool, Task
 from crackline.tiling import Tile

@@ -14,7 +14,6 @@ from PIL import Image
 from crackline.errors import CracklineError, InputError, UsageError, WriteError
 from crackline.io.atomic import write_fault
 from crackline.io.inputs import Input, content_digest, find_inputs
-from crackline.io.result_folder import Entry, Index, Record, ResultFolder
 from crackline.io.tiff import is_geotiff, is_mosaic, tiff_size
 from crackline.io.video import is_video
 from crackline.pipeline.inspector import Inspector
@@ -23,6 +22,7 @@ from crackline.pipeline.settings import Settings
 from crackline.report import write_summaries
 from crackline.report.pictures import PREVIEW_FILE
 from crackline.results import InputResult
+from crackline.store.folder import Entry, Index, Record, ResultFolder
 from crackline.survey.claim import check_apart, claim, clear, drop_work, locked, set_aside
 from crackline.survey.cluster import cluster_pool
 from crackline.survey.digests import Digests, stamp

@@ -18,11 +18,11 @@ from threadpoolctl import threadpool_limits
 from crackline.errors import CracklineError, InputError, UsageError
 from crackline.io.inputs import Input, content_digest
 from crackline.io.photos import picture_bytes
-from crackline.io.result_folder import PARTS, Entry, Files, Record
 from crackline.io.tiff import is_geotiff
 from crackline.pipeline.inspector import Inspector
 from crackline.pipeline.settings import Settings
 from crackline.report.pictures import picture_files
+from crackline.store.folder import PARTS, Entry, Files, Record
 from crackline.tiling import in_parallel, thread_limit
 
 Outcome = Files | InputError

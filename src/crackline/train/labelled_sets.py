@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from crackline.errors import UsageError
 from crackline.io.labels import Labelled, read_labels
 from crackline.io.labels.sources import held_out
-from crackline.models.tunnel_cards import DataRecord
+from crackline.papers.tunnel.cards import DataRecord
 
 _SPLITS = ("train", "test", "val", "valid")
 

@@ -26,8 +26,8 @@ def command(
     date: options.Date = None,
 ) -> None:
     """Write a drawing, a spreadsheet, a PDF or training labels, with every edit in them."""
-    from crackline.io.result_folder import ResultFolder
     from crackline.report.export import export
+    from crackline.store.folder import ResultFolder
 
     exported = export(ResultFolder(folder), to or (), options.given_choices(context))
     for note in exported.notes:

@@ -80,9 +80,9 @@ def command(
     window_px: Annotated[int | None, _large("Read every TIFF as a mosaic, in windows of 512 to 8192 px.")] = None,
 ) -> None:
     """Find and measure the cracks in photos, stereo pairs and videos."""
-    from crackline.io.result_folder import ResultFolder
     from crackline.pipeline.live import recorded
     from crackline.pipeline.settings import Settings
+    from crackline.store.folder import ResultFolder
     from crackline.survey.run import survey
 
     settings = Settings.checked(

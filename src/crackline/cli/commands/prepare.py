@@ -16,7 +16,7 @@ def command(
     seed: Annotated[int, Option(min=0)] = 2024,
 ) -> None:
     """Split labelled pictures by source photo, augment them, and write Pascal VOC boxes and a manifest."""
-    from crackline.train.prepare import prepare
+    from crackline.papers.tunnel.prepare import prepare
 
     manifest = prepare(
         folder, out, test_share=test_share, augment=augment, classes=classes or (), seed=seed, on_warning=say

@@ -20,9 +20,9 @@ def command(
     inches: options.Inches = None,
 ) -> None:
     """Accept, reject and draw cracks on a local page. Edits flow into every table and export."""
-    from crackline.io.result_folder import ResultFolder
     from crackline.report.export import export
     from crackline.review.server import ReviewServer
+    from crackline.store.folder import ResultFolder
 
     stored = ResultFolder(folder)
     server = ReviewServer(stored, port, options.given_choices(context), lambda trouble: _say_if_open(trouble, "red"))

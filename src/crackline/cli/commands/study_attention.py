@@ -19,7 +19,7 @@ def command(
 ) -> None:
     """The classifier's training choices and its attention against SE (the stereo paper's Tables 2 and 3)."""
     with needs_extra("train"):
-        from crackline.study.attention import study_attention
+        from crackline.papers.stereo.studies.attention import study_attention
 
     with progress_bar("Training") as on_progress:
         page = study_attention(

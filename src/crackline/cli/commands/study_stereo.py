@@ -13,7 +13,7 @@ def command(
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """The stereo paper's whole chain beside ours, on rendered cracks (its Tables 5 and 7)."""
-    from crackline.study.stereo import study_stereo
+    from crackline.papers.stereo.studies.chain import study_stereo
 
     with progress_bar("Measuring") as on_progress:
         page = study_stereo(cracks, seed, on_progress)

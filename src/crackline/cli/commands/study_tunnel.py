@@ -29,8 +29,8 @@ def command(
 ) -> None:
     """Rerun the tunnel paper's tables and figures, into one HTML page."""
     with needs_extra("study"):
-        from crackline.study.page import Page
-        from crackline.study.tunnel import PAPER_SIZE, QUICK_SIZE, Bench, run_studies
+        from crackline.papers.page import Page
+        from crackline.papers.tunnel.studies import PAPER_SIZE, QUICK_SIZE, Bench, run_studies
         from crackline.train.labelled_sets import labelled_sets
 
     if out.suffix.lower() not in (".html", ".htm"):

@@ -14,7 +14,7 @@ def command(
 ) -> None:
     """Widths from the image beside the stereo paper's two methods (its Table 6)."""
     with needs_extra("study"):
-        from crackline.study.widths import study_widths
+        from crackline.papers.stereo.studies.widths import study_widths
 
     with progress_bar("Measuring") as on_progress:
         page = study_widths(cracks, seed, on_progress)

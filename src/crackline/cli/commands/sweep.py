@@ -15,7 +15,7 @@ def command(
     masks: Annotated[Path | None, Option(help="Score each threshold against these, and mark the best.")] = None,
 ) -> None:
     """Show each photo under a run of thresholds, to choose its reference threshold by eye."""
-    from crackline.train.threshold.sweep import THRESHOLDS_FILE, threshold_steps, write_sweeps
+    from crackline.papers.tunnel.train_threshold.sweep import THRESHOLDS_FILE, threshold_steps, write_sweeps
 
     faults = write_sweeps(photos, out, threshold_steps(first, last, step), masks)
     for fault in faults:

@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Train the classifier that screens video frames."""
     with needs_extra("train"):
-        from crackline.train.classifier.trainer import train_classifier
+        from crackline.papers.stereo.train_classifier.trainer import train_classifier
 
     card = train_classifier(
         folders,

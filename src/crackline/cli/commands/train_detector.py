@@ -31,8 +31,8 @@ def command(
 ) -> None:
     """Train the Faster R-CNN of --method threshold, from boxes alone."""
     with needs_extra("train"):
-        from crackline.train.detector.settings import detector_settings
-        from crackline.train.detector.trainer import train_detector
+        from crackline.papers.tunnel.train_detector.settings import detector_settings
+        from crackline.papers.tunnel.train_detector.trainer import train_detector
         from crackline.train.labelled_sets import labelled_sets
 
     card = train_detector(

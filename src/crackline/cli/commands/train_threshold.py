@@ -22,8 +22,8 @@ def command(
     seed: Annotated[int, Option(min=0)] = 2024,
 ) -> None:
     """Train the DELM of --method threshold, from boxes and one threshold for each picture."""
+    from crackline.papers.tunnel.train_threshold.trainer import train_threshold
     from crackline.train.labelled_sets import labelled_sets
-    from crackline.train.threshold.trainer import train_threshold
 
     card = train_threshold(
         labelled_sets(folders, recipe, classes or (), thresholds),

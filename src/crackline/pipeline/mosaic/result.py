@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from crackline.errors import InputError
-from crackline.find.threshold import with_no_box_warning
 from crackline.io.pyramid import TILE_PX, level_within
 from crackline.measure.capture import capture_warnings
+from crackline.papers.tunnel.finder import with_no_box_warning
 from crackline.pipeline.inspector import Inspector
 from crackline.pipeline.mosaic.finding import WindowFacts
 from crackline.pipeline.mosaic.plan import Cell, MosaicPlan

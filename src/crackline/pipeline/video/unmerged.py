@@ -7,7 +7,7 @@ import numpy as np
 
 from crackline.geometry import Floats
 from crackline.io.photos import Photo
-from crackline.measure.paper import PaperWidth, measure_as_paper
+from crackline.papers.stereo.measures import PaperWidth, measure_as_paper
 from crackline.pipeline.inspected import Inspected
 from crackline.pipeline.video.keyframes import Reading
 from crackline.pipeline.video.stitch import MAX_SHEET_PIXELS

@@ -15,7 +15,7 @@ from crackline.io.colour import Tone
 from crackline.io.photos import Photo
 from crackline.measure import assemble, measure
 from crackline.measure.capture import capture_warnings, check_capture, width_warnings
-from crackline.measure.paper import measure_as_paper
+from crackline.papers.stereo.measures import measure_as_paper
 from crackline.pipeline.inspected import Inspected
 from crackline.pipeline.photo import Measures
 from crackline.pipeline.stereo import without_targets

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from crackline.errors import InputError, UsageError
 from crackline.grade.choices import ReportChoices
-from crackline.io.result_folder import ResultFolder
 from crackline.report import refreshed
 from crackline.report.content import counted
 from crackline.report.ledger import deliver, is_untouched, read_ledger
 from crackline.report.summary import Summary
+from crackline.store.folder import ResultFolder
 
 # Each is a module here, whose `files(summary, notes)` yields names and contents.
 FORMATS = {

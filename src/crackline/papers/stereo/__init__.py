@@ -1,0 +1,1 @@
+"""The stereo paper: a screening classifier, and its own ways to a depth and a width."""

@@ -1,0 +1,1 @@
+"""The stereo paper's experiments."""

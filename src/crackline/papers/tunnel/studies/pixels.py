@@ -1,0 +1,162 @@
+"""Masks scored: the twelve models (Figures 13 and 14), and the stored models as `crackline inspect` runs them."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import cv2
+import numpy as np
+from matplotlib.figure import Figure
+
+from crackline.evaluate.folder import error_overlay
+from crackline.evaluate.scores import Counts, count
+from crackline.find.unet import UNetFinder
+from crackline.geometry import Floats, Mask, Pixels
+from crackline.io.labels.shapes import boxes_mask
+from crackline.io.photos import Photo
+from crackline.papers.page import Page
+from crackline.papers.tunnel.features import binarise, clean, grey_features, to_grey
+from crackline.papers.tunnel.finder import ThresholdFinder
+from crackline.papers.tunnel.studies.bench import WOO_DELM, Bench, mean_and_sd
+from crackline.papers.tunnel.train_threshold.records import Record
+from crackline.papers.tunnel.train_threshold.references import best_threshold
+
+CONDITIONS = ("Even light, clear contrast", "Uneven light", "Rough or faint")
+_SCORES = {"IoU": "iou", "Precision": "precision", "Recall": "recall", "Dice/F1": "f1"}
+
+
+def imaging_measures(grey: Pixels, mask: Mask) -> tuple[float, float]:
+    """How uneven the light is, as a share of its mean; and the crack's darkness in SDs of the surface's texture."""
+    surface, reach = (~mask).astype(np.float32), (max(3, min(grey.shape) // 6),) * 2
+    light = cv2.blur(grey * surface, reach) / np.maximum(cv2.blur(surface, reach), 1e-3)
+    darkness = light - grey
+    return float(light.std() / max(light.mean(), 1)), float(darkness[mask].mean() / max(darkness[~mask].std(), 0.5))
+
+
+def conditions(measures: Floats) -> list[str]:
+    """Three equal groups, as the paper has: the faintest third, then the rest halved by how uneven their light is."""
+    by_contrast = np.argsort(measures[:, 1], kind="stable")
+    rest = by_contrast[len(measures) // 3 :]
+    rest = rest[np.argsort(measures[rest, 0], kind="stable")]
+    groups = np.full(len(measures), 2)
+    groups[rest] = np.arange(len(rest)) >= len(rest) / 2
+    return [CONDITIONS[group] for group in groups]
+
+
+def _masks(bench: Bench, unet: UNetFinder, record: Record, photo: Photo, label: Mask) -> dict[str, Mask]:
+    grey = to_grey(photo.rgb)
+    valid = np.ones_like(label) if photo.surface is None else photo.surface
+    boxed = boxes_mask(bench.detector.detect(photo.rgb)[0], photo.size)
+    features = grey_features(grey, boxed, valid)
+    allowed = valid & (boxed if bench.region == "boxes" else features is not None)
+    thresholds = {
+        name: float(predict(np.array([features]))[0]) if features else 0.0 for name, predict in bench.predictors.items()
+    }
+    thresholds["Best threshold, by the label"] = best_threshold(grey, label, allowed)
+    return (
+        {"Otsu": clean(binarise(grey, record.otsu) & valid)}
+        | {name: clean(binarise(grey, threshold) & allowed) for name, threshold in thresholds.items()}
+        | {"U-Net": unet.find(photo).mask}
+    )
+
+
+def _overlap(predicted: Mask, label: Mask) -> Counts:
+    """Without the centre lines, which take most of the time of `count`."""
+    both = int(np.count_nonzero(predicted & label))
+    return Counts(both, int(np.count_nonzero(predicted)) - both, int(np.count_nonzero(label)) - both, label.size)
+
+
+def _summary(counts: Sequence[Counts]) -> list[str]:
+    return [mean_and_sd([getattr(each, score) for each in counts]) for score in _SCORES.values()]
+
+
+def one_for_each_source(records: Sequence[Record]) -> list[Record]:
+    """The first by name; in a set from `crackline prepare`, an original before any altered copy."""
+    last_first = sorted(
+        records, key=lambda each: (not each.picture.name.startswith("original/"), each.picture.name), reverse=True
+    )
+    return list({record.source_photo: record for record in last_first}.values())
+
+
+def pixel_scores(bench: Bench, page: Page) -> None:
+    unet, records, measures = UNetFinder(bench.segmenter_model), [], []
+    counts: dict[str, list[Counts]] = defaultdict(list)
+    for record in one_for_each_source(bench.test):
+        sample = record.picture.load()
+        if sample.mask is not None:
+            records.append(record)
+            measures.append(imaging_measures(to_grey(sample.photo.rgb), sample.mask))
+            for name, mask in _masks(bench, unet, record, sample.photo, sample.mask).items():
+                counts[name].append(_overlap(mask, sample.mask))
+    if not records:
+        page.note("The test pictures have no masks, so their pixels cannot be scored.")
+        return
+    groups, place = np.array(conditions(np.array(measures))), "boxes" if bench.region == "boxes" else "whole image"
+    page.table(
+        f"Image means on {len(records)} test images, one for each source photo",
+        ["Method", *_SCORES, *(f"IoU: {name.lower()} ({np.sum(groups == name)})" for name in CONDITIONS)],
+        [
+            (
+                name,
+                *_summary(each),
+                *(mean_and_sd(np.array([c.iou for c in each])[groups == group]) for group in CONDITIONS),
+            )
+            for name, each in counts.items()
+        ],
+        f"Features come from detected boxes, and the threshold is applied to the {place}. Otsu needs no "
+        "boxes and meets the whole image. The groups are by measurement: the third with the least contrast against its "
+        "texture, then the rest halved by unevenness of light.",
+    )
+    page.figure("Figure 14: image means, with their sample standard deviations", _bars(counts))
+
+    typical = records[int(np.argsort([each.iou for each in counts[WOO_DELM]])[len(records) // 2])]
+    sample = typical.picture.load()
+    assert sample.mask is not None
+    masks = {"Reference": sample.mask} | _masks(bench, unet, typical, sample.photo, sample.mask)
+    panels = {"Image": sample.photo.rgb} | {
+        name: error_overlay(sample.photo.rgb, m, sample.mask) for name, m in masks.items()
+    }
+    figure = Figure(figsize=(12, 5.6), layout="constrained")
+    for index, (name, panel) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(3, 6, index, xticks=[], yticks=[])
+        axes.imshow(panel)
+        axes.set_title(name, fontsize=9)
+    note = "Green is in both masks, orange only in the prediction, and blue only in the reference."
+    page.figure(f"Figure 13: {typical.picture.name}, which has WOO-DELM's median IoU", figure, note, photographic=True)
+
+
+def _bars(counts: Mapping[str, Sequence[Counts]]) -> Figure:
+    figure = Figure(figsize=(12, 1 + 0.27 * len(counts)), layout="constrained")
+    for axes, (title, score) in zip(figure.subplots(1, 4, sharey=True), _SCORES.items(), strict=True):
+        values = [np.array([getattr(each, score) for each in images]) for images in counts.values()]
+        spreads = [each.std(ddof=1) if len(each) > 1 else 0 for each in values]
+        axes.barh([name.replace("$", r"\$") for name in counts], [each.mean() for each in values], xerr=spreads)
+        axes.set(xlabel=title, xlim=(0, 1), ylim=(len(counts) - 0.4, -0.6))
+    return figure
+
+
+def pipeline(bench: Bench, page: Page) -> None:
+    finders: dict[str, ThresholdFinder | UNetFinder] = {
+        "threshold in boxes": ThresholdFinder(bench.detector, bench.threshold_model, "boxes"),
+        "threshold on the whole image": ThresholdFinder(bench.detector, bench.threshold_model, "whole"),
+        "U-Net": UNetFinder(bench.segmenter_model),
+    }
+    counts: dict[str, list[Counts]] = defaultdict(list)
+    for name, pictures in bench.tests.items():
+        for sample in (item.load() for item in pictures):
+            for method, finder in finders.items():
+                if sample.mask is not None:
+                    counts[f"{name}: {method}"].append(count(finder.find(sample.photo).mask, sample.mask))
+    if not counts:
+        page.note("The test pictures have no masks, so their pixels cannot be scored.")
+        return
+    pooled = {name: sum(each, Counts()) for name, each in counts.items()}
+    page.table(
+        "Every test image, as crackline inspect finds its cracks",
+        ["Set and method", "Images", *_SCORES, "Centre-line F1", "False line px per MP"],
+        [
+            (name, len(each), *_summary(each), pooled[name].line_f1, round(pooled[name].false_line_px_per_mp))
+            for name, each in counts.items()
+        ],
+        "The last two columns are pooled. Where labels are lines and not tight masks, only they mean much.",
+    )
+    page.figure("Image means, with their sample standard deviations", _bars(counts))

@@ -1,0 +1,64 @@
+"""The two presets. `paper` holds every constant of the tunnel paper's section 3.1."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from crackline.errors import UsageError, explain
+from crackline.papers.tunnel.cards import DetectorDesign
+
+
+class DetectorSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    preset: Literal["compact", "paper"] = "paper"
+    seed: int = Field(2024, ge=0)
+    input_px: int = Field(512, ge=32, multiple_of=32)
+    anchors: int = Field(9, gt=0)
+    epochs: int = Field(30, gt=0)
+    steps: int | None = Field(None, gt=0)
+    """In place of `epochs`."""
+    batch: int = Field(2, gt=0)
+    learning_rate: float = Field(0.001, gt=0)
+    momentum: float = 0.9
+    weight_decay: float = 0.0001
+    positive_iou: float = 0.6
+    negative_iou: float = 0.3
+    suppression_iou: float = 0.5
+    confidence: float | None = Field(0.45, ge=0, le=1)
+    """None takes the one with the best F2 on validation: a missed box loses a crack, and a false one costs little."""
+    validation_share: float = Field(0.12, gt=0, lt=1)
+    # The paper is silent on these three.
+    pooled_cells: int = 14
+    rois_per_image: int = 128
+    proposals: int = 300
+
+    def total_steps(self, pictures: int) -> int:
+        return self.steps or -(-self.epochs * pictures // self.batch)
+
+    def design(self, anchors_px: tuple[tuple[float, float], ...]) -> DetectorDesign:
+        return DetectorDesign(anchors_px=anchors_px, **self.model_dump(include=set(DetectorDesign.model_fields)))
+
+
+_COMPACT = {
+    "input_px": 384,
+    "batch": 4,
+    "learning_rate": 0.0015,
+    "weight_decay": 0.05,
+    "positive_iou": 0.5,
+    "negative_iou": 0.5,
+    "suppression_iou": 0.3,
+    "confidence": None,
+    "pooled_cells": 7,
+    "rois_per_image": 32,
+    "proposals": 64,
+}
+
+
+def detector_settings(preset: str = "compact", **changes: Any) -> DetectorSettings:
+    """A preset, with any changes that are not None."""
+    given = {name: value for name, value in changes.items() if value is not None}
+    try:
+        return DetectorSettings.model_validate({"preset": preset} | (_COMPACT if preset == "compact" else {}) | given)
+    except ValidationError as error:
+        raise UsageError(explain(error)) from error
