@@ -6,6 +6,9 @@ from pathlib import Path
 
 from crackline.io.photos import PICTURE_SUFFIXES
 
+INDEX_FILE = "inspection.json"
+"""What marks a folder as one of our results."""
+
 
 def files_below(
     folder: Path,

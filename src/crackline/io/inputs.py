@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crackline.errors import InputError, UsageError
-from crackline.io.folders import files_below
+from crackline.io.folders import INDEX_FILE, files_below
 from crackline.io.masks import name_key
 from crackline.io.pairs import pair_files
 from crackline.io.photos import PICTURE_SUFFIXES, RAW_SUFFIXES
 from crackline.io.rig_formats import read_rigs
 from crackline.io.video import VIDEO_SUFFIXES
-from crackline.store.folder import INDEX_FILE
 
 _LONGEST_NAME_BYTES = 240  # leaves room for our suffixes
 

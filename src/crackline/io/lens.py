@@ -7,20 +7,21 @@ import numpy as np
 
 from crackline.errors import NoScaleError, UsageError
 from crackline.io.photos import Photo
+from crackline.io.text import read_text
 from crackline.results import Lens
 
 
 def read_lens(path: Path) -> Lens:
     """`image_width`, `image_height`, and `M1` with `D1` or `camera_matrix` with `distortion_coefficients`."""
     try:
-        storage = cv2.FileStorage(path.read_text("utf-8-sig"), cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
+        storage = cv2.FileStorage(read_text(path, 10**6).content, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
         names = (
             ("M1", "D1") if storage.getNode("camera_matrix").empty() else ("camera_matrix", "distortion_coefficients")
         )
         matrix, distortion = (np.array(storage.getNode(name).mat(), float) for name in names)
         size = [round(storage.getNode(name).real()) for name in ("image_width", "image_height")]
         is_fisheye = storage.getNode("fisheye_model").real() == 1
-    except (OSError, UnicodeDecodeError, SystemError, cv2.error) as error:
+    except (OSError, ValueError, SystemError, cv2.error) as error:
         raise UsageError(f"{path}: not a readable OpenCV calibration file: {error}") from error
     if is_fisheye:
         raise UsageError(f"{path}: the fisheye lens model is not supported")

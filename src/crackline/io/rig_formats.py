@@ -10,11 +10,11 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 import yaml
-from charset_normalizer import from_bytes
 
 from crackline.errors import UsageError
 from crackline.geometry import Floats
 from crackline.io.rigs import ASSUMED_BASELINE_SD, RIG_VERSION, Eye, Rig, Size
+from crackline.io.text import read_text
 
 MAX_RIG_BYTES = 1_000_000
 _SUFFIXES = {".yml", ".yaml", ".xml", ".json", ".conf", ".txt"}
@@ -75,10 +75,7 @@ class _Loader(yaml.BaseLoader):
 
 
 def _document(file: Path) -> Document:
-    if file.stat().st_size > MAX_RIG_BYTES:
-        raise ValueError(f"{file.name} is over {MAX_RIG_BYTES // 10**6} MB, too large for a calibration file")
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = str(from_bytes(file.read_bytes(), cp_isolation=encodings, threshold=1).best() or "")
+    text = read_text(file, MAX_RIG_BYTES).content
     text = "\n".join(text.strip().translate(_AS_TYPED).splitlines())
     if text.startswith("<"):
         return _lower_keys(_xml(ElementTree.fromstring(text)))

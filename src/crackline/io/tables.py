@@ -10,13 +10,11 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from crackline.errors import UsageError
 from crackline.io.atomic import write_atomic
+from crackline.io.text import Text, encoding_advice, read_text
 
 MAX_TABLE_BYTES = 50_000_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030"]
 _BLANKS = {"", "-", "–", "n/a", "na", "none", "null"}
 
 
@@ -36,6 +34,7 @@ class Row:
     cells: Mapping[str, str]
     """By `column_key`."""
     separator: str
+    assumed_encoding: str
 
     def text(self, column: str) -> str:
         return self.cells.get(column_key(column), "")
@@ -64,18 +63,18 @@ class Row:
         return value
 
     def fault(self, cause: str) -> UsageError:
+        if self.assumed_encoding and not cause.isascii():
+            cause += f". {encoding_advice(self.path, self.assumed_encoding)}"
         return UsageError(f"{self.path}, line {self.line}: {cause}")
 
 
 def read_table(path: Path, key_columns: Sequence[str]) -> list[Row]:
     """The rows under the first line that holds one of `key_columns`. Titles above it and empty rows are passed over."""
     try:
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise UsageError(f"{path}: a table may hold at most {MAX_TABLE_BYTES // 10**6} MB")
-        text = str(from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1).best() or "")
+        text = read_text(path, MAX_TABLE_BYTES)
         wanted = {column_key(column) for column in key_columns}
         readings = [_rows(path, text, separator, wanted) for separator in ",;\t|"]
-    except (OSError, csv.Error) as error:
+    except (OSError, ValueError, csv.Error) as error:
         raise UsageError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from error
     columns, rows = max(readings, key=lambda reading: len(reading[0]))
     if not columns:
@@ -88,8 +87,9 @@ def read_table(path: Path, key_columns: Sequence[str]) -> list[Row]:
     return rows
 
 
-def _rows(path: Path, text: str, separator: str, wanted: set[str]) -> tuple[list[str], list[Row]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=separator != "\t")
+def _rows(path: Path, text: Text, separator: str, wanted: set[str]) -> tuple[list[str], list[Row]]:
+    lines = io.StringIO(text.content, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t")
     columns: list[str] = []
     rows = []
     for cells in ([cell.replace("\N{NO-BREAK SPACE}", " ").strip() for cell in line] for line in reader):
@@ -98,7 +98,8 @@ def _rows(path: Path, text: str, separator: str, wanted: set[str]) -> tuple[list
             columns = keys if wanted & set(keys) else []
         elif any(cells) and keys != columns:
             named = dict(zip_longest(columns, cells[: len(columns)], fillvalue=""))
-            rows.append(Row(path, reader.line_num, named | {"?": "".join(cells[len(columns) :])}, separator))
+            named["?"] = "".join(cells[len(columns) :])
+            rows.append(Row(path, reader.line_num, named, separator, text.assumed_encoding))
     return columns, rows
 
 

@@ -83,7 +83,8 @@ def read_labels(folder: Path, classes: Collection[str] = (), labels: Path | None
     images = next((child for child in folder.iterdir() if child.name.lower() == "images" and child.is_dir()), folder)
     files = files_below(images if masks else folder, skip=lambda child: child == masks)
     names = {file: file.relative_to(images if file.is_relative_to(images) else folder).as_posix() for file in files}
-    annotations, warnings = _cracks_only(_annotations(labels or folder, files), classes, folder)
+    warnings: list[str] = []
+    annotations = _cracks_only(_annotations(labels or folder, files, warnings), classes, folder, warnings)
     mask_files = _mask_files(masks, names, optional=annotations) if masks else {}
     sources = source_photos(folder, files, warnings.append)
     pictures = tuple(
@@ -98,7 +99,7 @@ def read_labels(folder: Path, classes: Collection[str] = (), labels: Path | None
             f"{folder}: {len(unlabelled)} pictures have no label file and were left out, such as {unlabelled[0]}. "
             "An empty label file marks a picture as free of cracks"
         )
-    return LabelSet(pictures, tuple(warnings))
+    return LabelSet(pictures, tuple(dict.fromkeys(warnings)))
 
 
 def refuse_shared(training: Iterable[Labelled], test: Iterable[Labelled]) -> None:
@@ -126,12 +127,12 @@ def _mask_files(folder: Path, names: dict[Path, str], optional: Collection[Path]
     return found
 
 
-def _annotations(place: Path, pictures: Sequence[Path]) -> dict[Path, Annotation]:
+def _annotations(place: Path, pictures: Sequence[Path], warnings: list[str]) -> dict[Path, Annotation]:
     by_name: dict[str, list[Path]] = defaultdict(list)
     for picture in pictures:
         by_name[name_key(picture.stem)].append(picture)
         by_name[name_key(picture.name)].append(picture)
-    names_for = cache(lambda parent: class_names(parent.resolve(), place.resolve()))
+    names_for = cache(lambda parent: class_names(parent.resolve(), place.resolve(), warnings.append))
     found: dict[Path, Annotation] = {}
     for file in files_below(place, {".xml", ".json", ".txt"}) if place.is_dir() else [place]:
         match file.suffix.lower():
@@ -150,8 +151,8 @@ def _annotations(place: Path, pictures: Sequence[Path]) -> dict[Path, Annotation
 
 
 def _read_json(path: Path) -> list[Annotation]:
-    with reading(path, "COCO or LabelMe") as content:
-        document = json.loads(content)
+    with reading(path, "COCO or LabelMe"):
+        document = json.loads(path.read_bytes())
         if isinstance(document, dict) and "shapes" in document:
             return parse_labelme(path, document)
         return parse_coco(path, document) if isinstance(document, dict) and "annotations" in document else []
@@ -178,8 +179,8 @@ def _picture_of(entry: Annotation, by_name: dict[str, list[Path]]) -> Path:
 
 
 def _cracks_only(
-    annotations: dict[Path, Annotation], classes: Collection[str], folder: Path
-) -> tuple[dict[Path, Annotation], list[str]]:
+    annotations: dict[Path, Annotation], classes: Collection[str], folder: Path, warnings: list[str]
+) -> dict[Path, Annotation]:
     shapes = [shape for entry in annotations.values() for shape in entry.shapes]
     used = {name_key(shape.label) for shape in [each for each in shapes if each.kind != "points"] or shapes}
     if classes:
@@ -188,13 +189,14 @@ def _cracks_only(
         possible = {name for name in used if not _NOT_A_CRACK.search(name)}
         cracks = possible if len(used) == 1 else {name for name in possible if "crack" in name}
     if used and not cracks:
-        raise UsageError(f"{folder}: its classes are {', '.join(sorted(used))}. Say which are cracks with --class")
-    kept = {
+        cause = f"{folder}: its classes are {', '.join(sorted(used))}. Say which are cracks with --class"
+        raise UsageError(". ".join([cause, *dict.fromkeys(warnings)]))
+    if others := ", ".join(sorted(used - cracks)):
+        warnings.append(f"{folder}: these classes count as background: {others}")
+    return {
         picture: replace(entry, shapes=tuple(shape for shape in entry.shapes if name_key(shape.label) in cracks))
         for picture, entry in annotations.items()
     }
-    others = ", ".join(sorted(used - cracks))
-    return kept, [f"{folder}: these classes count as background: {others}"] if others else []
 
 
 def _placed(entry: Annotation, picture: Path, photo: Photo) -> list[Shape]:

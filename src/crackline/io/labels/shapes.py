@@ -49,12 +49,12 @@ class Annotation:
 
 
 @contextmanager
-def reading(path: Path, format_name: str) -> Iterator[bytes]:
-    """Yields a label file's bytes, and turns whatever its content breaks into an error that names it."""
+def reading(path: Path, format_name: str) -> Iterator[None]:
+    """Turns whatever a label file's content breaks into an error that names it."""
     try:
         if path.stat().st_size > MAX_LABEL_BYTES:
             raise InputError(path, f"a label file may hold at most {MAX_LABEL_BYTES // 10**6} MB")
-        yield path.read_bytes()
+        yield
     except KeyError as error:
         raise InputError(path, f"not valid {format_name}: {error} is missing") from error
     except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError, ParseError) as error:

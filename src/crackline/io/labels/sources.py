@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from crackline.io.masks import name_key
 from crackline.io.tables import read_table
+from crackline.io.text import encoding_advice
 
 SOURCES_FILE = "sources.csv"
 
@@ -45,7 +46,10 @@ def source_photos(folder: Path, pictures: Sequence[Path], on_warning: Callable[[
     sources: dict[Path, str] = {}
     spellings: dict[str, str] = {}
     lost = []
-    for row in read_table(table, ["source_photo"]):
+    rows = read_table(table, ["source_photo"])
+    if rows and rows[0].assumed_encoding:
+        on_warning(encoding_advice(table, rows[0].assumed_encoding))
+    for row in rows:
         image = row.text("image").replace("\\", "/")
         if not (name_endings(image) and row.text("source_photo")):
             raise row.fault("each row needs an image and a source_photo")

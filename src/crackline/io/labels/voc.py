@@ -13,8 +13,8 @@ _SIDES = ("xmin", "ymin", "xmax", "ymax")
 
 def read_voc(path: Path) -> list[Annotation]:
     """Nothing, if the file is XML of another kind."""
-    with reading(path, "Pascal VOC") as content:
-        root = ElementTree.fromstring(content.lstrip())
+    with reading(path, "Pascal VOC"):
+        root = ElementTree.fromstring(path.read_bytes().lstrip())  # XML declares its own encoding
         for element in root.iter():
             element.tag = element.tag.rpartition("}")[2].lower()
         if root.tag != "annotation":

@@ -1,33 +1,32 @@
 """YOLO: on each line a class number, then a box's centre and size or a polygon's points, as shares of the picture."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 import yaml
-from charset_normalizer import from_bytes
 
 from crackline.errors import InputError
-from crackline.io.labels.shapes import Annotation, Shape, points, reading
+from crackline.io.labels.shapes import MAX_LABEL_BYTES, Annotation, Shape, points, reading
+from crackline.io.text import encoding_advice, read_text
 
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "data.yaml", "data.yml", "dataset.yaml")
 _ROW = re.compile(r"\s*\d+(\.0*)?([\s,;]+[-+.\deE]+){4}")
 
 
-def _text(content: bytes) -> str:
-    return str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"], threshold=1).best() or "")
-
-
-def class_names(folder: Path, root: Path) -> dict[str, str]:
+def class_names(folder: Path, root: Path, on_warning: Callable[[str], None]) -> dict[str, str]:
     """By class number, from the nearest list of classes: in `folder` or above it, as far as the parent of `root`."""
     places = [place for place in (folder, *folder.parents) if place.is_relative_to(root.parent)]
     for path in (place / name for place in places for name in _NAME_FILES):
         if path.is_file():
-            with reading(path, "as a list of classes") as content:
+            with reading(path, "as a list of classes"):
+                text = read_text(path, MAX_LABEL_BYTES)
+                if text.assumed_encoding:
+                    on_warning(encoding_advice(path, text.assumed_encoding))
                 try:
                     is_yaml = path.suffix in (".yaml", ".yml")
-                    names = yaml.safe_load(content)["names"] if is_yaml else _text(content).strip().splitlines()
+                    names = yaml.safe_load(text.content)["names"] if is_yaml else text.content.strip().splitlines()
                 except yaml.YAMLError as error:
                     raise InputError(path, f"not valid YAML: {error}") from error
                 pairs = names.items() if isinstance(names, Mapping) else enumerate(names)
@@ -37,12 +36,15 @@ def class_names(folder: Path, root: Path) -> dict[str, str]:
 
 def read_yolo(path: Path, names: Mapping[str, str], *, has_picture: bool) -> list[Annotation]:
     """Nothing for other text, such as a read-me, which has no picture and does not start as labels do."""
-    with reading(path, "YOLO") as content:
-        text = _text(content)
+    with reading(path, "YOLO"):
+        try:
+            text = read_text(path, MAX_LABEL_BYTES).content
+        except ValueError:
+            if has_picture:
+                raise
+            return []
         if not has_picture and not _ROW.match(text):
             return []
-        if not text and content.decode("latin-1").strip("\xef\xbb\xbf\xff\xfe\0"):  # more than a byte-order mark
-            raise ValueError("it is not text")
         rows = [(number, line.split("#")[0].split()) for number, line in enumerate(text.splitlines(), 1)]
         return [Annotation(path, tuple(_shape(number, row, names) for number, row in rows if row), normalised=True)]
 
