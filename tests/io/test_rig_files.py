@@ -4,9 +4,11 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import yaml
 from stereo.scenes import RIG, SIZE, write_rig, write_video
 
 from crackline.errors import InputError, UsageError
+from crackline.io.lens import read_lens
 from crackline.io.pairs import pair_files
 from crackline.io.photos import write_picture
 from crackline.io.rig_formats import read_rigs
@@ -56,11 +58,13 @@ def test_opencv_itself_reads_a_written_rig(tmp_path):
         (typed(R=cv2.Rodrigues(RIG.rotation)[0]), "utf-8"),
         (typed().replace("], [", "; ").replace(",", "").replace("[[", "[").replace("]]", "]"), "utf-8"),
         (json.dumps({line.split(": ")[0]: json.loads(line.split(": ")[1]) for line in typed().splitlines()}), "utf-8"),
-        ("Rig 2, calibrated in May\n\n" + typed().replace(": ", " = ").replace("-", "\N{MINUS SIGN}"), "utf-8"),
-        (typed().replace(" ", ""), "utf-8"),
-        (typed(image_width=None, image_height=None).replace("], [", "]\n [") + "image_size: 320x240", "utf-8"),
+        ("# Rig 2, calibrated in May\n\n" + typed().replace(": ", ":\t").replace("-", "\N{MINUS SIGN}"), "utf-8"),
+        (typed(image_width=None, image_height=None) + "image_size: 320x240", "utf-8"),
+        ("%YAML:1.0\n# Stütze\n" + typed(), "cp1252"),
+        ("%YAML:1.0\n---\n" + typed(R=None) + f"...\n---\nR: {RIG.rotation.tolist()}", "utf-8"),
+        ("%YAML 1.1\n---\n" + yaml.dump(yaml.safe_load(typed())), "utf-8"),
     ],
-    ids=["bom", "windows", "other names", "rotation vector", "matlab brackets", "json", "title", "tight", "numpy"],
+    ids=["bom", "windows", "other names", "vector", "matlab", "json", "title", "size", "opencv", "appended", "pyyaml"],
 )
 def test_a_typed_rig_is_the_same_rig(tmp_path, text, encoding):
     (tmp_path / "rig.yml").write_bytes(text.encode(encoding))
@@ -99,6 +103,26 @@ def test_a_lens_model_that_we_lack_is_refused_by_name(tmp_path):
     write_ros(tmp_path, "equidistant")
     with pytest.raises(UsageError, match="equidistant"):
         read_rigs(tmp_path)
+    with pytest.raises(UsageError, match="equidistant"):
+        read_lens(tmp_path / "left.yaml")
+
+
+@pytest.mark.parametrize("suffix", [".yml", ".xml", ".json"])
+@pytest.mark.parametrize("flags", [0, cv2.FILE_STORAGE_BASE64], ids=["text", "base64"])
+def test_what_opencv_writes_is_a_rig_and_its_left_lens(tmp_path, suffix, flags):
+    storage = cv2.FileStorage(str(path := tmp_path / f"rig{suffix}"), cv2.FILE_STORAGE_WRITE | flags)
+    storage.write("calibration_time", "Mon 3 May 10:15:00 2021")
+    for name, value in yaml.safe_load(typed(fisheye_model=0)).items():
+        storage.write(name, np.array(value, float, ndmin=2) if isinstance(value, list) else value)
+    storage.release()
+    assert_is_the_rig(path)
+    np.testing.assert_array_equal(read_lens(path).matrix, RIG.left.matrix)
+
+
+def test_one_ros_camera_is_a_lens(tmp_path):
+    write_ros(tmp_path)
+    lens = read_lens(tmp_path / "right.yaml")
+    assert (lens.size_px, list(lens.distortion)) == (SIZE, RIG.right.distortion.tolist())
 
 
 def test_a_zed_file_gives_the_mode_that_suits_the_frames(tmp_path):
@@ -140,6 +164,13 @@ MATLAB = np.array([[0, 0, 1], [0, 0, 1], [0, 0, 0]])
         ("M1: [1, 2", "not a readable"),
         ("a: &a [1]\nM1: *a", "aliases"),
         ("<opencv_storage>", "not a readable"),
+        ("%YAML:1.0\n" + typed() + "T: [-60, 0, 0]", "T is given twice"),
+        ("%YAML:1.0\n" + typed(D1=None) + "D1: [-0,056, 0,238, 0,001, 0,001]", "decimal commas"),
+        ("%YAML:1.0\nimage_width: 320\nT: [1 2 3]", "line 3: Missing ,"),
+        (typed().replace(": ", " = "), "Write each entry as"),
+        (typed().replace("T: ", "T = "), "line 8.*Write each entry as"),
+        ("Rig 2\n" + typed(), "line 2.*begin any other line with #"),
+        (typed().replace("], [", "]\n ["), "line 3.*expected ','"),
     ],
     ids=lambda value: value if len(value) < 20 else "",
 )

@@ -1,39 +1,25 @@
-"""One camera's calibration, from an OpenCV YAML, XML or JSON file."""
+"""One camera's calibration."""
 
 from pathlib import Path
 
-import cv2
-import numpy as np
-
-from crackline.errors import NoScaleError, UsageError
+from crackline.errors import NoScaleError
+from crackline.io.calibration import check_pinhole, matrix, naming, numbers, read_document, stated_size
 from crackline.io.photos import Photo
-from crackline.io.text import read_text
 from crackline.results import Lens
 
 
 def read_lens(path: Path) -> Lens:
     """`image_width`, `image_height`, and `M1` with `D1` or `camera_matrix` with `distortion_coefficients`."""
-    try:
-        storage = cv2.FileStorage(read_text(path, 10**6).content, cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
-        names = (
-            ("M1", "D1") if storage.getNode("camera_matrix").empty() else ("camera_matrix", "distortion_coefficients")
-        )
-        matrix, distortion = (np.array(storage.getNode(name).mat(), float) for name in names)
-        size = [round(storage.getNode(name).real()) for name in ("image_width", "image_height")]
-        is_fisheye = storage.getNode("fisheye_model").real() == 1
-    except (OSError, ValueError, SystemError, cv2.error) as error:
-        raise UsageError(f"{path}: not a readable OpenCV calibration file: {error}") from error
-    if is_fisheye:
-        raise UsageError(f"{path}: the fisheye lens model is not supported")
-    if matrix.shape != (3, 3) or distortion.size not in (4, 5, 8, 12, 14) or min(size) <= 0:
-        raise UsageError(
-            f"{path}: it needs image_width, image_height, a 3x3 {names[0]} and 4 to 14 values in {names[1]}"
-        )
-    if matrix[2].tolist() != [0, 0, 1] or not (
-        np.isfinite([*matrix.flat, *distortion.flat]).all() and min(matrix.diagonal()) > 0
-    ):
-        raise UsageError(f"{path}: {names[0]} must be [fx 0 cx; 0 fy cy; 0 0 1], with finite values. Is it transposed?")
-    return Lens(size_px=size, matrix=matrix.tolist(), distortion=distortion.ravel().tolist())
+    with naming(path):
+        document = read_document(path)
+        check_pinhole(document)
+        names = ("camera_matrix", "distortion_coefficients") if "camera_matrix" in document else ("M1", "D1")
+        camera, distortion, size = matrix(document, names[0]), numbers(document, names[1]), stated_size(document)
+        if distortion.size not in (4, 5, 8, 12, 14) or not size or min(size) <= 0:
+            raise ValueError(f"it needs image_width, image_height, and 4, 5, 8, 12 or 14 values in {names[1]}")
+        if camera[2].tolist() != [0, 0, 1] or min(camera.diagonal()) <= 0:
+            raise ValueError(f"{names[0]} must be [fx 0 cx; 0 fy cy; 0 0 1]. Is it transposed?")
+    return Lens(size_px=size, matrix=camera.tolist(), distortion=distortion.tolist())
 
 
 def lens_for(photo: Photo, lens: Lens) -> Lens:
