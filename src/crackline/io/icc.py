@@ -1,7 +1,6 @@
-"""The tone curves of ICC profiles. Primaries are left alone: they do not move a grey."""
+"""The tone curves of ICC profiles, as LittleCMS evaluates them. Primaries are left alone: they do not move a grey."""
 
 import io
-import struct
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,14 +8,12 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from crackline.geometry import Floats, Pixels
-from crackline.io.colour import regrade, to_linear, to_srgb
+from crackline.io.colour import regrade, to_srgb
 
 _CURE = "Export it again as sRGB"
 _DAMAGED = f"its colour profile is damaged, so widths would be wrong. {_CURE}"
-_CODES = np.linspace(0, 1, 65536)
 _STEP = 257  # from one 8-bit code to the next, among the 16-bit ones
-_CURVE_TAGS = {b"RGB ": (b"rTRC", b"gTRC", b"bTRC"), b"GRAY": (b"kTRC",)}
-_PARAMETER_COUNTS = (1, 3, 4, 5, 7)
+_RELATIVE, _BLACK_POINT = ImageCms.Intent.RELATIVE_COLORIMETRIC, ImageCms.Flags.BLACKPOINTCOMPENSATION
 
 
 @dataclass(frozen=True)
@@ -39,14 +36,9 @@ class Curve:
 @lru_cache(8)
 def curve_of(profile: bytes) -> Curve | None:
     """None if the curve is sRGB's already. Raises ValueError, with the cause and the cure, if it cannot be undone."""
-    if profile[36:40] != b"acsp":
-        raise ValueError(_DAMAGED)
-    if profile[16:20] not in _CURVE_TAGS:
-        raise ValueError(f"its colour profile is for neither RGB nor grey, so widths would be wrong. {_CURE}")
     try:
-        with np.errstate(all="ignore"):
-            light = _light(profile)
-    except (struct.error, LookupError, ArithmeticError, ValueError, OSError, ImageCms.PyCMSError) as error:
+        light = _light(profile)
+    except (OSError, RuntimeError, UnicodeDecodeError, np.linalg.LinAlgError) as error:
         raise ValueError(_DAMAGED) from error
     if not np.isfinite(light).all():
         raise ValueError(_DAMAGED)
@@ -56,52 +48,37 @@ def curve_of(profile: bytes) -> Curve | None:
         raise ValueError(_DAMAGED)
     if np.abs(levels - np.arange(256)[:, None]).max() <= 1:  # compact profiles only approximate sRGB
         return None
-    return Curve(table[:, :1] if (table == table[:, :1]).all() else table)
+    return Curve(table[:, 1:2] if np.ptp(table, axis=1).max() <= 1 and table.shape[1] == 3 else table)
+
+
+def _light(profile: bytes) -> Floats:
+    """What each 16-bit grey stands for, in each channel. Pillow's own transforms take only 8 bits."""
+    from imagecodecs import cms_profile, cms_transform
+
+    header = ImageCms.ImageCmsProfile(io.BytesIO(profile)).profile
+    space = header.xcolor_space.strip().lower()
+    if space not in ("rgb", "gray"):
+        raise ValueError(f"its colour profile is for neither RGB nor grey, so widths would be wrong. {_CURE}")
+    greys = np.linspace(0, 1, 65536, dtype=np.float32)[None]
+    xyz = cms_transform(
+        np.dstack([greys] * 3) if space == "rgb" else greys,
+        profile,
+        cms_profile("xyz"),
+        colorspace=space,
+        outcolorspace="xyz",
+        intent=_RELATIVE,
+        flags=0 if header.is_matrix_shaper else _BLACK_POINT,
+    )[0]
+    primaries = [
+        colorant[0] for colorant in (header.red_colorant, header.green_colorant, header.blue_colorant) if colorant
+    ]
+    return np.asarray(xyz @ np.linalg.inv(primaries) if len(primaries) == 3 else xyz[:, 1:2])
 
 
 def inks_to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
     """A CMYK picture as RGB. Inks have no curve of their own, so this takes the whole profile."""
     try:
-        return _to_srgb(image, profile)
+        srgb = ImageCms.createProfile("sRGB")
+        return ImageCms.buildTransform(io.BytesIO(profile), srgb, "CMYK", "RGB", _RELATIVE, _BLACK_POINT).apply(image)
     except (OSError, ImageCms.PyCMSError) as error:
         raise ValueError(_DAMAGED) from error
-
-
-def _to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
-    flags = ImageCms.Flags.BLACKPOINTCOMPENSATION
-    if image.mode != "CMYK":  # the coarse tables that make LittleCMS fast bend the shadows
-        flags |= ImageCms.Flags.NOOPTIMIZE
-    source, intent = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.Intent.RELATIVE_COLORIMETRIC
-    transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), image.mode, "RGB", intent, flags)
-    return transform.apply(image)
-
-
-def _light(profile: bytes) -> Floats:
-    """For each 16-bit code and channel. Pillow's LittleCMS takes only 8 bits, so plain curves are worked out here."""
-    (count,) = struct.unpack_from(">I", profile, 128)
-    entries = (struct.unpack_from(">4sII", profile, 132 + 12 * index) for index in range(count))
-    tags = {name: slice(start, start + size) for name, start, size in entries}
-    names = _CURVE_TAGS[profile[16:20]]
-    if profile[20:24] == b"XYZ " and not tags.keys() & {b"A2B0", b"A2B1"}:
-        return np.stack([_evaluate(profile[tags[name]]) for name in names], axis=1)
-    # Look-up tables override the curves. What they do to a ramp of greys is the curve.
-    ramp = Image.frombytes("L", (256, 1), bytes(range(256))).convert("RGB" if len(names) == 3 else "L")
-    greys = to_linear(np.asarray(_to_srgb(ramp, profile)))[0]
-    return np.stack([np.interp(_CODES, _CODES[::_STEP], channel) for channel in greys.T], axis=1)
-
-
-def _evaluate(tag: bytes) -> Floats:
-    """A curveType or a parametricCurveType, with the letters of the ICC specification."""
-    if tag[:4] == b"curv":
-        (count,) = struct.unpack_from(">I", tag, 8)
-        points = np.frombuffer(tag, ">u2", count, 12)
-        if count < 2:
-            return np.asarray(_CODES ** (points[0] / 256 if count else 1))
-        return np.asarray(np.interp(_CODES, np.linspace(0, 1, count), points / 65535))
-    if tag[:4] != b"para":
-        raise ValueError("not a curve")
-    (kind,) = struct.unpack_from(">H", tag, 8)
-    given = np.frombuffer(tag, ">i4", _PARAMETER_COUNTS[kind], 12) / 65536
-    g, a, b, c, d, e, f = np.append(given, [1, 1, 0, 0, 0, 0, 0][len(given) :])
-    power = np.maximum(a * _CODES + b, 0) ** g
-    return np.asarray(power + c if kind < 3 else np.where(d <= _CODES, power + e, c * _CODES + f))

@@ -1,13 +1,11 @@
-"""Telling a mosaic from a photo by its TIFF tags, without decoding it and without the `geo` extra."""
+"""TIFF files, through tifffile, and telling a mosaic from a photo without decoding it or needing the `geo` extra."""
 
-import struct
-import warnings
-from collections.abc import Mapping
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-
-from PIL import TiffImagePlugin
 
 LARGEST_PHOTO_PIXELS = 200_000_000
 ORIENTATION = 274
@@ -15,22 +13,28 @@ _WIDTH, _HEIGHT = 256, 257
 _GEO_TAGS = (33550, 34264, 42113)  # a pixel scale, a transformation, a no-data value
 
 
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    import tifffile
+
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # it logs each odd tag
+    try:
+        with path.open("rb") as file, tifffile.TiffFile(file) as tiff:
+            yield tiff
+    except (OSError, MemoryError):
+        raise
+    except Exception as error:  # neither it nor its codecs keep to one kind of error
+        raise ValueError(f"the TIFF is damaged, or laid out in a way that is not supported ({error})") from error
+
+
 def tiff_tags(path: Path) -> Mapping[int, Any]:
     """Those of the first picture that matter here. Empty for any other file, which the photo reader then judges."""
-    if path.suffix.lower() not in (".tif", ".tiff") or not path.is_file():
-        return {}
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            header = file.read(16)
-            is_big = 43 in header[2:4]
-            # Pillow knows a BigTIFF only by its little-endian signature, but takes the byte order apart.
-            tags = TiffImagePlugin.ImageFileDirectory_v2(b"II+\0" + header[4:] if is_big else header[:8], header[:2])
-            file.seek(tags.next)
-            tags.load(file)
-            found = {tag: tags[tag] for tag in (ORIENTATION, *_GEO_TAGS) if tag in tags}
-            return found | {_WIDTH: int(tags[_WIDTH]), _HEIGHT: int(tags[_HEIGHT])}
-    except (OSError, SyntaxError, ValueError, TypeError, KeyError, OverflowError, struct.error):
-        return {}
+    if path.suffix.lower() in (".tif", ".tiff") and path.is_file():
+        with suppress(OSError, ValueError), _opened(path) as tiff:
+            page = tiff.pages.first
+            found = {code: page.tags.valueof(code) for code in (ORIENTATION, *_GEO_TAGS) if code in page.tags}
+            return found | {_WIDTH: int(page.imagewidth), _HEIGHT: int(page.imagelength)}
+    return {}
 
 
 def tiff_size(path: Path) -> tuple[int, int]:
