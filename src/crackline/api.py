@@ -116,7 +116,7 @@ def inspect(
 def load(folder: PathLike) -> Inspection:
     """Open a result folder."""
     opened = OpenedFolder(ResultFolder(Path(folder).absolute()))
-    return Inspection(tuple(opened.results()), opened.index.warnings, opened.folder.mask_png)
+    return Inspection(tuple(opened.results()), tuple(map(str, opened.index.notices)), opened.folder.mask_png)
 
 
 def export(folder: PathLike, to: str | Sequence[str] = (), **options: Any) -> exports.Exported:
@@ -180,4 +180,4 @@ def _inspect_in_memory(roots: Sequence[Path], settings: Settings, on_progress: O
                 raise
             results.append(failure(item, error))
         on_progress(done, len(inputs))
-    return Inspection(_graded(results, settings), tuple(inspector.warnings), masks.__getitem__)
+    return Inspection(_graded(results, settings), tuple(map(str, inspector.notices)), masks.__getitem__)

@@ -39,6 +39,15 @@ class WriteError(CracklineError, OSError):
 class NoScaleError(CracklineError):
     """A picture cannot be given millimetres. It is still measured in pixels, and its result says why."""
 
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+        """Told to the inspector, and left out of the client's report."""
+
+    def __str__(self) -> str:
+        return ". ".join(filter(None, self.args))
+
 
 class TooComplexError(CracklineError):
     """A picture holds more than can be traced in a reasonable time."""

@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from crackline.notices import Notices
+
 FORMAT_VERSION = 1
 Z_90 = 1.645
 """Half of a 90% interval, in standard deviations."""
@@ -112,6 +114,8 @@ class Crack(Frozen):
     """0 to 1, for ranking. None when the mask came without probabilities."""
     time_s: float | None = None
     """When a video shows the crack best."""
+    no_scale_cause: str = ""
+    """Why it has no millimetres although its picture has a scale, where that is known."""
     branches: tuple[Branch, ...]
 
 
@@ -196,7 +200,7 @@ class InputResult(Frozen):
     """"partial" inputs broke off, and hold what was read until then."""
     message: str = ""
     """Why it failed or broke off."""
-    warnings: tuple[str, ...] = ()
+    notices: Notices = ()
     size_px: tuple[int, int] | None = None
     surface_px: int | None = None
     """How many pixels show surface, where not all do."""
@@ -210,3 +214,8 @@ class InputResult(Frozen):
     threshold: float | None = None
     boxes: tuple[Box, ...] = ()
     cracks: tuple[Crack, ...] = ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """The notices as sentences for the inspector."""
+        return tuple(map(str, self.notices))

@@ -8,11 +8,12 @@ from pypdf import PdfReader
 
 import crackline
 from crackline.grade.assess import grade
+from crackline.grade.cautions import cautions
 from crackline.grade.left_out import left_out
 from crackline.grade.profile import load_standard
-from crackline.measure.capture import width_warnings
 from crackline.measure.cracks import assemble
-from crackline.results import Capture
+from crackline.notices import GoCloser
+from crackline.results import Capture, InputResult
 from crackline.scale.plane import uniform
 from crackline.synth import Stroke
 from crackline.synth.strokes import coverage
@@ -75,8 +76,12 @@ def test_a_stretch_that_may_be_a_true_widening_raises_the_interval_and_not_the_m
 
 
 def test_the_warning_says_how_close_to_go():
-    assert "about 6 times closer" in width_warnings([lettered("U" * 40, 0.5)], SHARP)[-1]
-    assert width_warnings([lettered("R" * 40, 4)], SHARP) == []
+    blurred, clear = (
+        InputResult(source="a", capture=SHARP, cracks=[lettered(letter * 40, width)])
+        for letter, width in (("U", 0.5), ("R", 4))
+    )
+    assert list(cautions(blurred))[-1] == GoCloser(crack_id=1, times=6)
+    assert list(cautions(clear)) == []
 
 
 @pytest.fixture(scope="module")

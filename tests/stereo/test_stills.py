@@ -11,6 +11,7 @@ from stereo.scenes import RIG, SIZE, STILL_CRACK, DarkFinder, assert_true_to, pa
 
 from crackline.api import inspect
 from crackline.errors import NoScaleError
+from crackline.grade.cautions import cautions
 from crackline.io.pairs import pair_files
 from crackline.io.photos import Photo, write_picture
 from crackline.io.rigs import Eye
@@ -30,7 +31,7 @@ def inspected(left, right, rig=RIG, **options):
 def assert_no_millimetres(result, cause):
     assert result.cracks
     assert all(crack.length_mm is None and crack.max_width_mm is None for crack in result.cracks)
-    assert cause in " ".join(result.warnings)
+    assert cause in " ".join(map(str, (*result.notices, *cautions(result))))
 
 
 @given(st.integers(-2500, 2500), st.integers(0, 6), st.integers(-150, 150), st.integers(-150, 150))

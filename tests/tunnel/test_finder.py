@@ -13,12 +13,13 @@ from crackline.evaluate.scores import count
 from crackline.io.labels import read_labels
 from crackline.io.labels.shapes import boxes_from_mask
 from crackline.io.photos import Photo, photo_from_array, write_picture
+from crackline.notices import NoBox
 from crackline.papers.tunnel.box_scores import box_iou
 from crackline.papers.tunnel.cards import ThresholdCard, open_model
 from crackline.papers.tunnel.delm import Delm
 from crackline.papers.tunnel.detector import BoxDetector
 from crackline.papers.tunnel.features import clean
-from crackline.papers.tunnel.finder import NO_BOX, ThresholdFinder, ThresholdRule
+from crackline.papers.tunnel.finder import ThresholdFinder, ThresholdRule
 
 
 class DarkestThings(BoxDetector):
@@ -103,9 +104,11 @@ def test_a_photo_with_no_box_says_what_the_method_misses(cli, tmp_path):
     write_picture(tmp_path / "a.png", np.full((64, 64, 3), 128, np.uint8))
     status, printed = cli("inspect", tmp_path / "a.png", "--out", tmp_path / "out", "--method", "threshold")
     assert status == 0
-    for text in (printed, *((tmp_path / "out" / name).read_text("utf-8") for name in ("inputs.csv", "report.html"))):
+    for text in (printed, (tmp_path / "out/inputs.csv").read_text("utf-8")):
         assert "It misses hairlines: inspect with --method unet" in text
-    assert NO_BOX not in crackline.inspect(tmp_path / "a.png").inputs[0].warnings
+    report = (tmp_path / "out/report.html").read_text("utf-8")
+    assert (NoBox().finding in report, "--method" in report) == (True, False)
+    assert NoBox() not in crackline.inspect(tmp_path / "a.png").inputs[0].notices
 
 
 def test_inspect_measures_and_records_without_torch(wall, tmp_path):
@@ -118,7 +121,7 @@ def test_inspect_measures_and_records_without_torch(wall, tmp_path):
     (result,) = crackline.inspect(tmp_path / "a.png", method="threshold").inputs
     assert max(result.cracks, key=lambda crack: crack.length_px).median_width_px == pytest.approx(7, rel=0.2)
     assert result.boxes
-    assert NO_BOX not in result.warnings
+    assert NoBox() not in result.notices
     assert str(result.threshold) in (tmp_path / "out/inputs.csv").read_text()
 
 

@@ -36,7 +36,7 @@ def show_summary(folder: "ResultFolder") -> bool:
     if standard and whole.grade_cracks:
         counts = (f"{whole.grade_cracks[name]:,} {name}" for name in grade_names(summary) if name in whole.grade_cracks)
         say(f"{standard.label}: {', '.join(counts)}.")
-    for notice in content.notices(summary, _LISTED, with_failures=False):
+    for notice in content.notices(summary, _LISTED, for_inspector=True):
         say("\n  ".join([f"{notice.heading}:", *notice.lines]), "yellow")
     if stale := out_of_date(summary):
         say(f"Out of date: {', '.join(FORMATS[name] for name in stale)}. Run: crackline export {folder.path}", "yellow")

@@ -12,12 +12,10 @@ from crackline.edits.matching import centre_lines, crack_at, cracks_along, crack
 from crackline.edits.surgery import as_one, joined, outside, remeasured, runs, stretch
 from crackline.grade.assessed import AssessedCrack, AssessedInput, EditOutcome, Review
 from crackline.grade.units import Units
-from crackline.measure.capture import capture_warnings
 from crackline.measure.cracks import assemble
 from crackline.results import Branch, Crack, InputResult
 from crackline.scale.plane import PlaneScale, between_points
 
-_ABOUT_THE_OLD_SCALE = ("No scale", "No millimetres")
 _ALREADY_FOUND_SHARE = 0.7
 
 Value = TypeVar("Value")
@@ -200,14 +198,12 @@ class _State:
         record = record.model_copy(update={"source": "two points set in review"})
         for number, crack in list(self.cracks.items()):
             self._put(remeasured(crack, crack.branches, record), number, crack.review, crack.gauge_mm, crack.note)
-        stale = capture_warnings(capture, old) if capture else []
-        warnings = [text for text in self.result.warnings if not text.startswith((*_ABOUT_THE_OLD_SCALE, *stale))]
         if capture:
             finest = ("finest_visible", "finest_resolved")
             in_mm = {f"{name}_mm": round(getattr(capture, f"{name}_px") * record.mm_per_px, 4) for name in finest}
             capture = capture.model_copy(update=in_mm)
-            warnings += capture_warnings(capture, record)
-        self.update(scale=record, capture=capture, warnings=tuple(warnings))
+        notices = tuple(notice for notice in self.result.notices if not notice.falls_with_scale)
+        self.update(scale=record, capture=capture, notices=notices)
 
     def _draw(self, branch: Branch, click_reach_px: float) -> str:
         """Only what no crack already covers is added, so nothing counts twice once a better model finds it too."""

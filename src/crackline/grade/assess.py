@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from crackline.grade.assessed import AssessedCrack, AssessedInput
+from crackline.grade.cautions import cautions
 from crackline.grade.choices import ReportSettings
 from crackline.grade.pattern import orientation, spacings_mm
 from crackline.grade.profile import BORDERLINE, NOT_GRADED, Standard, parse_limit
@@ -39,7 +40,8 @@ def assess(result: AssessedInput, settings: ReportSettings) -> AssessedInput:
     picture_mm = max(result.size_px) * result.scale.mm_per_px if result.scale and result.size_px else math.inf
     cracks = tuple(map(assessed, result.cracks, spacings_mm(result.cracks, picture_mm)))
     rejected = tuple(assessed(crack, None) for crack in result.rejected)
-    return result.model_copy(update={"cracks": cracks, "rejected": rejected, "area_m2": _area_m2(result)})
+    added = {"notices": (*result.notices, *cautions(result)), "area_m2": _area_m2(result)}
+    return result.model_copy(update={"cracks": cracks, "rejected": rejected, **added})
 
 
 def grade(crack: Crack, spacing_mm: float | None, scale_sd: float, standard: Standard) -> dict[str, object]:

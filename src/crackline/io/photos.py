@@ -15,6 +15,7 @@ from crackline.geometry import Mask, Pixels
 from crackline.io.atomic import write_atomic
 from crackline.io.colour import Tone
 from crackline.io.icc import Curve, curve_of, inks_to_srgb
+from crackline.notices import Notices, SeveralPictures
 
 MAX_PIXELS = 250_000_000
 _BAND_BYTES = 1 << 18
@@ -54,7 +55,7 @@ class Photo:
     exif: Mapping[int, Any] = field(default_factory=dict)
     orientation: int = 1
     """The EXIF orientation that has been undone."""
-    warnings: tuple[str, ...] = ()
+    notices: Notices = ()
     tone: Tone = "camera"
 
     @property
@@ -127,8 +128,8 @@ def _decode(image: Image.Image, path: Path, as_stored: bool) -> Photo:
         if deep is None or deep.shape != photo.rgb.shape:
             raise ValueError("its colours use only the lower of their 16 bits, in a layout that we cannot decode")
         photo = photo_from_array(deep)
-    warnings = (f"The file holds {pages} pictures. Only the first was inspected.",) if pages > 1 else ()
-    return Photo(photo.rgb, photo.surface, tags, orientation if orientation in range(1, 9) else 1, warnings)
+    notices = (SeveralPictures(count=pages),) if pages > 1 else ()
+    return Photo(photo.rgb, photo.surface, tags, orientation if orientation in range(1, 9) else 1, notices)
 
 
 def _deep_colour(path: Path) -> np.ndarray | None:

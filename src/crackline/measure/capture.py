@@ -1,7 +1,5 @@
 """Whether a photo could have shown a crack: its blur, its exposure and its tilt."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
@@ -9,13 +7,12 @@ from crackline.geometry import Floats, median
 from crackline.io.colour import LUMINANCE, to_linear
 from crackline.io.photos import Photo
 from crackline.measure.widths import RESOLVED_BLURS
-from crackline.results import Capture, Crack, ScaleRecord
+from crackline.results import Capture, ScaleRecord
 
 _PATCH_PX, _PATCHES_A_SIDE = 192, 4
 _FINE_PX, _COARSE_PX = 1.0, 2.2
 _SHARPEST_PX, _BLURRIEST_PX = 0.5, 8.0
 _FAINTEST_CONTRAST, _TYPICAL_DARKNESS = 0.2, 0.85
-_BLURRED_PX, _CLIPPED_SHARE, _STEEP_DEG, _FINEST_GRADED_MM = 2.0, 0.1, 45.0, 0.1
 
 
 def check_capture(photo: Photo, scale: ScaleRecord | None) -> Capture:
@@ -39,39 +36,6 @@ def check_capture(photo: Photo, scale: ScaleRecord | None) -> Capture:
         finest_resolved_px=round(resolved_px, 2),
         finest_resolved_mm=round(resolved_px * scale.mm_per_px, 4) if scale else None,
     )
-
-
-def capture_warnings(capture: Capture, scale: ScaleRecord | None) -> list[str]:
-    warnings = []
-    if capture.blur_px > _BLURRED_PX:
-        warnings.append(f"Blurred by about {capture.blur_px:.1f} px. Fine cracks may be missed.")
-    for share, shade in ((capture.clipped_dark_share, "black"), (capture.clipped_bright_share, "white")):
-        if share > _CLIPPED_SHARE:
-            warnings.append(f"{share:.0%} of the picture is clipped to {shade}. Cracks there are missed or misread.")
-    if scale and (scale.tilt_deg or 0) > _STEEP_DEG:
-        warnings.append(
-            f"The surface is tilted by {scale.tilt_deg:.0f}°. A crack's near edge may hide part of its width."
-        )
-    if (capture.finest_visible_mm or 0) > _FINEST_GRADED_MM:
-        warnings.append(f"Cracks under about {capture.finest_visible_mm:.2g} mm may have been too fine to see.")
-    return warnings
-
-
-def width_warnings(cracks: Sequence[Crack], capture: Capture) -> list[str]:
-    """Which cracks the picture could not measure, and how much closer one would have to go."""
-    unread = [crack for crack in cracks if crack.max_width_px is None]
-    bounded = [crack for crack in unread if crack.max_width_high_px]
-    warnings = []
-    if len(unread) > len(bounded):
-        warnings.append(f"No width for {len(unread) - len(bounded)} of the cracks: no plain opening is seen.")
-    if bounded:
-        warnings.append(f"Only an upper bound on the width of {len(bounded)} of the cracks: no stretch is clear.")
-    if unresolved := [*bounded, *(crack for crack in cracks if crack.width_quality == "below resolution")]:
-        longest = max(unresolved, key=lambda crack: crack.length_px)
-        likely_px = longest.max_width_px or median(np.concatenate([b.widths_px or () for b in longest.branches]))
-        times = max(2, round(capture.finest_resolved_px / likely_px))
-        warnings.append(f"To see both edges of crack {longest.crack_id}, hold still and go about {times} times closer.")
-    return warnings
 
 
 def _patches(photo: Photo) -> list[Floats]:

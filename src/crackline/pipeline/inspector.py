@@ -18,6 +18,7 @@ from crackline.io.photos import Photo, read_photo
 from crackline.io.video import is_video
 from crackline.measure.reader import width_reader
 from crackline.models.runtime import on_device
+from crackline.notices import NoChainage
 from crackline.papers.tunnel.finder import ThresholdFinder, with_no_box_warning
 from crackline.pipeline.binocular import Binocular
 from crackline.pipeline.inspected import Inspected
@@ -44,7 +45,7 @@ class Inspector:
         self.masks = MaskSource(settings.masks, sources) if settings.masks else None
         self.ignored = MaskSource(settings.ignore, sources) if settings.ignore else None
         self.lens = read_lens(settings.lens) if settings.lens else None
-        self.facts, self.warnings = read_photo_table(settings.scales, sources) if settings.scales else ({}, [])
+        self.facts, self.notices = read_photo_table(settings.scales, sources) if settings.scales else ({}, [])
         given = ["stereo"] if settings.stereo else settings.sources
         if given and any(facts.scale.sources for facts in self.facts.values()):
             raise UsageError(f"the scale is given twice, as {given[0]} and in {settings.scales}")
@@ -60,10 +61,7 @@ class Inspector:
             )
         unplaced = [source for source in sources if self.facts.get(source, PhotoFacts()).chainage_m is None]
         if settings.tunnel_radius_m and len(sources) > 1 and unplaced:
-            self.warnings.append(
-                f"{len(unplaced)} pictures, such as {unplaced[0]}, have no chainage in a --scales table. "
-                "Each is taken to start at 0 m."
-            )
+            self.notices.append(NoChainage(count=len(unplaced), example=unplaced[0]))
         with on_device(settings.device):
             self.finder = make_finder(settings)
             self.binocular = Binocular(settings, self.finder)

@@ -10,10 +10,11 @@ from crackline.find.protocol import Finder
 from crackline.io.lens import lens_for
 from crackline.io.photos import Photo
 from crackline.measure import measure
-from crackline.measure.capture import capture_warnings, check_capture, width_warnings
+from crackline.measure.capture import check_capture
+from crackline.notices import NoScale, NoSurface
 from crackline.papers.stereo.measures import PaperWidth, measure_as_paper
 from crackline.pipeline.inspected import Inspected
-from crackline.results import Capture, Crack, InputResult, Lens
+from crackline.results import InputResult, Lens
 from crackline.scale.choice import ScaleChoice
 from crackline.scale.marker import covered, find_markers
 from crackline.scale.protocol import Scale
@@ -23,11 +24,9 @@ Measures = Literal["image"] | PaperWidth
 
 
 def scale_photo(photo: Photo, choice: ScaleChoice, lens: Lens | None) -> tuple[Photo, Scale | None]:
-    """The photo with any target taken off its surface, and its scale. Without one, it carries a warning."""
+    """The photo with any target taken off its surface, and its scale. Without one, it carries a notice."""
     if photo.surface is not None and not photo.surface.any():
-        photo = replace(
-            photo, warnings=(*photo.warnings, "All of it is transparent or ignored, so nothing was inspected.")
-        )
+        photo = replace(photo, notices=(*photo.notices, NoSurface()))
     if markers := find_markers(photo):
         uncovered = ~covered(photo, markers)
         on_wall = replace(photo, surface=uncovered if photo.surface is None else uncovered & photo.surface)
@@ -36,7 +35,7 @@ def scale_photo(photo: Photo, choice: ScaleChoice, lens: Lens | None) -> tuple[P
     try:
         return on_wall, choice.scale_for(photo, markers, lens and lens_for(photo, lens))
     except NoScaleError as error:
-        return replace(on_wall, warnings=(*photo.warnings, f"No scale, so sizes are in pixels only: {error}.")), None
+        return replace(on_wall, notices=(*photo.notices, NoScale.of(error))), None
 
 
 def inspect_photo(
@@ -52,7 +51,7 @@ def inspect_photo(
     capture = check_capture(photo, record)
     result = InputResult(
         source=source,
-        warnings=(*photo.warnings, *capture_warnings(capture, record), *crack_warnings(cracks, capture, bool(scale))),
+        notices=photo.notices,
         size_px=photo.size,
         surface_px=None if photo.surface is None else int(np.count_nonzero(photo.surface)),
         scale=record,
@@ -62,10 +61,3 @@ def inspect_photo(
         cracks=cracks,
     )
     return Inspected(result, photo.rgb, found.mask)
-
-
-def crack_warnings(cracks: tuple[Crack, ...], capture: Capture, has_scale: bool) -> list[str]:
-    warnings = width_warnings(cracks, capture)
-    if has_scale and (unscaled := sum(crack.length_mm is None for crack in cracks)):
-        warnings.append(f"No millimetres for {unscaled} of the cracks: they lie where the scale does not hold.")
-    return warnings

@@ -1,6 +1,5 @@
 """One stereo pair: cracks are found in the left view, and each is measured through the surface round it."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -11,7 +10,8 @@ from crackline.find.protocol import Finder
 from crackline.io.photos import Photo
 from crackline.io.rigs import Rig
 from crackline.measure import measure
-from crackline.measure.capture import capture_warnings, check_capture, width_warnings
+from crackline.measure.capture import check_capture
+from crackline.notices import EyesSwapped, NoScale, ScreenedOut
 from crackline.papers.stereo.measures import measure_as_paper
 from crackline.pipeline.inspected import Inspected
 from crackline.pipeline.photo import Measures
@@ -21,7 +21,6 @@ from crackline.scale.stereo.depth import Depth, DepthModel, find_depth
 from crackline.scale.stereo.scale import SurfaceScale
 from crackline.trace import Network, trace
 
-SWAPPED = "The left and the right view were swapped, and were read the other way round."
 _ONE_PLANE_SHARE = 0.95
 
 
@@ -37,45 +36,40 @@ def inspect_pair(
     labelled: bool = False,
 ) -> Inspected:
     """`has_crack` may spare the finder a picture. `labelled` says that a mask was made for the first of the eyes."""
-    photo, warnings, depth, record = eyes[0], list(eyes[0].warnings), None, None
+    photo, notices, depth, record = eyes[0], list(eyes[0].notices), None, None
     try:
         found_depth = find_depth(rig, eyes[0].rgb, eyes[1].rgb)
         if found_depth.swapped and labelled:
             raise NoScaleError("the left and the right view are swapped, and the mask was made for the wrong one")
         if found_depth.swapped:
             photo = eyes[1]
-            warnings.append(SWAPPED)
+            notices.append(EyesSwapped())
         record, depth = _record(found_depth, model), found_depth
     except NoScaleError as error:
-        warnings.append(f"No scale, so sizes are in pixels only: {error}.")
+        notices.append(NoScale.of(error))
     capture = check_capture(photo, record)
-    warnings += capture_warnings(capture, record)
     result = InputResult(source=source, kind="stereo", size_px=photo.size, scale=record, capture=capture)
     if not has_crack(photo):
-        skipped = (*warnings, "The screening classifier saw no crack, so none was looked for.")
-        return Inspected(
-            result.model_copy(update={"warnings": skipped}), photo.rgb, np.zeros(photo.rgb.shape[:2], bool)
-        )
+        skipped = result.model_copy(update={"notices": (*notices, ScreenedOut())})
+        return Inspected(skipped, photo.rgb, np.zeros(photo.rgb.shape[:2], bool))
 
     photo = without_targets(photo)
     found = finder.find(photo)
-    cracks, causes = [], Counter[str]()
+    cracks = []
     for number, network in enumerate(trace(found.mask), 1):
-        scale = None
+        scale, cause = None, ""
         try:
             scale = _scale_around(depth, network, model) if depth else None
         except NoScaleError as error:
-            causes[str(error)] += 1
+            cause = error.cause
         if measures == "image":
             (crack,) = measure(photo, [network], scale, found.probability)
         else:
             (crack,) = measure_as_paper(found.mask, [network], scale, measures)
         if scale and crack.length_mm is None:
-            causes["the surface there is seen almost edge-on"] += 1
-        cracks.append(crack.model_copy(update={"crack_id": number}))
-    warnings += [f"No millimetres for {count} of the cracks: {cause}." for cause, count in causes.items()]
-    warnings += width_warnings(cracks, capture)
-    changes = {"warnings": tuple(warnings), "cracks": tuple(cracks), "threshold": found.threshold, "boxes": found.boxes}
+            cause = "the surface there is seen almost edge-on"
+        cracks.append(crack.model_copy(update={"crack_id": number, "no_scale_cause": cause}))
+    changes = {"notices": tuple(notices), "cracks": tuple(cracks), "threshold": found.threshold, "boxes": found.boxes}
     return Inspected(result.model_copy(update=changes), photo.rgb, found.mask)
 
 

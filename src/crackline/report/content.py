@@ -1,8 +1,9 @@
 """What the page and the PDF both say, as plain text and tables."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -10,6 +11,7 @@ from crackline.edits.replay import describe
 from crackline.grade.pattern import ORIENTATIONS
 from crackline.grade.profile import BORDERLINE
 from crackline.grade.units import DASH
+from crackline.notices import NoScale, Notice
 from crackline.report.summary import Group, Summary
 from crackline.report.tables import grade_names
 
@@ -23,7 +25,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Notice:
+class NoticeGroup:
     level: Literal["fault", "caution"]
     heading: str
     lines: Sequence[str]
@@ -168,8 +170,8 @@ def group_tables(summary: Summary) -> list[tuple[str, list[str], list[list[str]]
     return tables or [("Totals", ["", *columns], [row(summary.whole)])]
 
 
-def notices(summary: Summary, most_lines: int = 200, *, with_failures: bool = True) -> list[Notice]:
-    """All that a reader must know before trusting the figures."""
+def notices(summary: Summary, most_lines: int = 200, *, for_inspector: bool = False) -> list[NoticeGroup]:
+    """All that a reader must know before trusting the figures. The inspector gets advice too, and failures apart."""
     noun, units, inspected = input_noun(summary), summary.settings.units, summary.inspected
     failed = [f"{each.source}: {each.message}" for each in summary.inputs if each.row["status"] == "failed"]
     partial = [f"{each.source}: {each.message}" for each in inspected if each.row["status"] == "partial"]
@@ -186,13 +188,14 @@ def notices(summary: Summary, most_lines: int = 200, *, with_failures: bool = Tr
         for log in summary.opened.orphans
         for edit in log.edits
     ]
+    worded: Callable[[Notice], str] = str if for_inspector else attrgetter("finding")
     warned = defaultdict(list)
     for each in inspected:
-        for warning in each.warnings:
-            warned[warning].append(each.source)
-    causes, warnings = list[str](), list(summary.opened.index.warnings)
-    for text, sources in warned.items():
-        (causes if unscaled and text.startswith("No scale") else warnings).append(f"{_some(sources)}: {text}")
+        for notice in filter(worded, each.notices):
+            warned[isinstance(notice, NoScale), worded(notice)].append(each.source)
+    causes, warnings = list[str](), list(filter(None, map(worded, summary.opened.index.notices)))
+    for (is_cause, text), sources in warned.items():
+        (causes if is_cause else warnings).append(f"{_some(sources)}: {text}")
     listed: list[tuple[Literal["fault", "caution"], str, list[str]]] = [
         (
             "fault",
@@ -210,10 +213,10 @@ def notices(summary: Summary, most_lines: int = 200, *, with_failures: bool = Tr
         ("caution", counted(len(warnings), "warning"), warnings),
     ]
     return [
-        Notice(
+        NoticeGroup(
             level, heading, lines[:most_lines] + [f"and {len(lines) - most_lines:,} more"] * (len(lines) > most_lines)
         )
-        for level, heading, lines in listed[0 if with_failures else 2 :]
+        for level, heading, lines in listed[2 if for_inspector else 0 :]
         if lines
     ]
 

@@ -18,6 +18,7 @@ from crackline.grade.choices import ReportSettings
 from crackline.grade.quantities import Totals, chainage_totals, input_totals
 from crackline.io.atomic import write_atomic, writing
 from crackline.io.photos import read_photo
+from crackline.notices import Notices
 from crackline.report import pictures
 from crackline.report.opened import OpenedFolder
 from crackline.report.rows import (
@@ -41,7 +42,7 @@ class Digest(Frozen):
     fingerprint: str
     row: Row
     message: str
-    warnings: tuple[str, ...]
+    notices: Notices
     totals: Totals
     by_chainage: dict[int, Totals]
     edits: tuple[EditOutcome, ...]
@@ -82,7 +83,8 @@ def digests(opened: OpenedFolder, on_fault: Callable[[WriteError], None]) -> Ite
 def _layout() -> bytes:
     """Changes whenever the cache could be read differently."""
     viewer = (Path(__file__).with_name("assets") / "viewer.js").read_bytes()
-    return hashlib.sha256(viewer + repr((version("crackline"), CRACK_COLUMNS, INPUT_COLUMNS)).encode()).digest()
+    layout = version("crackline"), CRACK_COLUMNS, INPUT_COLUMNS, *Digest.model_fields
+    return hashlib.sha256(viewer + repr(layout).encode()).digest()
 
 
 def _cached(views: Path, fingerprint: str) -> Digest | None:
@@ -101,7 +103,7 @@ def _made(result: AssessedInput, settings: ReportSettings, fingerprint: str) -> 
         fingerprint=fingerprint,
         row=input_row(result, totals),
         message=result.message,
-        warnings=result.warnings,
+        notices=result.notices,
         totals=totals,
         by_chainage=chainage_totals(result, totals, settings),
         edits=tuple(edit.model_copy(update={"lines_px": ()}) for edit in result.edits),

@@ -82,7 +82,8 @@ class Session:
             "can_redo": bool(log.undone),
             "overlaps": self.summary.overlapping.get(source, []),
             "scale": result.scale and result.scale.model_dump(include={"source", "mm_per_px"}),
-            **result.model_dump(include={"checked", "note", "warnings", "threshold", "reference_threshold"}),
+            "warnings": result.warnings,
+            **result.model_dump(include={"checked", "note", "threshold", "reference_threshold"}),
         }
 
     def act(self, request: Request) -> dict[str, Any]:

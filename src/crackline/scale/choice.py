@@ -118,4 +118,6 @@ class ScaleChoice(Frozen):
             return from_markers(photo, markers, self.marker_mm * (self.ruler_mm or RULER_MM) / RULER_MM, lens)
         if self.distance_mm:
             return from_distance(photo, self.distance_mm, lens)
-        raise NoScaleError("it shows a target, but --marker-mm was not given" if markers else "none was given")
+        if markers:
+            raise NoScaleError("it shows a target of unknown size", "--marker-mm was not given")
+        raise NoScaleError("none was given")

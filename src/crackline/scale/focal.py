@@ -24,7 +24,7 @@ def from_distance(photo: Photo, distance_mm: float, lens: Lens | None) -> PlaneS
         return uniform(pitch, "distance and lens calibration", float(np.hypot(_CALIBRATED_SD, from_tape)), lens)
     focal_mm = _number(photo, Tag.FocalLength)
     if distance_mm < 3 * focal_mm:
-        raise NoScaleError(f"{distance_mm:g} mm is too close for a {focal_mm:g} mm lens. Is the distance in metres?")
+        raise NoScaleError(f"{distance_mm:g} mm is too close for a {focal_mm:g} mm lens", "Is the distance in metres?")
     mm_per_px = (distance_mm - focal_mm) / _focal_px(photo)  # the thin-lens equation
     return uniform((mm_per_px,) * 2, "distance and EXIF focal length", float(np.hypot(_EXIF_SD, from_tape)))
 

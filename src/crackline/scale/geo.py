@@ -7,6 +7,7 @@ import numpy as np
 from crackline.errors import NoScaleError
 from crackline.geometry import Floats, Points
 from crackline.io.mosaic import gdal
+from crackline.notices import Notices, ProjectionStretches
 from crackline.results import Georeference, ScaleRecord
 from crackline.scale.plane import SQUARE_ON_SD, PlaneScale
 
@@ -21,7 +22,7 @@ class FileScale:
     scale: PlaneScale
     georeference: Georeference | None
     """None for a local grid, such as a facade's."""
-    warnings: tuple[str, ...] = ()
+    notices: Notices = ()
 
 
 def to_wgs84(georeference: Georeference, points_px: Points) -> Points:
@@ -37,17 +38,14 @@ def file_scale(placement: Georeference, size_px: tuple[int, int]) -> FileScale:
     if crs is None or unit.lower() == "unknown":
         raise NoScaleError("the file has coordinates, but does not say in what unit")
     steps_mm = _levelled(np.reshape(placement.transform, (2, 3))[:, :2] * metres * 1000)
-    source, warnings = f"GeoTIFF in {unit}", []
+    source, notices = f"GeoTIFF in {unit}", []
     is_on_globe = crs.is_geographic or crs.is_projected
     if is_on_globe:
         ground_mm = _ground_steps_mm(placement, size_px)
         if crs.is_geographic:
             steps_mm, source = ground_mm, "GeoTIFF in degrees, projected"
         elif _differ(steps_mm, ground_mm):
-            warnings.append(
-                f"The file's projection makes lengths {steps_mm[0, 0] / ground_mm[0, 0]:.3f} times their size here. "
-                "Sizes are those on the ground."
-            )
+            notices.append(ProjectionStretches(factor=steps_mm[0, 0] / ground_mm[0, 0]))
             steps_mm = ground_mm
     mm_per_px = float(np.sqrt(steps_mm[0, 0] * steps_mm[1, 1]))
     if not _SMALLEST_PX_MM <= mm_per_px <= _LARGEST_PX_MM:
@@ -55,7 +53,7 @@ def file_scale(placement: Georeference, size_px: tuple[int, int]) -> FileScale:
     homography = np.eye(3)
     homography[:2, :2] = steps_mm
     record = ScaleRecord(source=source, mm_per_px=mm_per_px, relative_sd=SQUARE_ON_SD, homography=homography.tolist())
-    return FileScale(PlaneScale(record), placement if is_on_globe else None, tuple(warnings))
+    return FileScale(PlaneScale(record), placement if is_on_globe else None, tuple(notices))
 
 
 def _levelled(steps: Floats) -> Floats:
@@ -78,7 +76,7 @@ def _ground_steps_mm(placement: Georeference, size_px: tuple[int, int]) -> Float
         raise NoScaleError("the file's coordinates lie outside the range of their own system") from error
     middle, *corners = (_levelled((three[1:] - three[0]).T * 1000 / _STEP_PX) for three in in_space)
     if any(_differ(corner, middle) for corner in corners):
-        raise NoScaleError("the file's coordinates give its pixels no single size on the ground. Reproject it")
+        raise NoScaleError("the file's coordinates give its pixels no single size on the ground", "Reproject it")
     return middle
 
 

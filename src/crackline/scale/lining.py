@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from crackline.geometry import Floats, Points
+from crackline.notices import LiningOverruns, NoLining, Notice
 from crackline.results import Crack, Direction, Frozen, InputResult, Lining
 from crackline.scale.plane import PlaneScale
 
@@ -37,7 +38,7 @@ class LiningChoice(Frozen):
         return self
 
     def placed(self, result: InputResult) -> InputResult:
-        """The result with its lining, or with a warning that says why it has none. Its own chainage comes first."""
+        """The result with its lining, or with a notice that says why it has none. Its own chainage comes first."""
         if self.tunnel_radius_m is None or result.size_px is None:
             return result
         direction = self.tunnel_direction or "right"
@@ -51,12 +52,12 @@ class LiningChoice(Frozen):
         )
         placed = result.model_copy(update={"lining": lining})
         if result.scale is None or result.scale.homography is None:
-            cause = "they need the scale of a flat picture"
+            why: Notice = NoLining()
         elif not (turns := np.ptp(_unwrapped(placed, _corners(result.size_px))[:, 1]) / 12) <= _MOST_TURNS:
-            cause = f"the picture would go {turns:.1f} times round the tunnel. Check its radius, direction and scale"
+            why = LiningOverruns(turns=turns)
         else:
             return placed
-        return result.model_copy(update={"warnings": (*result.warnings, f"No chainage or clock position: {cause}.")})
+        return result.model_copy(update={"notices": (*result.notices, why)})
 
 
 def _corners(size_px: tuple[int, int]) -> Points:

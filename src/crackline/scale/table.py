@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from crackline.errors import UsageError, explain
 from crackline.io.masks import name_key
 from crackline.io.tables import Row, column_key, read_table
+from crackline.notices import Notice, UnmatchedRows, UnusedColumns
 from crackline.results import Frozen
 from crackline.scale.choice import ScaleChoice
 
@@ -33,8 +34,8 @@ class PhotoFacts(Frozen):
     chainage_m: float | None = None
 
 
-def read_photo_table(path: Path, sources: Iterable[str]) -> tuple[dict[str, PhotoFacts], list[str]]:
-    """The facts for each source that has a row, and warnings about what in the table went unused."""
+def read_photo_table(path: Path, sources: Iterable[str]) -> tuple[dict[str, PhotoFacts], list[Notice]]:
+    """The facts for each source that has a row, and notices of what in the table went unused."""
     rows = read_table(path, _NAME_COLUMNS)
     columns = set(rows[0].cells) if rows else set()
     if not columns & set(map(column_key, _COLUMNS)):
@@ -63,12 +64,12 @@ def read_photo_table(path: Path, sources: Iterable[str]) -> tuple[dict[str, Phot
             raise row.fault(f"{matches[0]} is given twice, with different values")
     if not facts:
         raise UsageError(f"{path}: none of its rows names one of the photos. The first is {unmatched[0]}")
-    warnings = (
-        [f"{path.name} names {len(unmatched)} photos that are not here, such as {unmatched[0]}."] if unmatched else []
-    )
+    notices: list[Notice] = []
+    if unmatched:
+        notices.append(UnmatchedRows(table=path.name, count=len(unmatched), example=unmatched[0]))
     if unused := sorted(columns - set(map(column_key, (*_COLUMNS, *_NAME_COLUMNS))) - {"?", ""}):
-        warnings.append(f"{path.name} has columns that were not used: {', '.join(unused)}.")
-    return facts, warnings
+        notices.append(UnusedColumns(table=path.name, columns=unused))
+    return facts, notices
 
 
 def _endings(name: str) -> Iterator[str]:

@@ -14,6 +14,7 @@ from pydantic import AfterValidator, ValidationError
 
 from crackline.errors import CracklineError, UsageError, explain
 from crackline.io.atomic import HALF_WRITTEN, write_atomic, writing
+from crackline.notices import Notices
 from crackline.results import FORMAT_VERSION, Frozen, InputResult
 
 INDEX_FILE = "inspection.json"
@@ -59,7 +60,7 @@ class Index(Frozen):
     """The files and folders that were given."""
     finder: str
     settings: dict[str, Any]
-    warnings: tuple[str, ...] = ()
+    notices: Notices = ()
     parts: dict[str, str] = PARTS
     inputs: tuple[Entry, ...]
 

@@ -12,6 +12,7 @@ from filelock import Timeout
 
 from crackline.errors import UsageError
 from crackline.io.atomic import writing
+from crackline.notices import Superseded
 from crackline.report.stale import mark_all_stale
 from crackline.store.folder import INDEX_FILE, PARTS, SUMMARY_FILES, SUPERSEDED, Index, ResultFolder
 
@@ -64,10 +65,8 @@ def claim(folder: ResultFolder, index: Index) -> None:
         current = {entry.source: entry.sha256 for entry in index.inputs}
         gone = [entry.source for entry in earlier.inputs if current.get(entry.source) != entry.sha256]
         if kept := [source for source in gone if set_aside(folder, source, current.get(source))]:
-            others = f" and {len(kept) - 1} more" if len(kept) > 1 else ""
-            note = f"Changed, renamed or gone since the last run: {kept[0]}{others}. "
-            note += f"Earlier results are in {SUPERSEDED}/."
-            index = index.model_copy(update={"warnings": (*index.warnings, note)})
+            notice = Superseded(example=kept[0], count=len(kept))
+            index = index.model_copy(update={"notices": (*index.notices, notice)})
     mark_all_stale(folder)  # in case the run is killed before it writes its tables
     folder.write_index(index)
 

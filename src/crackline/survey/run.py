@@ -73,7 +73,7 @@ def survey(
             roots=tuple(sorted(_stored_path(root, folder) for root in roots)),
             finder=inspector.finder_name,
             settings=settings.model_dump(mode="json", exclude_defaults=True),
-            warnings=tuple(inspector.warnings),
+            notices=inspector.notices,
             inputs=entries,
         )
         claim(folder, index)

@@ -19,6 +19,7 @@ from crackline.errors import CracklineError, InputError, UsageError
 from crackline.io.inputs import Input, content_digest
 from crackline.io.photos import picture_bytes
 from crackline.io.tiff import is_geotiff
+from crackline.notices import GeoExtraMissing
 from crackline.pipeline.inspector import Inspector
 from crackline.pipeline.settings import Settings
 from crackline.report.pictures import picture_files
@@ -132,8 +133,7 @@ def inspect_input(inspector: Inspector, item: Input, entry: Entry) -> Files:
             inspected.write_video(video := Path(scratch, "video.mp4"))
             files[PARTS["video"].format(source)] = video.read_bytes()
     if result.kind == "photo" and is_geotiff(item.files[0]):
-        note = 'Its coordinates and no-data were not read. That needs the geo extra: pip install ".[geo]"'
-        result = result.model_copy(update={"warnings": (*result.warnings, note)})
+        result = result.model_copy(update={"notices": (*result.notices, GeoExtraMissing())})
     if (content_digest(*item.files), inspector.recipe(source)) != (entry.sha256, entry.recipe):
         raise InputError(source, CHANGED)
     parts = tuple(kind for kind, pattern in PARTS.items() if pattern.format(source) in files)

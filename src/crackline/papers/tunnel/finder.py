@@ -12,6 +12,7 @@ from crackline.find.protocol import Found
 from crackline.geometry import Floats, Mask, Pixels
 from crackline.io.labels.shapes import boxes_mask
 from crackline.io.photos import Photo
+from crackline.notices import NoBox
 from crackline.papers.tunnel.cards import Region, ThresholdCard, open_model
 from crackline.papers.tunnel.delm import Delm
 from crackline.papers.tunnel.detector import BoxDetector
@@ -22,17 +23,13 @@ from crackline.tiling import Tile, in_parallel, tiles
 # A photo this much larger than the detector's training pictures would shrink its cracks out of sight.
 _LARGEST_WHOLE = 1.5
 _CLEANING_TILE_PX, _CLEANING_MARGIN_PX = 2048, 16
-NO_BOX = (
-    "The threshold method drew no box, so it marked no crack. It misses hairlines: "
-    "inspect with --method unet before taking this surface as sound."
-)
 
 
 def with_no_box_warning(result: InputResult) -> InputResult:
     """For a result of this method, whose "0 cracks" must not read as a sound surface."""
     if result.boxes or result.cracks:
         return result
-    return result.model_copy(update={"warnings": (NO_BOX, *result.warnings)})
+    return result.model_copy(update={"notices": (NoBox(), *result.notices)})
 
 
 def delm_file(region: Region) -> str:

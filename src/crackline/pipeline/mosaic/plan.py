@@ -14,6 +14,7 @@ from crackline.io.inputs import Input
 from crackline.io.mosaic import Mosaic, open_mosaic
 from crackline.io.photos import Photo
 from crackline.io.tiff import ORIENTATION, tiff_tags
+from crackline.notices import NoScale, Notices
 from crackline.pipeline.inspector import Inspector
 from crackline.pipeline.mosaic.surface import Marking, marked_to_ignore, marking_of, trusted
 from crackline.results import Georeference, ScaleRecord
@@ -51,7 +52,7 @@ class MosaicPlan:
     """The file's coordinates, whatever they are worth. The mask gets the same."""
     georeference: Georeference | None
     scale: PlaneScale | None
-    warnings: tuple[str, ...]
+    notices: Notices
     tone: Tone
 
     @property
@@ -92,7 +93,7 @@ def plan_mosaic(inspector: Inspector, item: Input, scratch: Path) -> MosaicPlan:
         raise InputError(source, "its orientation tag turns or mirrors it, which a mosaic's cannot. Save it upright")
     with open_mosaic(path) as mosaic:
         size_px, placement = mosaic.size, mosaic.placement
-    scale, georeference, warnings = _scale(inspector, source, size_px, placement)
+    scale, georeference, notices = _scale(inspector, source, size_px, placement)
 
     def ready(file: Path, name: str) -> Raster:
         with open_mosaic(file, as_stored=name != "picture") as opened:
@@ -113,7 +114,7 @@ def plan_mosaic(inspector: Inspector, item: Input, scratch: Path) -> MosaicPlan:
     window_px = settings.window_px or WINDOW_PX
     picture = ready(path, "picture")
     return MosaicPlan(
-        source, size_px, window_px, picture, masks, ignored, placement, georeference, scale, warnings, settings.tone
+        source, size_px, window_px, picture, masks, ignored, placement, georeference, scale, notices, settings.tone
     )
 
 
@@ -134,27 +135,27 @@ def _pixel_sides_mm(scale: PlaneScale, size_px: tuple[int, int]) -> Floats:
 
 def _scale(
     inspector: Inspector, source: str, size_px: tuple[int, int], placement: Georeference | None
-) -> tuple[PlaneScale | None, Georeference | None, tuple[str, ...]]:
+) -> tuple[PlaneScale | None, Georeference | None, Notices]:
     """The file's scale, or the user's. Only a table row, which names the file, may overrule what the file says."""
     facts = inspector.facts.get(source, PhotoFacts())
     choice = inspector.scale_choice(facts)
     own = given = None
-    cause = "none was given"
+    why = NoScale(cause="none was given")
     try:
         if choice.marker_mm or choice.distance_mm:
             raise NoScaleError("a target or a distance gives the scale of one photo, not of a mosaic")
         outline = Photo(np.broadcast_to(np.uint8(0), (*size_px[::-1], 3)))
         given = choice.scale_for(outline, [], None)
     except NoScaleError as error:
-        cause = str(error)
+        why = NoScale.of(error)
     try:
         own = file_scale(placement, size_px) if placement else None
     except NoScaleError as error:
-        cause = str(error)
+        why = NoScale.of(error)
     if own is None:
-        return given, None, () if given else (f"No scale, so sizes are in pixels only: {cause}.",)
+        return given, None, () if given else (why,)
     if given is None:
-        return own.scale, own.georeference, own.warnings
+        return own.scale, own.georeference, own.notices
     if facts.scale.sources:
         return given, own.georeference, ()
     own_mm, given_mm = (_pixel_sides_mm(scale, size_px) for scale in (own.scale, given))

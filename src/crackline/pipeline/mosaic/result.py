@@ -7,12 +7,10 @@ import numpy as np
 
 from crackline.errors import InputError
 from crackline.io.pyramid import TILE_PX, level_within
-from crackline.measure.capture import capture_warnings
 from crackline.papers.tunnel.finder import with_no_box_warning
 from crackline.pipeline.inspector import Inspector
 from crackline.pipeline.mosaic.finding import WindowFacts
 from crackline.pipeline.mosaic.plan import Cell, MosaicPlan
-from crackline.pipeline.photo import crack_warnings
 from crackline.results import Capture, Crack, InputResult, Pyramid
 from crackline.scale.table import PhotoFacts
 
@@ -36,7 +34,7 @@ def mosaic_result(
         kind="mosaic",
         status="partial" if faults else "ok",
         message=_fault_message(plan, faults) if faults else "",
-        warnings=(*plan.warnings, *capture_warnings(capture, record), *crack_warnings(cracks, capture, bool(record))),
+        notices=plan.notices,
         size_px=plan.size_px,
         surface_px=None if surface_px == np.prod(plan.size_px) else surface_px,
         scale=record,

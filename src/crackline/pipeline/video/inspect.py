@@ -8,12 +8,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from crackline import notices
 from crackline.errors import NoScaleError
 from crackline.io.lens import lens_for
 from crackline.io.photos import Photo
 from crackline.io.rigs import WIDEST_SINGLE_FRAME, Eye
 from crackline.pipeline.inspected import Inspected
-from crackline.pipeline.stereo import SWAPPED
 from crackline.pipeline.video.chains import Chain, chains_of
 from crackline.pipeline.video.footage import Footage
 from crackline.pipeline.video.keyframes import Keyframe, read_keyframes
@@ -60,20 +60,20 @@ def inspect_video(
             inspected = inspect_unmerged(
                 source, reading, means, "plumb-line" if means.measures == "image" else means.measures
             )
-    warnings = [SWAPPED] if footage.swapped else []
+    told: list[notices.Notice] = [notices.EyesSwapped()] if footage.swapped else []
     if not footage.rig and footage.eye_size[0] >= WIDEST_SINGLE_FRAME * footage.eye_size[1]:
-        warnings.append("If these frames are side by side, each crack is counted twice: give --stereo.")
+        told.append(notices.MayBeSideBySide())
     if lag := max((lag.offset_s for lag in footage.lags or []), key=abs, default=0):
-        warnings.append(f"The two views were {abs(lag) * footage.rate:.1f} frames out of step, and were put in step.")
-    if (unseen_s := footage.right_longer_s) > 0.5:
-        warnings.append(f"The left video is {unseen_s:.1f} s shorter. What only the right one shows was not inspected.")
-    for cause, count in scales.causes.most_common(3):
+        told.append(notices.OutOfStep(frames=abs(lag) * footage.rate))
+    if footage.right_longer_s > 0.5:
+        told.append(notices.LeftVideoShorter(seconds=footage.right_longer_s))
+    for why, count in scales.causes.most_common(3):
         if inspected.result.scale is None:
-            warnings.append(f"No scale, so sizes are in pixels only: {cause}.")
+            told.append(why)
             break
-        warnings.append(f"No scale of their own in {count} of {len(reading.keyframes)} keyframes: {cause}.")
+        told.append(notices.UnscaledKeyframes(count=count, keyframes=len(reading.keyframes), **dict(why)))
     return replace(
-        inspected, result=inspected.result.model_copy(update={"warnings": (*warnings, *inspected.result.warnings)})
+        inspected, result=inspected.result.model_copy(update={"notices": (*told, *inspected.result.notices)})
     )
 
 
@@ -82,8 +82,9 @@ class _FromDepth:
         self.eye: Eye | None = eye
         self.source = next((key.surface.source for key in keyframes if key.surface), "")
         # Causes that differ only in their figures are one cause.
-        kinds = [key.no_depth.translate(dict.fromkeys(map(ord, "0123456789"))) for key in keyframes]
-        self.causes = Counter(keyframes[kinds.index(kind)].no_depth for kind in kinds if kind)
+        causes = [key.no_depth for key in keyframes if key.no_depth]
+        kinds = [why.cause.translate(dict.fromkeys(map(ord, "0123456789"))) for why in causes]
+        self.causes = Counter(causes[kinds.index(kind)] for kind in kinds)
 
     def charts(self, run: Sequence[Keyframe]) -> list[Chart | None]:
         return [key.surface for key in run]
@@ -94,21 +95,21 @@ class _FromChoice:
 
     def __init__(self, choice: ScaleChoice, lens: Lens | None, chains: Sequence[Chain]) -> None:
         self.choice, self.lens = choice, lens
-        self.source, self.causes = "", Counter[str]()
+        self.source, self.causes = "", Counter[notices.NoScale]()
         self.first_s = next((chain for chain in chains if len(chain.keys) > 1), chains[0]).keys[0].time_s
         self.keeps_distance = all(chain.zoom_range < _STEADY_ZOOM for chain in chains)
         suits = lens and lens.size_px == chains[0].keys[0].size
         self.eye = Eye(np.array(lens.matrix), np.array(lens.distortion)) if lens and suits else None
 
     def charts(self, run: Sequence[Keyframe]) -> list[Chart | None]:
-        found, cause = {}, ""
+        found, causes = {}, []
         for index, key in enumerate(run if self.choice.marker_mm else run[:1]):
             try:
                 found[index] = self._chart(key)
             except NoScaleError as error:
-                cause = str(error)
+                causes.append(notices.NoScale.of(error))
         if not found:
-            self.causes[cause] += len(run)
+            self.causes[causes[-1]] += len(run)
         best = min(found, key=lambda index: found[index].sd, default=None)
         return [found[index] if index == best else None for index in range(len(run))]
 

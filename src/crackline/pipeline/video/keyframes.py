@@ -12,6 +12,7 @@ import numpy as np
 from crackline.errors import NoScaleError
 from crackline.geometry import Floats, Mask, Pixels
 from crackline.io.rigs import Rig, Size
+from crackline.notices import NoScale
 from crackline.pipeline.video.footage import Footage
 from crackline.pipeline.video.motion import Thumb
 from crackline.pipeline.video.sync import Lag, lag_from_rows
@@ -24,9 +25,9 @@ MAX_KEYFRAMES = 2000
 MAX_KEYFRAME_BYTES = 6 * 10**9
 _MOST_LAG_SD = 0.015  # of the scale
 _MOST_REREADS = 3
-_UNKNOWN_LAG = (
-    "nothing shows whether the two views are in step, and while the rig moves one frame of lag changes the scale. "
-    "Sway the rig up and down as you go, or use a camera that records side by side"
+_UNKNOWN_LAG = NoScale(
+    cause="nothing shows whether the two views are in step, and while the rig moves one frame of lag changes the scale",
+    remedy="Sway the rig up and down as you go, or use a camera that records side by side",
 )
 
 
@@ -46,7 +47,7 @@ class Keyframe:
     disparity_px: float = 0.0
     row_offset_px: float = 0.0
     """How much lower the right eye saw things."""
-    no_depth: str = ""
+    no_depth: NoScale | None = None
     """Why a stereo keyframe has no surface."""
     swapped: bool = False
     out_of_line: bool = False
@@ -142,7 +143,7 @@ def _keyframe(frame: Tracked, pictures: list[Pixels], file: Path, rig: Rig | Non
     if rig is None:
         return key
     if len(pictures) == 1:
-        return replace(key, no_depth="the right video has no frame for this moment")
+        return replace(key, no_depth=NoScale(cause="the right video has no frame for this moment"))
     left, right = pictures
     if frame.moment.lag_s and frame.velocity_px_s is not None:  # undo what the rig moved between the two exposures
         move = np.column_stack([np.eye(2), -frame.moment.lag_s * frame.velocity_px_s])
@@ -150,7 +151,7 @@ def _keyframe(frame: Tracked, pictures: list[Pixels], file: Path, rig: Rig | Non
     try:
         depth = find_depth(rig, left, right, broadly=True)
         if depth.swapped:
-            return replace(key, no_depth="the eyes seem to change places", swapped=True)
+            return replace(key, no_depth=NoScale(cause="the eyes seem to change places"), swapped=True)
         return replace(
             key,
             surface=depth.mean_depth() if model == "mean" else depth.main_surface,
@@ -159,4 +160,4 @@ def _keyframe(frame: Tracked, pictures: list[Pixels], file: Path, rig: Rig | Non
             row_offset_px=depth.row_offset_px / depth.rectifier.zoom,
         )
     except NoScaleError as error:
-        return replace(key, no_depth=str(error), out_of_line=isinstance(error, OutOfLineError))
+        return replace(key, no_depth=NoScale.of(error), out_of_line=isinstance(error, OutOfLineError))

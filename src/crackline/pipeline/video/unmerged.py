@@ -7,6 +7,7 @@ import numpy as np
 
 from crackline.geometry import Floats
 from crackline.io.photos import Photo
+from crackline.notices import FramesNotMerged
 from crackline.papers.stereo.measures import PaperWidth, measure_as_paper
 from crackline.pipeline.inspected import Inspected
 from crackline.pipeline.video.keyframes import Reading
@@ -48,10 +49,7 @@ def inspect_unmerged(source: str, reading: Reading, means: Means, method: PaperW
         kind="video",
         status="partial" if stopped else "ok",
         message=stopped,
-        warnings=(
-            f"The paper's chain does not merge frames: {len(passed)} of {len(reading.keyframes)} keyframes passed its "
-            "screen, and a crack has a row for each one that shows it.",
-        ),
+        notices=(FramesNotMerged(passed=len(passed), keyframes=len(reading.keyframes)),),
         size_px=(picture.shape[1], picture.shape[0]),
         scale=record,
         cracks=tuple(cracks),

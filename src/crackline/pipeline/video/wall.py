@@ -1,6 +1,5 @@
 """A video's cracks, each counted once: found on the stitched wall, and measured in the frames."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,8 @@ from crackline.geometry import Mask, Pixels
 from crackline.io.colour import Tone
 from crackline.io.photos import Photo
 from crackline.measure import assemble, measure
-from crackline.measure.capture import capture_warnings, check_capture, width_warnings
+from crackline.measure.capture import check_capture
+from crackline.notices import NewStretch, SoftSpells
 from crackline.papers.stereo.measures import measure_as_paper
 from crackline.pipeline.inspected import Inspected
 from crackline.pipeline.photo import Measures
@@ -30,7 +30,7 @@ from crackline.scale.plane import PlaneScale, uniform
 from crackline.trace import Network, trace
 
 _MOST_OFF_SURFACE = 0.2
-_BREAKS_NAMED = 6
+_UNSCALED = "they lie off the main surface, or too far from any frame that has a scale"
 _SOFT = 0.6  # of the sharpest keyframes' detail
 
 
@@ -60,13 +60,6 @@ def inspect_wall(
     typical = sorted(sheet.views, key=lambda view: view.keyframe.sharpness)[len(sheet.views) // 2]
     in_frame = record and record.model_copy(update={"mm_per_px": record.mm_per_px * typical.pitch})
     capture = check_capture(Photo(typical.keyframe.rgb(), means.surface), in_frame)
-    warnings = [*_breaks(stretches), *_soft_spells(reading), *capture_warnings(capture, record)]
-    warnings += width_warnings(cracks, capture)
-    if record and (unscaled := sum(crack.length_mm is None for crack in cracks)):
-        warnings.append(
-            f"No millimetres for {unscaled} of the cracks: they lie off the main surface, or too far from any frame "
-            "that has a scale."
-        )
     stopped = reading.stopped
     if sheet.left_out_from_s is not None:
         stopped = f"only the first {sheet.left_out_from_s:.0f} s fit in one stitched picture: split the video"
@@ -75,7 +68,7 @@ def inspect_wall(
         kind="video",
         status="partial" if stopped else "ok",
         message=stopped,
-        warnings=tuple(warnings),
+        notices=(*_breaks(stretches), *_soft_spells(reading)),
         size_px=photo.size,
         scale=record,
         capture=capture,
@@ -118,7 +111,8 @@ def _crack(number: int, network: Network, photo: Photo, found: Found, sheet: She
         (crack,) = measure_as_paper(found.mask, [network], scale, measures)
     widest = np.linalg.norm(points - (crack.max_width_at_px or points.mean(axis=0)), axis=1).argmin()
     time_s = round(sights[merits[:-1, widest].argmax()][0].keyframe.time_s, 2) if sights else None
-    return crack.model_copy(update={"crack_id": number, "time_s": time_s})
+    cause = _UNSCALED if sheet.mm_per_px and crack.length_mm is None else ""
+    return crack.model_copy(update={"crack_id": number, "time_s": time_s, "no_scale_cause": cause})
 
 
 def _scale(sheet: Sheet, sights: Sequence[Sight], best: np.ndarray) -> PlaneScale | None:
@@ -145,26 +139,16 @@ def _record(sheet: Sheet, source: str) -> ScaleRecord | None:
     return record if np.isfinite(sds).all() and elsewhere < 0.05 else record.model_copy(update={"homography": None})
 
 
-def _soft_spells(reading: Reading) -> list[str]:
+def _soft_spells(reading: Reading) -> list[SoftSpells]:
     """Where even the sharpest frames are blurred, "no crack" says little."""
     least = _SOFT * np.percentile([key.sharpness for key in reading.keyframes], 90)
     runs = [list(keys) for is_soft, keys in groupby(reading.keyframes, lambda key: key.sharpness < least) if is_soft]
-    spells = [f"{run[0].time_s:.1f} to {run[-1].time_s:.1f} s" for run in runs if len(run) > 1]
-    if not spells:
-        return []
+    spells_s = [(run[0].time_s, run[-1].time_s) for run in runs if len(run) > 1]
+    return [SoftSpells(spells_s=spells_s)] if spells_s else []
+
+
+def _breaks(stretches: Sequence[Stretch]) -> list[NewStretch]:
     return [
-        f"At {', '.join(spells[:_BREAKS_NAMED])}{' and later' * (len(spells) > _BREAKS_NAMED)} the video shows far "
-        "less detail than elsewhere. If that is blur, cracks there may be missed: move more slowly."
+        NewStretch(times_s=[each.views[0].keyframe.time_s for each in stretches if each.why_new == cause], cause=cause)
+        for cause in dict.fromkeys(stretch.why_new for stretch in stretches if stretch.why_new)
     ]
-
-
-def _breaks(stretches: Sequence[Stretch]) -> list[str]:
-    warnings = []
-    for cause, count in Counter(stretch.why_new for stretch in stretches if stretch.why_new).items():
-        times = [f"{stretch.views[0].keyframe.time_s:.1f}" for stretch in stretches if stretch.why_new == cause]
-        more = f" and {count - _BREAKS_NAMED} more times" if count > _BREAKS_NAMED else ""
-        warnings.append(
-            f"A new stretch starts at {', '.join(times[:_BREAKS_NAMED])} s{more}: {cause}. "
-            "A crack that is seen in two stretches is counted in both."
-        )
-    return warnings

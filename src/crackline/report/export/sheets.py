@@ -15,6 +15,7 @@ from crackline.grade.assessed import AssessedInput
 from crackline.grade.profile import MM_PER_UNIT
 from crackline.grade.stretches import stretches
 from crackline.io import pyramid
+from crackline.notices import findings
 from crackline.report import content, pictures
 from crackline.report.rows import Row, crack_row, worst_first
 from crackline.report.summary import Summary
@@ -52,7 +53,7 @@ class Sheets:
         unseen = result.capture and units.width_or_px(
             result.capture.finest_visible_mm, result.capture.finest_visible_px
         )
-        remarks = [result.message, *result.warnings, *overlapping, result.note]
+        remarks = [result.message, *findings(result.notices), *overlapping, result.note]
         remarks += [f"A crack under about {unseen} may have been too fine to see."] * bool(unseen and not rows)
         remarks += ["Shaded areas are excluded."] * bool(result.excluded_px)
         return {

@@ -127,8 +127,8 @@ class Depth:
             raise NoScaleError("the surface is seen almost edge-on")
         if (sd := scale.relative_sd(middle)[0]) > MOST_RELATIVE_SD:
             raise NoScaleError(
-                f"at {np.linalg.norm(fit.surface.origin) / 1000:.1f} m this rig's scale is uncertain by {sd:.0%}. "
-                "Move closer, or use a wider rig"
+                f"at {np.linalg.norm(fit.surface.origin) / 1000:.1f} m this rig's scale is uncertain by {sd:.0%}",
+                "Move closer, or use a wider rig",
             )
         return scale
 

@@ -18,10 +18,11 @@ class OutOfLineError(NoScaleError):
     """The rows of the two views do not line up."""
 
 
-def stale_calibration(row_error_px: float) -> OutOfLineError:
+def stale_calibration(row_error_px: float, remedy: str = "Calibrate again") -> OutOfLineError:
     return OutOfLineError(
         f"the two views are {row_error_px:.1f} px out of line vertically, so the calibration is stale or another "
-        "rig's, or the views were not taken at the same instant. Calibrate again"
+        "rig's, or the views were not taken at the same instant",
+        remedy,
     )
 
 
@@ -42,8 +43,9 @@ def are_swapped(rig: Rig, left: Pixels, right: Pixels, most_row_error: float) ->
     if row_error <= most_row_error:
         return swapped
     if _typical_gaps(Rectifier(replace(rig, rotation=rig.rotation.T), size), first, second)[1] <= most_row_error:
-        hint = ". They do line up if its R is transposed, as one copied from MATLAB needs"
-        raise OutOfLineError(f"{stale_calibration(row_error * focal_px)}{hint}")
+        raise stale_calibration(
+            row_error * focal_px, "They do line up if its R is transposed, as one copied from MATLAB needs"
+        )
     raise stale_calibration(row_error * focal_px)
 
 

@@ -1,0 +1,46 @@
+"""The notices that follow from a picture's capture, scale and cracks as they stand after review."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from crackline import notices
+from crackline.geometry import median
+from crackline.results import Capture, Crack, InputResult
+
+_BLURRED_PX, _CLIPPED_SHARE, _STEEP_DEG, _FINEST_GRADED_MM = 2.0, 0.1, 45.0, 0.1
+
+
+def cautions(result: InputResult) -> Iterator[notices.Notice]:
+    if result.capture:
+        yield from _of_capture(result.capture, (result.scale and result.scale.tilt_deg) or 0)
+        yield from _of_widths(result.cracks, result.capture)
+    unscaled = (crack for crack in result.cracks if result.scale and crack.length_mm is None)
+    for cause, count in Counter(crack.no_scale_cause for crack in unscaled).items():
+        yield notices.NoMillimetres(count=count, cause=cause or "they lie where the scale does not hold")
+
+
+def _of_capture(capture: Capture, tilt_deg: float) -> Iterator[notices.Notice]:
+    if capture.blur_px > _BLURRED_PX:
+        yield notices.Blurred(blur_px=capture.blur_px)
+    for share, shade in ((capture.clipped_dark_share, "black"), (capture.clipped_bright_share, "white")):
+        if share > _CLIPPED_SHARE:
+            yield notices.Clipped(share=share, shade=shade)
+    if tilt_deg > _STEEP_DEG:
+        yield notices.Tilted(tilt_deg=tilt_deg)
+    if (capture.finest_visible_mm or 0) > _FINEST_GRADED_MM:
+        yield notices.TooCoarse(finest_mm=capture.finest_visible_mm)
+
+
+def _of_widths(cracks: Sequence[Crack], capture: Capture) -> Iterator[notices.Notice]:
+    unread = [crack for crack in cracks if crack.max_width_px is None]
+    bounded = [crack for crack in unread if crack.max_width_high_px]
+    if len(unread) > len(bounded):
+        yield notices.NoWidth(count=len(unread) - len(bounded))
+    if bounded:
+        yield notices.WidthOnlyBounded(count=len(bounded))
+    if unresolved := [*bounded, *(crack for crack in cracks if crack.width_quality == "below resolution")]:
+        longest = max(unresolved, key=lambda crack: crack.length_px)
+        likely_px = longest.max_width_px or median(np.concatenate([b.widths_px or () for b in longest.branches]))
+        yield notices.GoCloser(crack_id=longest.crack_id, times=max(2, round(capture.finest_resolved_px / likely_px)))

@@ -1,0 +1,279 @@
+"""Every notice that a result can carry: its code, its fields, and its wording for each reader.
+
+A notice is stored as its fields and its code, which is its class's name in snake case. So a class keeps its name.
+"""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
+from pydantic.alias_generators import to_snake
+
+from crackline.errors import NoScaleError
+
+CATALOGUE: dict[str, type["Notice"]] = {}
+_MOST_LISTED = 6
+
+
+class Notice(BaseModel):
+    """Something to know before trusting a figure. `str(notice)` is for the inspector, and `finding` for the client.
+
+    >>> notice = NoScale(cause="none was given", remedy="Give --mm-per-px")
+    >>> notice.code, notice.finding
+    ('no_scale', 'No scale, so sizes are in pixels only: none was given.')
+    >>> print(notice)
+    No scale, so sizes are in pixels only: none was given. Give --mm-per-px.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    code: ClassVar[str]
+    wording: ClassVar[str] = ""
+    """What was found, for any reader. `{.name}` is a field."""
+    advice: ClassVar[str] = ""
+    """For the inspector alone: what to do about it, and anything that names an option or a working file."""
+    falls_with_scale: ClassVar[bool] = False
+    """It no longer holds once the picture is given another scale in review."""
+
+    def __init_subclass__(cls) -> None:
+        cls.code = to_snake(cls.__name__)
+        CATALOGUE[cls.code] = cls
+
+    @property
+    def finding(self) -> str:
+        return self._filled(self.wording)
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.finding, self._filled(self.advice))))
+
+    def _filled(self, template: str) -> str:
+        text = template.replace("{.", "{0.").format(self)
+        return text if text.endswith((".", "?", '"')) or not text else f"{text}."
+
+
+def _read(stored: Any) -> Any:
+    if not isinstance(stored, dict):
+        return stored
+    if str(stored.get("code")) not in CATALOGUE:
+        raise ValueError(f"no notice has the code {stored.get('code')!r}")
+    return CATALOGUE[stored["code"]].model_validate({name: stored[name] for name in stored.keys() - {"code"}})
+
+
+def _written(notice: Notice) -> dict[str, Any]:
+    return {"code": notice.code, **notice.model_dump(mode="json", exclude_defaults=True)}
+
+
+Notices = tuple[Annotated[Notice, BeforeValidator(_read), PlainSerializer(_written)], ...]
+
+
+def findings(notices: Iterable[Notice]) -> list[str]:
+    """What a client's report says of them."""
+    return [notice.finding for notice in notices if notice.wording]
+
+
+def _some(items: list[str]) -> str:
+    return ", ".join(items[:_MOST_LISTED]) + f" and {len(items) - _MOST_LISTED} more" * (len(items) > _MOST_LISTED)
+
+
+# The file
+
+
+class SeveralPictures(Notice):
+    wording = "The file holds {.count} pictures. Only the largest was inspected."
+    count: int
+
+
+class NoSurface(Notice):
+    wording = "All of it is transparent or ignored, so nothing was inspected."
+
+
+class GeoExtraMissing(Notice):
+    wording = "Its coordinates and no-data were not read."
+    advice = 'That needs the geo extra: pip install ".[geo]"'
+
+
+# The scale
+
+
+class NoScale(Notice):
+    wording = "No scale, so sizes are in pixels only: {.cause}."
+    advice = "{.remedy}"
+    falls_with_scale = True
+    cause: str
+    remedy: str = ""
+
+    @classmethod
+    def of(cls, error: NoScaleError) -> Self:
+        return cls(cause=error.cause, remedy=error.remedy)
+
+
+class ProjectionStretches(Notice):
+    wording = "The file's projection makes lengths {.factor:.3f} times their size here. Sizes are those on the ground."
+    falls_with_scale = True
+    factor: float
+
+
+class NoLining(Notice):
+    wording = "No chainage or clock position: they need the scale of a flat picture."
+
+
+class LiningOverruns(Notice):
+    wording = "No chainage or clock position: the picture would go {.turns:.1f} times round the tunnel."
+    advice = "Check its radius, direction and scale."
+    turns: float
+
+
+# The finder
+
+
+class NoBox(Notice):
+    wording = "The threshold method drew no box, so it marked no crack. That does not show the surface to be sound."
+    advice = "It misses hairlines: inspect with --method unet."
+
+
+class ScreenedOut(Notice):
+    wording = "The screening classifier saw no crack, so none was looked for."
+
+
+# Stereo and video
+
+
+class EyesSwapped(Notice):
+    wording = "The left and the right view were swapped, and were read the other way round."
+
+
+class MayBeSideBySide(Notice):
+    wording = "If these frames are side by side, each crack is counted twice."
+    advice = "If so, give --stereo."
+
+
+class OutOfStep(Notice):
+    wording = "The two views were {.frames:.1f} frames out of step, and were put in step."
+    frames: float
+
+
+class LeftVideoShorter(Notice):
+    wording = "The left video is {.seconds:.1f} s shorter. What only the right one shows was not inspected."
+    seconds: float
+
+
+class UnscaledKeyframes(Notice):
+    wording = "No scale of their own in {.count} of {.keyframes} keyframes: {.cause}."
+    advice = "{.remedy}"
+    falls_with_scale = True
+    count: int
+    keyframes: int
+    cause: str
+    remedy: str = ""
+
+
+class NewStretch(Notice):
+    wording = "A new stretch starts at {.times}: {.cause}. A crack that is seen in two stretches is counted in both."
+    times_s: tuple[float, ...]
+    cause: str
+
+    @property
+    def times(self) -> str:
+        return _some([f"{time_s:.1f} s" for time_s in self.times_s])
+
+
+class SoftSpells(Notice):
+    wording = "At {.spells} the video shows far less detail than elsewhere. If that is blur, cracks there may be missed"
+    advice = "Move more slowly."
+    spells_s: tuple[tuple[float, float], ...]
+
+    @property
+    def spells(self) -> str:
+        return _some([f"{start_s:.1f} to {end_s:.1f} s" for start_s, end_s in self.spells_s])
+
+
+class FramesNotMerged(Notice):
+    wording = (
+        "The paper's chain does not merge frames: {.passed} of {.keyframes} keyframes passed its screen, "
+        "and a crack has a row for each one that shows it."
+    )
+    passed: int
+    keyframes: int
+
+
+# The capture and the cracks. These are never stored: grade/cautions.py works them out, after the review's edits.
+
+
+class Blurred(Notice):
+    wording = "Blurred by about {.blur_px:.1f} px. Fine cracks may be missed."
+    blur_px: float
+
+
+class Clipped(Notice):
+    wording = "{.share:.0%} of the picture is clipped to {.shade}. Cracks there are missed or misread."
+    share: float
+    shade: Literal["black", "white"]
+
+
+class Tilted(Notice):
+    wording = "The surface is tilted by {.tilt_deg:.0f}°. A crack's near edge may hide part of its width."
+    tilt_deg: float
+
+
+class TooCoarse(Notice):
+    wording = "Cracks under about {.finest_mm:.2g} mm may have been too fine to see."
+    finest_mm: float
+
+
+class NoWidth(Notice):
+    wording = "No width for {.count} of the cracks: no plain opening is seen."
+    count: int
+
+
+class WidthOnlyBounded(Notice):
+    wording = "Only an upper bound on the width of {.count} of the cracks: no stretch is clear."
+    count: int
+
+
+class GoCloser(Notice):
+    advice = "To see both edges of crack {.crack_id}, hold still and go about {.times} times closer."
+    crack_id: int
+    times: int
+
+
+class NoMillimetres(Notice):
+    wording = "No millimetres for {.count} of the cracks: {.cause}."
+    count: int
+    cause: str
+
+
+# The inspection as a whole
+
+
+class UnmatchedRows(Notice):
+    advice = "{.table} names {.count} photos that are not here, such as {.example}."
+    table: str
+    count: int
+    example: str
+
+
+class UnusedColumns(Notice):
+    advice = "{.table} has columns that were not used: {.listed}."
+    table: str
+    columns: tuple[str, ...]
+
+    @property
+    def listed(self) -> str:
+        return ", ".join(self.columns)
+
+
+class NoChainage(Notice):
+    wording = "{.count} pictures, such as {.example}, have no chainage. Each is taken to start at 0 m."
+    advice = "Give each its own in a --scales table."
+    count: int
+    example: str
+
+
+class Superseded(Notice):
+    advice = "Changed, renamed or gone since the last run: {.listed}. Earlier results are in superseded/."
+    example: str
+    count: int
+
+    @property
+    def listed(self) -> str:
+        return self.example + f" and {self.count - 1} more" * (self.count > 1)
