@@ -245,6 +245,12 @@ class NoMillimetres(Notice):
 # The inspection as a whole
 
 
+class EncodingAssumed(Notice):
+    advice = "{.table} was read as {.encoding}. If its letters look wrong, save it as UTF-8."
+    table: str
+    encoding: str
+
+
 class UnmatchedRows(Notice):
     advice = "{.table} names {.count} photos that are not here, such as {.example}."
     table: str

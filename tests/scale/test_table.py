@@ -1,6 +1,7 @@
 import pytest
 
 from crackline.errors import UsageError
+from crackline.notices import EncodingAssumed
 from crackline.scale.table import read_photo_table
 
 SOURCES = ["a.jpg", "Riß é.jpg", "north/c.jpg", "south/c.jpg"]
@@ -23,7 +24,9 @@ def read(tmp_path, text, encoding="utf-8"):
     ],
 )
 def test_tables_as_spreadsheets_save_them(tmp_path, text, encoding):
-    assert read(tmp_path, text, encoding) == ({"a.jpg": (0.125, 0.125), "Riß é.jpg": (2, 2)}, [])
+    sizes, warnings = read(tmp_path, text, encoding)
+    assert sizes == {"a.jpg": (0.125, 0.125), "Riß é.jpg": (2, 2)}
+    assert len(warnings) == (encoding == "cp1252")
 
 
 @pytest.mark.parametrize(
@@ -58,3 +61,16 @@ def test_rows_and_columns_that_go_unused_are_mentioned(tmp_path):
 def test_numbers_as_people_write_them(tmp_path, cell):
     (tmp_path / "scales.csv").write_text(f'source,chainage_m\na.jpg,"{cell}"\nTotal,n.a.\n', "utf-8")
     assert read_photo_table(tmp_path / "scales.csv", SOURCES)[0]["a.jpg"].chainage_m == 1250.5
+
+
+def test_an_assumed_encoding_is_named_and_a_station_is_not_guessed(tmp_path):
+    table = tmp_path / "scales.csv"
+    table.write_bytes("source,element,chainage\na.jpg,Pfeiler Süd,1+250\n".encode("cp1252"))
+    facts, notices = read_photo_table(table, SOURCES)
+    assert (facts["a.jpg"].element, facts["a.jpg"].chainage_m) == ("Pfeiler Süd", 1250)
+    assert notices == [EncodingAssumed(table="scales.csv", encoding="Windows-1252")]
+    with pytest.raises(UsageError, match=r"none of its rows.*read as Windows-1252"):
+        read_photo_table(table, ["other.jpg"])
+    table.write_text("source,chainage\na.jpg,12+50\n")
+    with pytest.raises(UsageError, match=r"line 2.*'12\+50'.*in metres"):
+        read_photo_table(table, SOURCES)

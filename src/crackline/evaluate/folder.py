@@ -12,6 +12,7 @@ from crackline.evaluate.scores import Counts, count
 from crackline.find.protocol import Finder
 from crackline.geometry import Mask, Pixels
 from crackline.io.atomic import write_atomic
+from crackline.io.folders import INDEX_FILE
 from crackline.io.inputs import find_inputs
 from crackline.io.masks import MaskSource, read_mask
 from crackline.io.photos import read_photo, write_picture

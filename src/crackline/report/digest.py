@@ -41,7 +41,6 @@ _DIGEST_FILE = "digest.json"
 class Digest(Frozen):
     fingerprint: str
     row: Row
-    message: str
     notices: Notices
     totals: Totals
     by_chainage: dict[int, Totals]
@@ -55,6 +54,10 @@ class Digest(Frozen):
     @property
     def source(self) -> str:
         return str(self.row["source"])
+
+    @property
+    def message(self) -> str:
+        return str(self.row["message"])
 
     def crack_rows(self) -> Iterator[Row]:
         return (dict(zip(CRACK_COLUMNS, cells, strict=True)) for cells in json.loads(self.packed_cracks))
@@ -102,7 +105,6 @@ def _made(result: AssessedInput, settings: ReportSettings, fingerprint: str) -> 
     return Digest(
         fingerprint=fingerprint,
         row=input_row(result, totals),
-        message=result.message,
         notices=result.notices,
         totals=totals,
         by_chainage=chainage_totals(result, totals, settings),

@@ -60,7 +60,6 @@ def with_inches(row: Row) -> Row:
 
 def input_row(result: AssessedInput, totals: Totals) -> Row:
     row = vars(result) | dict(result.capture or {})
-    row["message"] = " ".join(filter(None, (result.message, *result.warnings)))
     row["cracks"] = None if result.status == "failed" else len(result.cracks)
     row["width_px"], row["height_px"] = result.size_px or (None, None)
     if scale := result.scale:

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from crackline.errors import WriteError
 from crackline.grade.quantities import Totals
 from crackline.io.atomic import write_atomic
+from crackline.notices import findings
 from crackline.report.digest import Digest, digests
 from crackline.report.opened import OpenedFolder
 from crackline.report.overlaps import LANDMARKS_FILE, Overlap, find_overlaps
@@ -62,8 +63,12 @@ class Summary:
     def crack_rows(self) -> Iterator[Row]:
         return (row for digest in self.inputs for row in digest.crack_rows())
 
-    def input_rows(self) -> Iterator[Row]:
-        return (digest.row | {"overlaps": "; ".join(self.overlapping.get(digest.source, ()))} for digest in self.inputs)
+    def input_rows(self, *, for_inspector: bool = False) -> Iterator[Row]:
+        """Only the inspector's messages hold advice."""
+        for digest in self.inputs:
+            told = map(str, digest.notices) if for_inspector else findings(digest.notices)
+            overlaps = "; ".join(self.overlapping.get(digest.source, ()))
+            yield digest.row | {"message": " ".join([digest.message, *told]).strip(), "overlaps": overlaps}
 
     @property
     def inspected(self) -> list[Digest]:

@@ -28,7 +28,7 @@ def crack_table(summary: Summary) -> Table:
 
 
 def input_table(summary: Summary) -> Table:
-    return Table(INPUT_COLUMNS, summary.input_rows())
+    return Table(INPUT_COLUMNS, summary.input_rows(for_inspector=True))
 
 
 def left_out_table(summary: Summary) -> Table:

@@ -17,13 +17,14 @@ from crackline.geometry import Points, arc_lengths, polyline_length
 from crackline.grade.assessed import AssessedInput
 from crackline.grade.choices import ReportChoices
 from crackline.io import pyramid
+from crackline.io.folders import INDEX_FILE
 from crackline.io.photos import Photo, read_photo
 from crackline.report import pictures, write_summaries
 from crackline.report.opened import SETTINGS_FILE, OpenedFolder
 from crackline.report.stale import editing, mark_all_stale
 from crackline.report.view import view
 from crackline.results import Branch, Frozen, Point
-from crackline.store.folder import INDEX_FILE, Entry, ResultFolder
+from crackline.store.folder import Entry, ResultFolder
 
 _SQUARE_ON_DEG = 15
 _SHORTEST_LINE_PX, _LONGEST_LINE_PX = 10, 12_000

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from crackline.errors import UsageError, explain
 from crackline.io.masks import name_key
 from crackline.io.tables import Row, column_key, read_table
-from crackline.notices import Notice, UnmatchedRows, UnusedColumns
+from crackline.notices import EncodingAssumed, Notice, UnmatchedRows, UnusedColumns
 from crackline.results import Frozen
 from crackline.scale.choice import ScaleChoice
 
@@ -62,9 +62,11 @@ def read_photo_table(path: Path, sources: Iterable[str]) -> tuple[dict[str, Phot
             unmatched.append(f"{name} (line {row.line})")
         elif facts.setdefault(matches[0], given := _facts(row)) != given:
             raise row.fault(f"{matches[0]} is given twice, with different values")
+    encoding = rows[0].assumed_encoding
+    notices: list[Notice] = [EncodingAssumed(table=path.name, encoding=encoding)] if encoding else []
     if not facts:
-        raise UsageError(f"{path}: none of its rows names one of the photos. The first is {unmatched[0]}")
-    notices: list[Notice] = []
+        fault = f"{path}: none of its rows names one of the photos. The first is {unmatched[0]}"
+        raise UsageError(". ".join(map(str, (fault, *notices))))
     if unmatched:
         notices.append(UnmatchedRows(table=path.name, count=len(unmatched), example=unmatched[0]))
     if unused := sorted(columns - set(map(column_key, (*_COLUMNS, *_NAME_COLUMNS))) - {"?", ""}):
@@ -97,4 +99,9 @@ def _chainage_m(row: Row) -> float | None:
     column = "chainage_m" if row.text("chainage_m") else "chainage"
     if match := re.fullmatch(r"[A-Za-z]{0,3}\.? ?(\d+) ?\+ ?(\d{3}(?:[.,]\d+)?)", row.text(column)):
         return 1000 * int(match[1]) + float(match[2].replace(",", "."))
+    if re.search(r"\d ?\+ ?\d", row.text(column)):
+        raise row.fault(
+            f"the station {row.text(column)!r} may count in 100 ft, 100 m or 20 m. "
+            "Give the chainage in metres, or as kilometres plus three digits of metres, as in 1+250"
+        )
     return row.number(column)

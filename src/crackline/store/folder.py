@@ -14,10 +14,10 @@ from pydantic import AfterValidator, ValidationError
 
 from crackline.errors import CracklineError, UsageError, explain
 from crackline.io.atomic import HALF_WRITTEN, write_atomic, writing
+from crackline.io.folders import INDEX_FILE
 from crackline.notices import Notices
 from crackline.results import FORMAT_VERSION, Frozen, InputResult
 
-INDEX_FILE = "inspection.json"
 SUMMARY_FILES = ("cracks.csv", "inputs.csv", "quantities.csv", "left-out.csv", "report.html")
 WORK = ".work"
 SUPERSEDED = "superseded"

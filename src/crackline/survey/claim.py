@@ -12,9 +12,10 @@ from filelock import Timeout
 
 from crackline.errors import UsageError
 from crackline.io.atomic import writing
+from crackline.io.folders import INDEX_FILE
 from crackline.notices import Superseded
 from crackline.report.stale import mark_all_stale
-from crackline.store.folder import INDEX_FILE, PARTS, SUMMARY_FILES, SUPERSEDED, Index, ResultFolder
+from crackline.store.folder import PARTS, SUMMARY_FILES, SUPERSEDED, Index, ResultFolder
 
 BEGUN = "begun"
 """Marks the folder of work that a mosaic's tiles belong to."""

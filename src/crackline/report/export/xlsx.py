@@ -7,7 +7,6 @@ from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
 from crackline.errors import UsageError
-from crackline.notices import findings
 from crackline.report import content, tables
 from crackline.report.method import LIMITS, method, standard_facts
 from crackline.report.rows import INPUT_COLUMNS
@@ -29,14 +28,10 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
     if summary.whole.totals.cracks > _MOST_ROWS:
         raise UsageError(f"a worksheet holds {_MOST_ROWS:,} rows, fewer than there are cracks. Use cracks.csv")
     edits = ({"source": digest.source, **dict(edit)} for digest in summary.inputs for edit in digest.edits)
-    inputs = (
-        row | {"message": " ".join([digest.message, *findings(digest.notices)]).strip()}
-        for row, digest in zip(summary.input_rows(), summary.inputs, strict=True)
-    )
     sheets = {
         "Cracks": tables.crack_table(summary),
         "Quantities": tables.quantity_table(summary),
-        "Inputs": tables.Table(INPUT_COLUMNS, inputs),
+        "Inputs": tables.Table(INPUT_COLUMNS, summary.input_rows()),
         "Edits": tables.Table(("source", "made", "action", "description", "applied"), edits),
     }
     stream = io.BytesIO()
