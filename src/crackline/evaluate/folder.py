@@ -17,7 +17,6 @@ from crackline.io.inputs import find_inputs
 from crackline.io.masks import MaskSource, read_mask
 from crackline.io.photos import read_photo, write_picture
 from crackline.io.tables import write_table
-from crackline.store.folder import INDEX_FILE
 
 SCORES = ("precision", "recall", "f1", "iou", "miou", "line_precision", "line_recall", "line_f1")
 _SHARED, _EXTRA, _MISSED = (0, 170, 80), (255, 140, 0), (30, 110, 255)
