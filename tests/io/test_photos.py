@@ -6,23 +6,12 @@ import cv2
 import numpy as np
 import pytest
 from drawing import rows, save, wavy_scene
+from orientations import STORED
 from PIL import Image
 from PIL.ExifTags import Base as Tag
 
 import crackline
 from crackline.io.photos import photo_from_array, read_photo
-
-# How a camera must have stored the picture for each EXIF orientation to show it upright.
-STORED = {
-    1: lambda a: a,
-    2: lambda a: a[:, ::-1],
-    3: lambda a: a[::-1, ::-1],
-    4: lambda a: a[::-1],
-    5: lambda a: a.swapaxes(0, 1),
-    6: lambda a: np.rot90(a),
-    7: lambda a: a[::-1, ::-1].swapaxes(0, 1),
-    8: lambda a: np.rot90(a, -1),
-}
 
 
 @pytest.fixture(scope="module")

@@ -1,14 +1,13 @@
 """The tone curves of ICC profiles, as LittleCMS evaluates them. Primaries are left alone: they do not move a grey."""
 
 import io
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from PIL import Image, ImageCms
 
 from crackline.geometry import Floats, Pixels
-from crackline.io.colour import regrade, to_srgb
+from crackline.io.colour import to_srgb
 
 _CURE = "Export it again as sRGB"
 _DAMAGED = f"its colour profile is damaged, so widths would be wrong. {_CURE}"
@@ -16,26 +15,12 @@ _STEP = 257  # from one 8-bit code to the next, among the 16-bit ones
 _RELATIVE, _BLACK_POINT = ImageCms.Intent.RELATIVE_COLORIMETRIC, ImageCms.Flags.BLACKPOINTCOMPENSATION
 
 
-@dataclass(frozen=True)
-class Curve:
-    table: Pixels
-    """The sRGB level of each 16-bit code: one column, or three if the channels differ."""
-
-    def apply(self, samples: np.ndarray, white: int) -> Pixels:
-        """Samples of shape (height, width, 1 or 3), from 0 to `white`, on the sRGB curve."""
-        table = self.table[:, 1:2] if self.table.shape[1] > samples.shape[2] else self.table
-        if samples.dtype == np.uint8:
-            return regrade(samples, np.ascontiguousarray(table[::_STEP]))
-        if samples.dtype != np.uint16 or white != 65535:
-            scaled = np.nan_to_num(samples.astype(np.float32), copy=False).clip(0, white)
-            scaled *= 65535 / white
-            samples = scaled.round(out=scaled).astype(np.uint16)
-        return regrade(samples, np.ascontiguousarray(table))
-
-
 @lru_cache(8)
-def curve_of(profile: bytes) -> Curve | None:
-    """None if the curve is sRGB's already. Raises ValueError, with the cause and the cure, if it cannot be undone."""
+def curve_of(profile: bytes) -> Pixels | None:
+    """The sRGB level of each 16-bit code: one column, or three if the channels differ. None if it is sRGB already.
+
+    Raises ValueError, with the cause and the cure, if the curve cannot be undone.
+    """
     try:
         light = _light(profile)
     except (OSError, RuntimeError, UnicodeDecodeError, np.linalg.LinAlgError) as error:
@@ -48,7 +33,7 @@ def curve_of(profile: bytes) -> Curve | None:
         raise ValueError(_DAMAGED)
     if np.abs(levels - np.arange(256)[:, None]).max() <= 1:  # compact profiles only approximate sRGB
         return None
-    return Curve(table[:, 1:2] if np.ptp(table, axis=1).max() <= 1 and table.shape[1] == 3 else table)
+    return table[:, :1] if np.ptp(table, axis=1).max() <= 1 else table
 
 
 def _light(profile: bytes) -> Floats:

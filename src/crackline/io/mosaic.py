@@ -13,16 +13,16 @@ import numpy as np
 
 from crackline.errors import InputError, UsageError, needs_extra
 from crackline.geometry import Mask, Pixels
-from crackline.io.icc import Curve, curve_of
+from crackline.io.icc import curve_of
 from crackline.io.photos import Photo
+from crackline.io.samples import eight_bit, white_level
+from crackline.io.tiff import gdal_name
 from crackline.results import Georeference
 from crackline.tiling import Window, grid
 
 MAX_MOSAIC_PIXELS = 50_000_000_000
 _MAX_BLOCK_BYTES = 256 << 20
 _STRIPED_PIXELS = 30_000_000  # up to here, reading whole rows for each window costs less than a tiled copy
-_FULL_RANGES = (1, 3, 15, 63, 255, 1023, 4095, 16383, 65535)
-_STRAY_SHARE = 0.001
 _DRIVERS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}  # for masks. Other drivers can name further files or URLs
 _COPY_ROWS = 64
 MASK_BLOCK_PX = 512
@@ -59,7 +59,7 @@ class Mosaic:
     path: Path
     dataset: Any
     known_range: int | None = None
-    curve: Curve | None = None
+    curve: Pixels | None = None
 
     @property
     def size(self) -> tuple[int, int]:
@@ -89,45 +89,31 @@ class Mosaic:
 
     def full_range(self) -> int:
         """The sample that stands for white. Deep samples take a pass over the file, so that all windows agree."""
-        if self.known_range or self.dataset.dtypes[0] == "uint8":
-            return self.known_range or 255
-        if self.curve and self.dataset.dtypes[0] == "uint16":  # a profile describes all that the file can hold
-            return (1 << int(self.dataset.tags(1, ns="IMAGE_STRUCTURE").get("NBITS", 16))) - 1
-        low = high = 0.0
-        above = np.zeros(1 + len(_FULL_RANGES), np.int64)
-        for tile in grid(self.size, 2048, 0).values():
-            samples, valid = self._samples(tile.core)
-            samples = samples if valid is None else samples[valid]
-            low, high = min(low, samples.min(initial=0)), max(high, samples.max(initial=0))
-            samples = samples[samples < _FULL_RANGES[-1]]  # black and white fill say nothing of the range
-            above += [np.count_nonzero(samples > top) for top in (0, *_FULL_RANGES)]
-        # Hot pixels and resampling's overshoot are clipped. To make room for them would darken all the rest.
-        white = _FULL_RANGES[int(np.argmax(above[1:] <= _STRAY_SHARE * above[0]))]
-        if low < -white / 4 or high > _FULL_RANGES[-1]:
-            raise InputError(self.path, f"its samples run from {low:g} to {high:g}, outside 0 to 65535")
-        return white
+        if self.known_range:
+            return self.known_range
+        windows = (self._samples(tile.core) for tile in grid(self.size, 2048, 0).values())
+        parts = (samples if valid is None else samples[valid] for samples, valid in windows)
+        dtype, bits = np.dtype(self.dataset.dtypes[0]), self.dataset.tags(1, ns="IMAGE_STRUCTURE").get("NBITS")
+        top = 2 ** int(bits) - 1 if bits and dtype in (np.uint8, np.uint16) else None
+        try:
+            return white_level(parts, dtype, top, has_curve=self.curve is not None, is_negative=self._is_negative)
+        except ValueError as error:
+            raise InputError(self.path, str(error)) from error
 
     def read(self, window: Window) -> Photo:
         """8-bit RGB on the sRGB curve. No-data, transparent and masked pixels are not surface."""
         samples, valid = self._samples(window)
-        if self._meanings[0] == "palette":
+        if self._meanings[0] == "palette" and not self._is_negative:  # GDAL makes one up for a negative
             colours = self.dataset.colormap(1)
             table = np.array([colours.get(index, (0, 0, 0))[:3] for index in range(max(256, len(colours)))], np.uint8)
-            samples = table.take(samples[..., 0], axis=0, mode="clip")
-        elif samples.dtype != np.uint8 and not self.curve:
-            scaled = np.nan_to_num(samples.astype(np.float32), copy=False).clip(0, _FULL_RANGES[-1])
-            scaled *= 255 / self.full_range()
-            samples = scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
-        white = 255 if samples.dtype == np.uint8 else self.full_range()
-        if self._is_negative:
-            samples = 255 - samples if samples.dtype == np.uint8 else white - samples.astype(np.float32)
-        if self.curve:
-            samples = self.curve.apply(samples, white)
-        return Photo(samples if samples.shape[2] == 3 else samples.repeat(3, axis=2), valid)
+            samples, white = table.take(samples[..., 0], axis=0, mode="clip"), 255
+        else:
+            white = self.full_range()
+        return Photo(eight_bit(samples, white, self.curve, is_negative=self._is_negative), valid)
 
     @property
     def _is_negative(self) -> bool:
-        return "MINISWHITE" in self.dataset.tags(ns="IMAGE_STRUCTURE") and self._meanings[0] != "palette"
+        return "MINISWHITE" in self.dataset.tags(ns="IMAGE_STRUCTURE")
 
     @property
     def _meanings(self) -> list[str]:
@@ -182,7 +168,7 @@ def open_mosaic(path: Path, full_range: int | None = None, *, as_stored: bool = 
     try:
         with gdal() as rasterio:
             with _blaming(path):
-                dataset = rasterio.open(path.absolute(), driver=_DRIVERS.get(path.suffix.lower(), "GTiff"))
+                dataset = rasterio.open(gdal_name(path), driver=_DRIVERS.get(path.suffix.lower(), "GTiff"))
             with dataset:
                 _check_size(path, dataset)
                 yield Mosaic(path, dataset, full_range, None if as_stored else _curve(path, dataset))
@@ -190,7 +176,7 @@ def open_mosaic(path: Path, full_range: int | None = None, *, as_stored: bool = 
         raise InputError(path, f"it is read in windows, but {error}") from error
 
 
-def _curve(path: Path, dataset: Any) -> Curve | None:
+def _curve(path: Path, dataset: Any) -> Pixels | None:
     with _blaming(path):
         profile = dataset.tags(ns="COLOR_PROFILE").get("SOURCE_ICC_PROFILE")
     try:
@@ -204,6 +190,8 @@ def _check_size(path: Path, dataset: Any) -> None:
         raise InputError(path, f"the mosaic is over the limit of {MAX_MOSAIC_PIXELS // 10**9} gigapixels")
     if dataset.dtypes[0].startswith("complex"):
         raise InputError(path, "its samples are complex numbers")
+    if dataset.colorinterp[0].name in ("cyan", "Y"):
+        raise InputError(path, "its colours are stored as inks or as YCbCr. Save it as RGB")
     if np.prod(dataset.block_shapes[0]) * dataset.count * np.dtype(dataset.dtypes[0]).itemsize > _MAX_BLOCK_BYTES:
         raise InputError(
             path,

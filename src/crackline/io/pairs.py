@@ -6,10 +6,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image
-
 from crackline.errors import InputError
-from crackline.io.photos import Photo, read_photo
+from crackline.io.photos import Photo, read_photo, stored_size
 from crackline.io.rigs import Rig
 from crackline.io.video import Video, is_video
 
@@ -38,15 +36,11 @@ def pair_files(files: Iterable[Path], rigs: Sequence[Rig] = ()) -> list[tuple[Pa
 
 def _holds_both_eyes(file: Path, rigs: Sequence[Rig]) -> bool:
     """Going by its header. A file that cannot be read fails by name later."""
-    with suppress(InputError, OSError, ValueError, Image.DecompressionBombError):
+    with suppress(InputError, OSError):
         if not file.is_file():
             return False
-        if is_video(file):
-            width, height = Video(file).size
-        else:
-            with Image.open(file) as image:
-                width, height = image.size
-        return any(rig.takes((width // 2, height)) and not rig.takes((width, height)) for rig in rigs)
+        width, height = Video(file).size if is_video(file) else stored_size(file)
+        return width > 1 and any(rig.takes((width // 2, height)) and not rig.takes((width, height)) for rig in rigs)
     return False
 
 

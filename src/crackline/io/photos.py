@@ -2,23 +2,25 @@
 
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, TiffImagePlugin, UnidentifiedImageError
 
 from crackline.errors import InputError, UsageError, needs_extra
 from crackline.geometry import Mask, Pixels
 from crackline.io.atomic import write_atomic
 from crackline.io.colour import Tone
-from crackline.io.icc import Curve, curve_of, inks_to_srgb
+from crackline.io.icc import curve_of
+from crackline.io.samples import Stored, eight_bit, from_pillow, upright, white_level
+from crackline.io.tiff import ORIENTATION, read_tiff, tiff_size
 from crackline.notices import Notices, SeveralPictures
 
 MAX_PIXELS = 250_000_000
-_BAND_BYTES = 1 << 18
 PICTURE_SUFFIXES = frozenset(
     {
         ".jpg",
@@ -40,8 +42,9 @@ PICTURE_SUFFIXES = frozenset(
     }
 )
 RAW_SUFFIXES = frozenset({".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"})
-_RANGES = (1, 3, 15, 63, 255, 1023, 4095, 16383, 65535)
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "GIF", "PPM", "JPEG2000")
+_JPEG_END = b"\xff\xd9"
+_JPEG_PADDING = b"\xff\x00" * 8  # libjpeg reads 64 bits ahead, so it needs these or the end marker to finish
 
 # Pillow's own guard stops at 179 MP, below our limit.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -73,17 +76,17 @@ def read_photo(path: Path, *, as_stored: bool = False) -> Photo:
     try:
         if path.stat().st_size == 0:
             raise InputError(path, "the file is empty")
-        with Image.open(path, formats=_heif(path) if path.suffix.lower() in (".heic", ".heif") else _FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            return _decode(image, path, as_stored)
+        with path.open("rb") as file:
+            is_tiff = file.read(4) in TiffImagePlugin.PREFIXES
+        stored = read_tiff(path, MAX_PIXELS, as_stored=as_stored) if is_tiff else _read_other(path, as_stored)
+        return _developed(stored)
     except Image.DecompressionBombError as error:
         raise InputError(path, f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
         raise InputError(
             path, "not a readable picture: it is damaged, or of a format other than " + ", ".join(_FORMATS)
         ) from error
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, TypeError, RuntimeError) as error:
         raise InputError(path, f"cannot be read: {getattr(error, 'strerror', None) or error}") from error
 
 
@@ -97,104 +100,81 @@ def _heif(path: Path) -> list[str]:
     return ["HEIF", *_FORMATS]
 
 
-def _decode(image: Image.Image, path: Path, as_stored: bool) -> Photo:
-    is_deep = ";16" in str(getattr(image, "tile", ""))
-    is_deep_colour = is_deep and image.mode == "RGB"
-    is_tiff = image.format == "TIFF"
-    exif = image.getexif()
-    tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
-    orientation = tags.get(ExifTags.Base.Orientation, 1)
-    pages = getattr(image, "n_frames", 1) if image.format != "MPO" else 1  # a phone's extra frames are previews
-    ImageOps.exif_transpose(image, in_place=True)
-    curve = None
-    if "icc_profile" in image.info and not as_stored and image.mode != "LAB":
-        profile = image.info["icc_profile"]
-        profile = profile if isinstance(profile, bytes) else b""  # Pillow gives None for one that it cannot unpack
-        if image.mode == "CMYK" and profile[16:20] == b"CMYK":
-            image = inks_to_srgb(image, profile)
-        else:
-            curve = curve_of(profile)
-    if not image.mode.startswith(("I", "F")):
-        mode = "RGBA" if image.has_transparency_data else "RGB"
-        image = image if image.mode == mode else image.convert(mode)
-    if curve:
-        bits = int(np.max(tags.get(ExifTags.Base.BitsPerSample, 0))) if is_tiff else 0
-        photo = _by_curve(_samples(image), curve, bits or (16 if is_deep else 0), path)
-    else:
-        photo = photo_from_array(_samples(image))
-    # Pillow keeps only the top 8 bits of 16-bit colour, which leaves next to nothing of a camera's 12.
-    if is_deep_colour and not curve and np.mean(photo.rgb >= 64) <= 0.001:
-        deep = _deep_colour(path)
-        if deep is None or deep.shape != photo.rgb.shape:
-            raise ValueError("its colours use only the lower of their 16 bits, in a layout that we cannot decode")
-        photo = photo_from_array(deep)
-    notices = (SeveralPictures(count=pages),) if pages > 1 else ()
-    return Photo(photo.rgb, photo.surface, tags, orientation if orientation in range(1, 9) else 1, notices)
+def stored_size(path: Path) -> tuple[int, int]:
+    """From the header alone, before any orientation. Zeros for a file that cannot be read."""
+    if not any(size := tiff_size(path)):
+        with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(path) as image:
+            size = image.size
+    return size
 
 
-def _deep_colour(path: Path) -> np.ndarray | None:
-    return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR_RGB)
+def _read_other(path: Path, as_stored: bool) -> Stored:
+    with Image.open(path, formats=_heif(path) if path.suffix.lower() in (".heic", ".heif") else _FORMATS) as image:
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        # Pillow gives None for a profile that it cannot unpack.
+        profile = image.info["icc_profile"] or b"" if "icc_profile" in image.info and not as_stored else None
+        is_jpeg = image.format in ("JPEG", "MPO")
+        stored = _deep(image, path, profile) or from_pillow(_whole_jpeg(path) if is_jpeg else image, profile)
+        exif = image.getexif()
+        pictures = 1 if is_jpeg else getattr(image, "n_frames", 1)  # a phone's extra frames are previews
+        return replace(stored, tags={**exif, **exif.get_ifd(ExifTags.IFD.Exif)}, pictures=pictures)
 
 
-def _by_curve(samples: np.ndarray, curve: Curve, bits: int, path: Path) -> Photo:
-    """A profile describes the whole range that the file can hold, so a dark picture is not taken for a 12-bit one."""
-    if samples.ndim == 2:
-        white = 2 ** (bits or 16) - 1 if samples.dtype.name == "uint16" else _full_range(samples)
-        return photo_from_array(curve.apply(samples[..., None], white))
-    photo = photo_from_array(samples)
-    if bits != 16:
-        return Photo(curve.apply(photo.rgb, 255), photo.surface)
-    deep = _deep_colour(path)
-    # OpenCV scrambles some layouts without a word, so its top 8 bits must be Pillow's.
-    if (
-        deep is None
-        or deep.shape != photo.rgb.shape
-        or np.abs((deep[::7, ::7] >> 8) - 1.0 * photo.rgb[::7, ::7]).max() > 1
-    ):
-        raise ValueError("its profile needs all 16 bits, in a layout that we cannot decode. Export it again as sRGB")
-    return Photo(curve.apply(deep, 65535), photo.surface)
+def _deep(image: ImageFile.ImageFile, path: Path, profile: bytes | None) -> Stored | None:
+    """Pillow keeps only the top 8 bits of 16-bit colour, which leaves next to nothing of a camera's 12."""
+    layout = image.tile[0].args if image.format in ("PNG", "PPM") else ""
+    top = layout[1] if isinstance(layout, tuple) and len(layout) == 2 else 0  # a PPM's maxval
+    if image.format == "JPEG2000" and image.mode in ("LA", "RGB", "RGBA"):
+        from imagecodecs import jpeg2k_decode
+
+        return Stored(jpeg2k_decode(path.read_bytes(), planar=False))
+    if top <= 255 and layout not in ("RGB;16B", "RGBA;16B", "LA;16B"):
+        return None
+    samples = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+    if samples is None:
+        raise ValueError("it is damaged or cut short")
+    return Stored(samples[..., [2, 1, 0, 3][: samples.shape[2]]] if samples.ndim == 3 else samples, top, profile)
 
 
-def _samples(image: Image.Image) -> np.ndarray:
-    """Copied in bands that stay in the cache. At one go, Pillow would hold the picture three times over."""
-    first = np.asarray(image.crop((0, 0, image.width, 1)))
-    samples = np.empty((image.height, *first.shape[1:]), first.dtype)
-    rows = max(1, _BAND_BYTES // first.nbytes)
-    for top in range(0, image.height, rows):
-        samples[top : top + rows] = image.crop((0, top, image.width, min(image.height, top + rows)))
-    return samples
+def _whole_jpeg(path: Path) -> Image.Image:
+    """Its rows decide whether it is whole, and not its end marker, which some cameras omit and repair tools add."""
+    content = path.read_bytes()
+    image = Image.open(io.BytesIO(content + _JPEG_PADDING), formats=["JPEG"])
+    image.load()
+    # libjpeg paints mid-grey from an early marker on. Without the marker, it runs out of data instead.
+    if np.all(np.equal(image.getpixel((-1, -1)) or 0, 128)) and not image.info.get("progressive"):
+        Image.open(io.BytesIO(content.removesuffix(_JPEG_END) + _JPEG_PADDING), formats=["JPEG"]).load()
+    return image
 
 
 def photo_from_array(array: np.ndarray) -> Photo:
     """Take grey, RGB or RGBA samples: 8-bit, deeper integers, or floats from 0 to 1."""
-    if array.ndim == 2:
-        array = array[..., None]
-    if array.ndim != 3 or array.shape[2] not in (1, 3, 4) or array.size == 0:
+    if array.size == 0 or array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)):
         raise ValueError(f"a picture has the shape (height, width) or (height, width, 3 or 4), not {array.shape}")
-    surface = None
-    if array.shape[2] == 4:
-        opaque = array[..., 3] > array[..., 3].max() / 2
-        surface, array = None if opaque.all() else opaque, array[..., :3]
-    array = _eight_bit(array)
-    return Photo(np.ascontiguousarray(np.broadcast_to(array, (*array.shape[:2], 3))), surface)
+    return _developed(Stored(array))
 
 
-def _eight_bit(array: np.ndarray) -> Pixels:
-    if array.dtype == np.uint8:
-        return array
-    array = np.nan_to_num(array.astype(np.float32), copy=False)
-    array *= 255 / _full_range(array)
-    return array.round(out=array).clip(0, 255, out=array).astype(np.uint8)
-
-
-def _full_range(array: np.ndarray) -> int:
-    # Cameras put 10, 12 or 14 bits in a 16-bit file, so the range is the smallest that holds the data.
-    # Hot pixels and overshoot are clipped, and black or white fill says nothing of the range.
-    telling = array[(array > 0) & (array < _RANGES[-1])]
-    full_range = next(top for top in _RANGES if np.count_nonzero(telling > top) <= 0.001 * telling.size)
-    if array.max() > _RANGES[-1] or array.min() < -full_range / 4:
-        raise ValueError(f"its samples run from {array.min():g} to {array.max():g}, outside 0 to 65535")
-    return full_range
+def _developed(stored: Stored) -> Photo:
+    """Settles transparency, depth, curve and orientation, whichever library decoded the file."""
+    samples, surface = np.atleast_3d(stored.samples), None
+    if samples.shape[2] in (2, 4):
+        samples, alpha = samples[..., :-1], samples[..., -1]
+        surface = alpha > (opaque := np.nanmax(alpha)) / 2
+        if stored.is_premultiplied:
+            feathered = surface & (alpha < opaque)
+            samples[feathered] = np.minimum(samples[feathered] / alpha[feathered][:, None], 1) * opaque
+    if samples.dtype.kind == "f":
+        surface = np.isfinite(samples).all(axis=2) & (True if surface is None else surface)
+    surface = None if surface is None or surface.all() else surface
+    curve = None if stored.profile is None else curve_of(stored.profile)
+    seen = (part if surface is None else part[surface] for part in [samples])
+    white = white_level(seen, samples.dtype, stored.top, has_curve=curve is not None, is_negative=stored.is_negative)
+    orientation = next((turn for turn in range(1, 9) if stored.tags.get(ORIENTATION) == turn), 1)
+    rgb = upright(eight_bit(samples, white, curve, is_negative=stored.is_negative), orientation)
+    surface = None if surface is None else upright(surface.view(np.uint8), orientation).view(bool)
+    notices = (SeveralPictures(count=stored.pictures),) if stored.pictures > 1 else ()
+    return Photo(rgb, surface, stored.tags, orientation, notices)
 
 
 def write_picture(path: Path, pixels: Pixels | Mask) -> None:
