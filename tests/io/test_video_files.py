@@ -5,6 +5,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+from orientations import STORED
 from stereo.scenes import STILL_CRACK, assert_true_to, pair, write_rig, write_video
 
 from crackline.api import load
@@ -14,16 +15,62 @@ from crackline.io.video import Video, in_step
 FRAMES = list(np.random.default_rng(0).integers(0, 255, (30, 48, 64, 3), np.uint8))
 
 
-def test_a_phone_s_rotation_is_applied(tmp_path):
-    frame = np.zeros((48, 64, 3), np.uint8)
-    frame[:16, :16] = 255
-    content = write_video(tmp_path / "phone.mp4", [frame] * 2, codec="mpeg4").read_bytes()
-    level, clockwise = (struct.pack(">9i", a, b, 0, -b, a, 0, 0, 0, 1 << 30) for a, b in ((1 << 16, 0), (0, 1 << 16)))
+@pytest.mark.parametrize(
+    ("a", "b", "c", "d"), [matrix for x in (1, -1) for y in (1, -1) for matrix in ((x, 0, 0, y), (0, x, y, 0))]
+)
+def test_a_display_matrix_turns_and_mirrors(tmp_path, a, b, c, d):
+    def matrix(a, b, c, d):
+        return struct.pack(">9i", a << 16, b << 16, 0, c << 16, d << 16, 0, 0, 0, 1 << 30)
+
+    path = write_video(tmp_path / "phone.mp4", FRAMES[:1] * 2, codec="mpeg4")
+    stored, content = next(iter(Video(path))).rgb(), path.read_bytes()
     track = content.index(b"tkhd")
-    (tmp_path / "phone.mp4").write_bytes(content[:track] + content[track:].replace(level, clockwise, 1))
-    upright = next(iter(Video(tmp_path / "phone.mp4")))
-    assert upright.size == (48, 64)
-    assert upright.grey()[:14, -14:].min() > 200
+    path.write_bytes(content[:track] + content[track:].replace(matrix(1, 0, 0, 1), matrix(a, b, c, d), 1))
+    y, x = np.indices((48, 64))
+    columns, rows = a * x + c * y, b * x + d * y
+    for frame in Video(path):
+        assert frame.size == (np.ptp(columns) + 1, np.ptp(rows) + 1)
+        assert np.array_equal(frame.rgb()[rows - rows.min(), columns - columns.min()], stored)
+        assert np.array_equal(STORED[frame.orientation](frame.rgb()), stored)
+
+
+def slanted_line(shift_px):
+    y, x = np.indices((96, 128))
+    return (200 - 150 * np.exp(-(((x - 0.5 * y - 20 - shift_px) / 2.5) ** 2))).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "layout", "options"),
+    [
+        ("a.mts", "libx264", "yuv420p", {"flags": "+ildct", "x264opts": "tff=1", "qp": "4"}),
+        ("a.mp4", "libx264", "yuvj420p", {"flags": "+ildct", "x264opts": "bff=1", "qp": "4"}),
+        ("a.mov", "libx264", "yuv422p10le", {"flags": "+ildct", "x264opts": "tff=1", "qp": "4"}),
+        ("a.mpg", "mpeg2video", "yuv420p", {"flags": "+ildct+ilme", "qmax": "2"}),
+    ],
+)
+def test_interlaced_video_shows_one_moment_in_each_frame(tmp_path, name, codec, layout, options):
+    with av.open(tmp_path / name, "w") as container:
+        stream = container.add_stream(codec, 25, options=options, width=128, height=96, pix_fmt=layout)
+        for index in range(4):
+            woven = slanted_line(12 * index)
+            woven[1::2] = slanted_line(12 * index + 6)[1::2]
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.dstack([woven] * 3))))
+        container.mux(stream.encode())
+    frames = list(video := Video(tmp_path / name))
+    assert (video.is_interlaced, video.broke_off) == (True, "")
+    assert [frame.time_s for frame in frames] == pytest.approx([0, 0.04, 0.08, 0.12])
+    for index, frame in enumerate(frames):
+        shown = frame.rgb()[..., 1].astype(int)
+        assert min(np.abs(shown - slanted_line(12 * index + lag))[4:-4].max() for lag in (0, 6)) <= 12
+
+
+def test_progressive_video_keeps_every_row(tmp_path):
+    stripes = np.zeros((48, 64, 3), np.uint8)
+    stripes[::2] = 200
+    for name, codec in (("a.mkv", "mjpeg"), ("a.mp4", "mpeg4"), ("a.avi", "mpeg4")):
+        video = Video(write_video(tmp_path / name, [stripes] * 2, codec=codec))
+        assert not video.is_interlaced
+        assert np.abs(next(iter(video)).rgb() - stripes.astype(int)).max() < 10
 
 
 def test_two_videos_are_paired_by_time_and_not_by_count(tmp_path):

@@ -15,6 +15,7 @@ from crackline.errors import InputError
 from crackline.geometry import Pixels
 from crackline.io import transfer as curves
 from crackline.io.colour import regrade
+from crackline.io.samples import upright
 
 if TYPE_CHECKING:  # PyAV is imported where it is used, so that photos do not wait for it
     import av
@@ -41,6 +42,8 @@ class Frame:
     """Before it is turned upright, with square pixels."""
     converter: VideoReformatter
     """Shared by a video's frames, since setting one up costs more than using it. Not safe across threads."""
+    orientation: int = 1
+    """What has been undone of the display matrix, by EXIF's numbers."""
     first_column: int = 0
     transfer: int = curves.UNSPECIFIED
     white_light: float = 1.0
@@ -68,8 +71,9 @@ class Frame:
 
     def _samples(self, layout: str) -> np.ndarray:
         whole = self.converter.reformat(self.decoded, *self.stored_size, layout).to_ndarray()
-        upright = np.rot90(whole, round(self.decoded.rotation / 90))
-        return np.ascontiguousarray(upright[:, self.first_column : self.first_column + self.size[0]])
+        return np.ascontiguousarray(
+            upright(whole, self.orientation)[:, self.first_column : self.first_column + self.size[0]]
+        )
 
 
 class Video:
@@ -78,6 +82,7 @@ class Video:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.broke_off = ""
+        self.is_interlaced = False
         self.rate = 30.0
         self.duration_s = 0.0
         """As the header states it; 0 if it does not."""
@@ -123,7 +128,8 @@ class Video:
             if decoded.is_corrupt:
                 raise ValueError("a frame is damaged")
             stored = (round(decoded.width * (stream.sample_aspect_ratio or 1)), decoded.height)
-            size = (stored[1], stored[0]) if round(decoded.rotation / 90) % 2 else stored
+            orientation = _orientation(decoded)
+            size = (stored[1], stored[0]) if orientation >= 5 else stored
             if size != (first_size := first_size or size):
                 raise ValueError("its frames change size")
             time_s = index / self.rate if decoded.pts is None else decoded.time
@@ -134,7 +140,40 @@ class Video:
             if white_light is None and transfer in (curves.PQ, curves.HLG):  # once, so that all frames agree
                 luma = converter.reformat(decoded, format="gray16le").to_ndarray()
                 white_light = curves.white_light(transfer, luma[::4, ::4] / 65535)
-            yield Frame(time_s - start_s, size, decoded, stored, converter, 0, transfer, white_light or 1.0)
+            if decoded.interlaced_frame:
+                self.is_interlaced, decoded = True, _one_field(decoded)
+            yield Frame(
+                time_s - start_s, size, decoded, stored, converter, orientation, 0, transfer, white_light or 1.0
+            )
+
+
+def _orientation(frame: av.VideoFrame) -> int:
+    """The display matrix takes (x, y) to (a x + c y, b x + d y), by ISO 14496-12. Its angle alone hides a mirror."""
+    from av.sidedata.sidedata import SideDataContainer, Type
+
+    # `frame.side_data` would tie the frame in a cycle, and frames would pile up until the collector ran.
+    matrix = SideDataContainer(frame).get(Type.DISPLAYMATRIX)
+    a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(bytes(matrix), np.int32, 5).tolist()
+    if abs(b) > abs(a):
+        return ((5, 8), (6, 7))[c < 0][b < 0]
+    return ((1, 4), (2, 3))[a < 0][d < 0]
+
+
+def _one_field(frame: av.VideoFrame) -> av.VideoFrame:
+    """The two fields are of different moments, so a moving crack is doubled. This keeps the first, at full height.
+
+    estdif fills the rows between along the crack. FFmpeg's other filters blur it, or mix in the other field.
+    """
+    import av
+
+    graph = av.filter.Graph()
+    source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=frame.time_base)
+    graph.link_nodes(source, graph.add("estdif", "mode=frame"), graph.add("buffersink")).configure()
+    graph.vpush(frame)
+    graph.vpush(None)
+    field = graph.vpull()
+    field.duration = frame.duration
+    return field
 
 
 def _stated_duration_s(container: av.container.InputContainer, stream: av.VideoStream) -> float:
