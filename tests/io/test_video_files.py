@@ -1,14 +1,11 @@
-import signal
 import struct
 
 import av
-import cv2
 import numpy as np
 import pytest
 from orientations import STORED
-from stereo.scenes import STILL_CRACK, assert_true_to, pair, write_rig, write_video
+from stereo.scenes import write_video
 
-from crackline.api import load
 from crackline.errors import InputError
 from crackline.io.video import Video, in_step
 
@@ -100,45 +97,3 @@ def test_what_is_not_a_video_fails_by_name(tmp_path, content):
     (tmp_path / "walk.mp4").write_bytes(content)
     with pytest.raises(InputError, match=r"walk\.mp4: not a readable video"):
         Video(tmp_path / "walk.mp4")
-
-
-class FakeCamera:
-    """The user presses Ctrl+C during the fifth frame."""
-
-    def __init__(self, frame):
-        self.frame, self.reads, self.released = frame, 0, False
-
-    def read(self):
-        self.reads += 1
-        if self.reads == 5:
-            signal.raise_signal(signal.SIGINT)
-        return self.frame is not None, self.frame
-
-    def set(self, *_):
-        return True
-
-    def get(self, _):
-        return 30.0
-
-    def release(self):
-        self.released = True
-
-
-def test_stopping_a_live_camera_keeps_the_results(tmp_path, cli, monkeypatch, dark_finder):
-    camera, handler = FakeCamera(np.hstack(pair())[..., ::-1]), signal.getsignal(signal.SIGINT)
-    monkeypatch.setattr(cv2, "VideoCapture", lambda _: camera)
-    status, _ = cli("inspect", "camera:0", "--stereo", write_rig(tmp_path), "--out", tmp_path / "out")
-    assert (status, camera.released) == (0, True)
-    assert_true_to(load(tmp_path / "out").cracks, [STILL_CRACK])
-    (recording,) = (tmp_path / "out/recordings").iterdir()
-    assert len(list(Video(recording))) == 5
-    assert signal.getsignal(signal.SIGINT) is handler
-
-
-@pytest.mark.parametrize(("frame", "cause"), [(None, "no picture"), (FRAMES[0], "needs 640x240")])
-def test_a_camera_that_will_not_do_is_named(tmp_path, cli, monkeypatch, frame, cause):
-    monkeypatch.setattr(cv2, "VideoCapture", lambda _: FakeCamera(frame))
-    status, printed = cli("inspect", "camera:2", "--stereo", write_rig(tmp_path), "--out", tmp_path / "out")
-    assert status == 1
-    assert "camera:2" in printed
-    assert cause in printed

@@ -149,10 +149,7 @@ class Video:
 
 def _orientation(frame: av.VideoFrame) -> int:
     """The display matrix takes (x, y) to (a x + c y, b x + d y), by ISO 14496-12. Its angle alone hides a mirror."""
-    from av.sidedata.sidedata import SideDataContainer, Type
-
-    # `frame.side_data` would tie the frame in a cycle, and frames would pile up until the collector ran.
-    matrix = SideDataContainer(frame).get(Type.DISPLAYMATRIX)
+    matrix = frame.side_data.get("DISPLAYMATRIX")
     a, b, _, c, d = (1, 0, 0, 0, 1) if matrix is None else np.frombuffer(bytes(matrix), np.int32, 5).tolist()
     if abs(b) > abs(a):
         return ((5, 8), (6, 7))[c < 0][b < 0]
