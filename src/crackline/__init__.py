@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from crackline.errors import CracklineError, InputError, UsageError
+from crackline.options import InspectOptions, ReportOptions
 
 if TYPE_CHECKING:
-    from crackline.api import Inspection, export, inspect, load, reviewing
-    from crackline.pipeline.settings import Settings
+    from crackline.api import Inspection, export, inspect, inspect_into, load, reviewing
     from crackline.results import Branch, Crack, InputResult
 
 __all__ = [
@@ -16,28 +16,24 @@ __all__ = [
     "CracklineError",
     "InputError",
     "InputResult",
+    "InspectOptions",
     "Inspection",
-    "Settings",
+    "ReportOptions",
     "UsageError",
     "export",
     "inspect",
+    "inspect_into",
     "load",
     "reviewing",
 ]
 
-# Imported on first use, so that `crackline --help` does not wait for OpenCV and SciPy.
-_HOMES = {
-    "api": ("Inspection", "export", "inspect", "load", "reviewing"),
-    "pipeline.settings": ("Settings",),
-    "results": ("Branch", "Crack", "InputResult"),
-}
-
 
 def __getattr__(name: str) -> object:
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"crackline.{module}"), name)
-    raise AttributeError(f"module 'crackline' has no attribute {name!r}")
+    """Imported on first use, so that `crackline --help` does not wait for OpenCV and SciPy."""
+    if name not in __all__:
+        raise AttributeError(f"module 'crackline' has no attribute {name!r}")
+    results = import_module("crackline.results")
+    return getattr(results if hasattr(results, name) else import_module("crackline.api"), name)
 
 
 def __dir__() -> list[str]:

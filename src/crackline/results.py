@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from crackline.notices import Notices
+from crackline.options import Direction
 
 FORMAT_VERSION = 1
 Z_90 = 1.645
@@ -13,7 +14,6 @@ Z_90 = 1.645
 
 Point = tuple[float, float]
 Row3 = tuple[float, float, float]
-Direction = Literal["right", "left", "down", "up"]
 WidthQuality = Literal["resolved", "estimated", "below resolution", "from mask", "not measurable"]
 
 

@@ -14,8 +14,8 @@ from pypdf import PdfReader
 
 import crackline
 from crackline.geometry import polyline_length
-from crackline.grade.choices import report_choices
 from crackline.io.labels import read_labels
+from crackline.options import ReportOptions
 from crackline.papers.tunnel.train_threshold.references import read_thresholds
 from crackline.report import write_summaries
 from crackline.report.export import pdf
@@ -211,5 +211,5 @@ def test_an_export_names_its_failed_inputs_and_the_pdf_shows_a_spacing_that_deci
     ResultFolder(job.out).part("record", AWKWARD).unlink()
     assert "Failed, and in no total or export: 1 input" in crackline.export(job.out, standard="None").notes[0]
     for standard, is_shown in (("aashto:reinforced", True), ("en1992:XC3", False)):
-        summary = write_summaries(ResultFolder(job.out), report_choices(standard=standard))
+        summary = write_summaries(ResultFolder(job.out), ReportOptions(standard=standard))
         assert ("Spacing" in pdf._schedule(summary, list(summary.crack_rows()))["columns"]) == is_shown

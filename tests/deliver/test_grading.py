@@ -6,8 +6,8 @@ from deliver.jobs import WALL, drawn
 
 from crackline import UsageError
 from crackline.grade.assess import grade
-from crackline.grade.choices import report_choices
 from crackline.grade.profile import bundled_profiles, load_standard
+from crackline.options import ReportOptions
 from crackline.pipeline.inspector import Inspector
 from crackline.report import write_summaries
 from crackline.report.content import Figure, key_figures
@@ -75,7 +75,7 @@ def test_the_summary_says_how_bad_a_borderline_crack_may_be(job):
     rules = f'{{ grade = "seal", width = "> 0.62 mm" }}, {{ grade = "inject", width = "> {limit}" }}'
     profile = OWN.replace('"seal"]', '"seal", "inject"]').replace('{ grade = "seal", width = "> 0.5 mm" }', rules)
     (job.path / "own.toml").write_text(profile)
-    summary = write_summaries(ResultFolder(job.out), report_choices(standard=job.path / "own.toml"))
+    summary = write_summaries(ResultFolder(job.out), ReportOptions(standard=job.path / "own.toml"))
     assert key_figures(summary)[1] == Figure("Seal", "0", "and 1 borderline, up to inject", is_alarming=True)
 
 

@@ -13,8 +13,9 @@ import crackline
 from crackline.geometry import heading
 from crackline.grade.assess import assess
 from crackline.grade.assessed import AssessedInput
-from crackline.grade.choices import ReportChoices, ReportSettings
+from crackline.grade.choices import ReportSettings
 from crackline.grade.pattern import orientation, spacings_mm
+from crackline.options import ReportOptions
 from crackline.results import InputResult
 
 
@@ -67,7 +68,7 @@ def test_a_speck_neither_has_a_spacing_nor_gives_one(speck):
     lines = [[((0, 0), (1000, 0))], speck, [((500, 9), (507, 9))]]
     cracks = [drawn(*own, width_px=0.1, number=number) for number, own in enumerate(lines, 1)]
     result = AssessedInput.of(InputResult(source="a", size_px=(1000, 1000), scale=MM.record, cracks=cracks))
-    graded = assess(result, ReportSettings().updated(ReportChoices(standard="aashto:reinforced")))
+    graded = assess(result, ReportSettings().updated(ReportOptions(standard="aashto:reinforced")))
     assert [(crack.spacing_mm, crack.grade) for crack in graded.cracks] == [(None, "state 1")] * 3
 
 

@@ -10,7 +10,7 @@ SOURCES = ["a.jpg", "Riß é.jpg", "north/c.jpg", "south/c.jpg"]
 def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "scales.csv").write_bytes(text.encode(encoding))
     facts, warnings = read_photo_table(tmp_path / "scales.csv", SOURCES)
-    return {source: given.scale.mm_per_px for source, given in facts.items()}, list(map(str, warnings))
+    return {source: given.scale["mm_per_px"] for source, given in facts.items()}, list(map(str, warnings))
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from crackline.find.protocol import Found
 from crackline.io.inputs import Input
 from crackline.io.rigs import write_calibration
 from crackline.io.video import video_writer
+from crackline.options import InspectOptions, checked
 from crackline.pipeline.binocular import Binocular
-from crackline.pipeline.settings import Settings
 from crackline.synth.cracks import crack_shape
 from crackline.synth.stereo import Pose, build_wall, paper_rig
 
@@ -96,7 +96,7 @@ def write_rig(folder, rig=RIG):
 
 
 def inspect_files(*files, ignored=None, **options):
-    settings = Settings.checked(tone="srgb", **options)
+    settings = checked(InspectOptions, {"tone": "srgb"} | options)
     return Binocular(settings, DarkFinder()).inspect(Input("input", files), settings, None, None, ignored)
 
 

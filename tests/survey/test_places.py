@@ -7,9 +7,11 @@ from survey.walls import UTM, rows, save_tiff
 
 import crackline
 from crackline.errors import NoScaleError
+from crackline.options import TunnelOptions, checked
 from crackline.results import Georeference, InputResult
 from crackline.scale.geo import file_scale, to_wgs84
-from crackline.scale.lining import LiningChoice, crack_place, locate
+from crackline.scale.lining import crack_place, locate
+from crackline.scale.lining import placed as on_lining
 from crackline.scale.plane import uniform
 
 LOCAL = 'LOCAL_CS["facade",UNIT["{}",{}]]'
@@ -89,7 +91,7 @@ def test_a_file_in_unknown_units_takes_the_users_scale_or_stays_in_pixels(tmp_pa
 def lining(size_px, **options):
     """A tunnel of radius 6 / pi m, so that an hour is a metre, at 100 px a metre."""
     result = InputResult(source="a", size_px=size_px, scale=uniform((10, 10), "given", 0).record)
-    return LiningChoice(tunnel_radius_m=6 / np.pi, **options).placed(result)
+    return on_lining(result, checked(TunnelOptions, {"tunnel_radius_m": 6 / np.pi} | options))
 
 
 @pytest.mark.parametrize(
@@ -110,7 +112,7 @@ def test_chainage_and_clock_of_a_point_one_metre_right_and_two_down(options, cha
 def test_a_picture_that_cannot_be_that_lining_gets_no_positions():
     for result in (
         lining((100, 2400)),
-        LiningChoice(tunnel_radius_m=3).placed(InputResult(source="a", size_px=(9, 9))),
+        on_lining(InputResult(source="a", size_px=(9, 9)), checked(TunnelOptions, {"tunnel_radius_m": 3})),
     ):
         assert (result.lining, result.warnings[0].startswith("No chainage")) == (None, True)
     with pytest.raises(crackline.UsageError, match="needs tunnel_radius_m"):

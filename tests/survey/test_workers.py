@@ -10,9 +10,9 @@ from survey.walls import contents
 import crackline
 from crackline.errors import CracklineError, InputError, UsageError
 from crackline.models import runtime
+from crackline.options import InspectOptions, checked
 from crackline.pipeline import inspector as inspector_module
 from crackline.pipeline.inspector import Inspector
-from crackline.pipeline.settings import Settings
 from crackline.survey import cluster
 from crackline.survey.pool import local_pool
 from crackline.survey.tasks import Job, Task, perform_in_worker
@@ -21,7 +21,7 @@ from crackline.tiling import in_parallel, thread_limit
 
 @pytest.fixture(scope="module")
 def inspector():
-    return Inspector(Settings(), [])
+    return Inspector(checked(InspectOptions, {}), [])
 
 
 def tasks_of(names, taken):

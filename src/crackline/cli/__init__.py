@@ -10,6 +10,7 @@ import typer
 
 from crackline.cli import commands
 from crackline.cli.console import say
+from crackline.cli.flags import with_flags
 from crackline.errors import CracklineError, UsageError
 
 _GROUPS = {"train": "Train a model on your own pictures.", "study": "Rerun an experiment of the two papers."}
@@ -26,8 +27,10 @@ def build_app() -> typer.Typer:
     groups = {name: typer.Typer(help=purpose, no_args_is_help=True) for name, purpose in _GROUPS.items()}
     for module in pkgutil.iter_modules(commands.__path__):
         group, _, name = module.name.partition("_")
-        command = import_module(f"{commands.__name__}.{module.name}").command
-        groups.get(group, app).command((name if group in groups else module.name).replace("_", "-"))(command)
+        command = with_flags(import_module(f"{commands.__name__}.{module.name}").command)
+        groups.get(group, app).command((name if group in groups else module.name).replace("_", "-"))(
+            with_flags(command)
+        )
     for name, subcommands in groups.items():
         app.add_typer(subcommands, name=name)
     return app

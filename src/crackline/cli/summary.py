@@ -1,16 +1,13 @@
 """The few lines that close an inspection."""
 
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from crackline.cli.console import say, show_table
-
-if TYPE_CHECKING:
-    from crackline.store.folder import ResultFolder
 
 _LISTED = 15
 
 
-def show_summary(folder: "ResultFolder") -> bool:
+def show_summary(out: Path) -> bool:
     """Print the inputs with the worst cracks, the warnings and every failure. True if nothing failed."""
     from crackline.report import content
     from crackline.report.export import FORMATS, out_of_date
@@ -18,8 +15,9 @@ def show_summary(folder: "ResultFolder") -> bool:
     from crackline.report.rows import worst_first
     from crackline.report.summary import Summary
     from crackline.report.tables import grade_names
+    from crackline.store.folder import ResultFolder
 
-    summary = Summary(OpenedFolder(folder))
+    summary = Summary(OpenedFolder(ResultFolder(out)))
     units, standard, whole = summary.settings.units, summary.settings.standard, summary.whole.totals
     rows = []
     for digest in summary.inspected:
@@ -39,10 +37,10 @@ def show_summary(folder: "ResultFolder") -> bool:
     for notice in content.notices(summary, _LISTED, for_inspector=True):
         say("\n  ".join([f"{notice.heading}:", *notice.lines]), "yellow")
     if stale := out_of_date(summary):
-        say(f"Out of date: {', '.join(FORMATS[name] for name in stale)}. Run: crackline export {folder.path}", "yellow")
+        say(f"Out of date: {', '.join(FORMATS[name] for name in stale)}. Run: crackline export {out}", "yellow")
     failures = [digest for digest in summary.inputs if digest.row["status"] != "ok"]
     for digest in failures:
         say(f"Failed: {digest.source}: {digest.message}", "red")
-    report = folder.path / "report.html"
+    report = out / "report.html"
     say(f"Inspected: {len(rows)}. Cracks: {whole.cracks}. Failed: {len(failures)}. Report: {report}")
     return not failures

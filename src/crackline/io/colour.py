@@ -1,14 +1,9 @@
 """sRGB to linear light and back. Areas mix linearly only in linear light."""
 
-from typing import Literal
-
 import cv2
 import numpy as np
 
 from crackline.geometry import Floats, Pixels
-
-Tone = Literal["camera", "srgb"]
-"""How grey levels relate to light: by a camera's own, unknown curve, or exactly by sRGB's."""
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)
 

@@ -14,11 +14,11 @@ from PIL import ExifTags, Image, ImageFile, TiffImagePlugin, UnidentifiedImageEr
 from crackline.errors import InputError, UsageError, needs_extra
 from crackline.geometry import Mask, Pixels
 from crackline.io.atomic import write_atomic
-from crackline.io.colour import Tone
 from crackline.io.icc import curve_of
 from crackline.io.samples import Stored, eight_bit, from_pillow, upright, white_level
 from crackline.io.tiff import ORIENTATION, read_tiff, tiff_size
 from crackline.notices import Notices, SeveralPictures
+from crackline.options import Tone
 
 MAX_PIXELS = 250_000_000
 PICTURE_SUFFIXES = frozenset(

@@ -7,19 +7,17 @@ from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from pathlib import Path
 from threading import Lock
-from typing import Literal
 
 import numpy as np
 
 from crackline.errors import UsageError
+from crackline.options import Device
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, as the library loads
 
 import onnxruntime
 
 onnxruntime.disable_telemetry_events()
-
-Device = Literal["cpu", "cuda", "directml", "coreml", "migraphx", "openvino"]
 
 _PROVIDERS: dict[Device, tuple[str, str]] = {
     "cpu": ("CPUExecutionProvider", "onnxruntime"),

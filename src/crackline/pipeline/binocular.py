@@ -15,29 +15,31 @@ from crackline.io.photos import Photo, read_photo
 from crackline.io.rig_formats import read_rigs
 from crackline.io.rigs import Size, rig_for
 from crackline.io.video import is_video
+from crackline.options import (
+    InspectOptions,
+    ScaleChoice,
+)
 from crackline.papers.stereo.screen import Screen
 from crackline.pipeline.inspected import Inspected
 from crackline.pipeline.photo import Measures
-from crackline.pipeline.settings import Settings
 from crackline.pipeline.stereo import inspect_pair
 from crackline.pipeline.video.footage import Footage
 from crackline.pipeline.video.inspect import inspect_video
 from crackline.pipeline.video.wall import Means
 from crackline.results import Lens
-from crackline.scale.choice import ScaleChoice
 from crackline.scale.stereo.depth import DepthModel
 
 
 class Binocular:
     """Raises UsageError at once for a rig or a classifier that cannot be read."""
 
-    def __init__(self, settings: Settings, finder: Finder) -> None:
+    def __init__(self, settings: InspectOptions, finder: Finder) -> None:
         self.settings, self.finder = settings, finder
-        self.rigs = read_rigs(settings.stereo) if settings.stereo else ()
-        paper = settings.paper_chain
-        self.screen = Screen(settings.screen or "bundled") if settings.screen or paper else None
-        self.model: DepthModel = "mean" if paper else settings.depth
-        self.measures: Measures = "plumb-line" if paper and settings.measures == "image" else settings.measures
+        self.rigs = read_rigs(Path(stereo)) if (stereo := settings["stereo"]) else ()
+        paper = settings["paper_chain"]
+        self.screen = Screen(settings["screen"] or "bundled") if settings["screen"] or paper else None
+        self.model: DepthModel = "mean" if paper else settings["depth"]
+        self.measures: Measures = "plumb-line" if paper and settings["measures"] == "image" else settings["measures"]
 
     @property
     def recipe(self) -> str:
@@ -56,19 +58,19 @@ class Binocular:
             footage = Footage.open(item.files, self.rigs)
             surface = ~_one_eye(read_ignored, ignored, footage.eye_size) if ignored else None
             means = Means(
-                self.finder, self.measures, self._has_crack if self.screen else None, surface, self.settings.tone
+                self.finder, self.measures, self._has_crack if self.screen else None, surface, self.settings["tone"]
             )
-            merged = not self.settings.paper_chain
+            merged = not self.settings["paper_chain"]
             inspected = inspect_video(
                 item.source, footage, means, model=self.model, choice=choice, lens=lens, merged=merged
             )
         except TooComplexError as error:
             raise InputError(item.source, str(error)) from error
-        return inspected if self.settings.annotate else replace(inspected, write_video=None)
+        return inspected if self.settings["annotate"] else replace(inspected, write_video=None)
 
     def _pair(self, item: Input, masks: Path | None, ignored: Path | None) -> Inspected:
         (left, right), frame = read_eyes(item.files)
-        eyes = replace(left, tone=self.settings.tone), replace(right, tone=self.settings.tone)
+        eyes = replace(left, tone=self.settings["tone"]), replace(right, tone=self.settings["tone"])
         rig, size = rig_for(self.rigs, item.files[0], frame, side_by_side=len(item.files) == 1)
         if ignored:
             kept = ~_one_eye(read_ignored, ignored, size)

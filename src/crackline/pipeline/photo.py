@@ -12,10 +12,11 @@ from crackline.io.photos import Photo
 from crackline.measure import measure
 from crackline.measure.capture import check_capture
 from crackline.notices import NoScale, NoSurface
+from crackline.options import ScaleChoice
 from crackline.papers.stereo.measures import PaperWidth, measure_as_paper
 from crackline.pipeline.inspected import Inspected
 from crackline.results import InputResult, Lens
-from crackline.scale.choice import ScaleChoice
+from crackline.scale.choice import scale_for
 from crackline.scale.marker import covered, find_markers
 from crackline.scale.protocol import Scale
 from crackline.trace import trace
@@ -33,7 +34,7 @@ def scale_photo(photo: Photo, choice: ScaleChoice, lens: Lens | None) -> tuple[P
     else:
         on_wall = photo
     try:
-        return on_wall, choice.scale_for(photo, markers, lens and lens_for(photo, lens))
+        return on_wall, scale_for(choice, photo, markers, lens and lens_for(photo, lens))
     except NoScaleError as error:
         return replace(on_wall, notices=(*photo.notices, NoScale.of(error))), None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
 
-from crackline.grade.choices import ReportChoices
+from crackline.options import ReportOptions
 from crackline.report.ledger import deliver
 from crackline.report.opened import OpenedFolder
 from crackline.report.page import report_page
@@ -15,7 +15,7 @@ from crackline.store.folder import ResultFolder
 
 
 @contextmanager
-def refreshed(folder: ResultFolder, choices: ReportChoices | None = None) -> Iterator[Summary]:
+def refreshed(folder: ResultFolder, choices: ReportOptions | None = None) -> Iterator[Summary]:
     """Bring the tables and report.html up to date. No other process writes them while the block runs.
 
     A file that cannot be written stops no other. It is listed in the summary's `faults`.
@@ -31,7 +31,7 @@ def refreshed(folder: ResultFolder, choices: ReportChoices | None = None) -> Ite
         mark_still_stale(summary, marked)
 
 
-def write_summaries(folder: ResultFolder, choices: ReportChoices | None = None) -> Summary:
+def write_summaries(folder: ResultFolder, choices: ReportOptions | None = None) -> Summary:
     """The CSV files and report.html, from the folder's results and edits. Tell the user its `notes` and `faults`."""
     with refreshed(folder, choices) as summary:
         return summary

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from pathlib import PureWindowsPath
 
-from crackline.grade.choices import ReportChoices
+from crackline.options import InspectOptions, ReportOptions, declarations
 from crackline.report.content import counted, input_noun
 from crackline.report.summary import Summary
 
@@ -27,7 +27,7 @@ _FROM_IMAGE = (
     "junctions, stains and pen lines are left out. The 90% interval includes the camera's tone curve and the scale. A "
     "width under the picture's blur is estimated from the line's darkness, and its interval is wide."
 )
-_PATH_SETTINGS = {"scales", "lens", "masks", "ignore", "model", "stereo", "screen", "detector", "threshold_model"}
+_PATH_SETTINGS = {name for name, (_, option) in declarations(InspectOptions).items() if option.names_file}
 
 
 def method(summary: Summary) -> list[tuple[str, str]]:
@@ -74,7 +74,7 @@ def _settings(settings: dict[str, object]) -> str:
             return ", ".join(map(str, value[:1] if name == "mm_per_px" and value[0] == value[1] else value))
         return PureWindowsPath(str(value)).name if name in _PATH_SETTINGS else str(value)
 
-    chosen = {name: value for name, value in settings.items() if name not in ReportChoices.model_fields}
+    chosen = {name: value for name, value in settings.items() if name not in declarations(ReportOptions)}
     return "; ".join(f"{name.replace('_', '-')} {shown(name, value)}" for name, value in chosen.items())
 
 

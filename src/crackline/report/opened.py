@@ -8,8 +8,9 @@ from crackline.edits.replay import replay
 from crackline.edits.store import EditStore
 from crackline.grade.assess import assess
 from crackline.grade.assessed import AssessedInput
-from crackline.grade.choices import ReportChoices, ReportSettings
+from crackline.grade.choices import ReportSettings
 from crackline.io.atomic import write_atomic
+from crackline.options import ReportOptions
 from crackline.results import Frozen
 from crackline.store.folder import Entry, ResultFolder
 from crackline.store.versioned import read_versioned
@@ -27,7 +28,7 @@ class _StoredSettings(Frozen):
 class OpenedFolder:
     """Raises UsageError, having changed nothing, if any part of the folder is damaged or of a newer version."""
 
-    def __init__(self, folder: ResultFolder, choices: ReportChoices | None = None) -> None:
+    def __init__(self, folder: ResultFolder, choices: ReportOptions | None = None) -> None:
         self.folder = folder
         self.index = folder.read_index()
         self.edits = EditStore(folder, self.index.inputs)

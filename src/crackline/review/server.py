@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from pydantic_core import to_json
 
 from crackline.errors import CracklineError, UsageError, explain
-from crackline.grade.choices import ReportChoices
+from crackline.options import ReportOptions
 from crackline.report import content, page, write_summaries
 from crackline.review.session import Request, Session, StaleError
 from crackline.store.folder import ResultFolder
@@ -42,7 +42,7 @@ class ReviewServer(ThreadingHTTPServer):
         self,
         folder: ResultFolder,
         port: int = 0,
-        choices: ReportChoices | None = None,
+        choices: ReportOptions | None = None,
         on_trouble: Callable[[str], None] = warnings.warn,
     ) -> None:
         self._wanted, self._closing, self._on_trouble = threading.Event(), False, on_trouble

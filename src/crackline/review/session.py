@@ -15,10 +15,10 @@ from crackline.edits.snap import MAX_STRAY_PX, snap
 from crackline.errors import UsageError
 from crackline.geometry import Points, arc_lengths, polyline_length
 from crackline.grade.assessed import AssessedInput
-from crackline.grade.choices import ReportChoices
 from crackline.io import pyramid
 from crackline.io.folders import INDEX_FILE
 from crackline.io.photos import Photo, read_photo
+from crackline.options import ReportOptions
 from crackline.report import pictures, write_summaries
 from crackline.report.opened import SETTINGS_FILE, OpenedFolder
 from crackline.report.stale import editing, mark_all_stale
@@ -54,7 +54,7 @@ class StaleError(UsageError):
 
 
 class Session:
-    def __init__(self, folder: ResultFolder, choices: ReportChoices | None, on_edit: Callable[[], None]) -> None:
+    def __init__(self, folder: ResultFolder, choices: ReportOptions | None, on_edit: Callable[[], None]) -> None:
         self.folder, self._on_edit = folder, on_edit
         self.summary = write_summaries(folder, choices)
         if not self.summary.inspected:

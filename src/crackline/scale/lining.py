@@ -3,14 +3,12 @@
 The clock is read looking towards rising chainage: 12 is the crown, 3 the right wall and 9 the left.
 """
 
-from typing import Annotated, Self
-
 import numpy as np
-from pydantic import Field, model_validator
 
 from crackline.geometry import Floats, Points
 from crackline.notices import LiningOverruns, NoLining, Notice
-from crackline.results import Crack, Direction, Frozen, InputResult, Lining
+from crackline.options import TunnelOptions
+from crackline.results import Crack, InputResult, Lining
 from crackline.scale.plane import PlaneScale
 
 PLACE_COLUMNS = ("chainage_m", "chainage_from_m", "chainage_to_m", "clock", "clock_from", "clock_to")
@@ -18,46 +16,27 @@ _AHEAD = {"right": (1, 0), "left": (-1, 0), "down": (0, 1), "up": (0, -1)}
 _MOST_TURNS = 1.25  # scanners overlap a little at the invert
 
 
-class LiningChoice(Frozen):
-    tunnel_radius_m: Annotated[float, Field(ge=0.05, le=50)] | None = None
-    """The pictures are of a lining of this radius, unrolled. Cracks get a chainage and a clock position."""
-    start_chainage_m: Annotated[float, Field(ge=-1e7, le=1e7)] | None = None
-    """At the edge where the picture starts, if not 0."""
-    tunnel_direction: Direction | None = None
-    """The way that chainage rises in the picture, if not to the right."""
-    crown_px: float | None = None
-    """The row, or column, of the crown, if not the middle one."""
-    seen_from_outside: bool = False
-    """The picture is mirrored, as a plan from above is, and not as a camera in the tunnel sees it."""
-
-    @model_validator(mode="after")
-    def _check_lining(self) -> Self:
-        given = (self.start_chainage_m, self.tunnel_direction, self.crown_px, self.seen_from_outside or None)
-        if self.tunnel_radius_m is None and any(value is not None for value in given):
-            raise ValueError("a start chainage, direction, crown or side needs tunnel_radius_m")
-        return self
-
-    def placed(self, result: InputResult) -> InputResult:
-        """The result with its lining, or with a notice that says why it has none. Its own chainage comes first."""
-        if self.tunnel_radius_m is None or result.size_px is None:
-            return result
-        direction = self.tunnel_direction or "right"
-        across_px = result.size_px[abs(_AHEAD[direction][0])]
-        lining = Lining(
-            radius_m=self.tunnel_radius_m,
-            start_chainage_m=(self.start_chainage_m or 0) if result.chainage_m is None else result.chainage_m,
-            direction=direction,
-            crown_px=(across_px - 1) / 2 if self.crown_px is None else self.crown_px,
-            seen_from_outside=self.seen_from_outside,
-        )
-        placed = result.model_copy(update={"lining": lining})
-        if result.scale is None or result.scale.homography is None:
-            why: Notice = NoLining()
-        elif not (turns := np.ptp(_unwrapped(placed, _corners(result.size_px))[:, 1]) / 12) <= _MOST_TURNS:
-            why = LiningOverruns(turns=turns)
-        else:
-            return placed
-        return result.model_copy(update={"notices": (*result.notices, why)})
+def placed(result: InputResult, tunnel: TunnelOptions) -> InputResult:
+    """The result with its lining, or with a notice that says why it has none. Its own chainage comes first."""
+    if tunnel["tunnel_radius_m"] is None or result.size_px is None:
+        return result
+    direction = tunnel["tunnel_direction"] or "right"
+    across_px = result.size_px[abs(_AHEAD[direction][0])]
+    lining = Lining(
+        radius_m=tunnel["tunnel_radius_m"],
+        start_chainage_m=(tunnel["start_chainage_m"] or 0) if result.chainage_m is None else result.chainage_m,
+        direction=direction,
+        crown_px=(across_px - 1) / 2 if tunnel["crown_px"] is None else tunnel["crown_px"],
+        seen_from_outside=tunnel["seen_from_outside"],
+    )
+    on_lining = result.model_copy(update={"lining": lining})
+    if result.scale is None or result.scale.homography is None:
+        why: Notice = NoLining()
+    elif not (turns := np.ptp(_unwrapped(on_lining, _corners(result.size_px))[:, 1]) / 12) <= _MOST_TURNS:
+        why = LiningOverruns(turns=turns)
+    else:
+        return on_lining
+    return result.model_copy(update={"notices": (*result.notices, why)})
 
 
 def _corners(size_px: tuple[int, int]) -> Points:

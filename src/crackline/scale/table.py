@@ -3,16 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from pydantic import ValidationError
-
-from crackline.errors import UsageError, explain
+from crackline.errors import UsageError
 from crackline.io.masks import name_key
 from crackline.io.tables import Row, column_key, read_table
 from crackline.notices import EncodingAssumed, Notice, UnmatchedRows, UnusedColumns
-from crackline.results import Frozen
-from crackline.scale.choice import ScaleChoice
+from crackline.options import ScaleChoice, checked
 
 _NAME_COLUMNS = ("source", "file", "filename", "photo", "image")
 _NUMBER_COLUMNS = ("marker_mm", "distance_mm", "ruler_mm", "scale_sd_percent")
@@ -28,8 +26,9 @@ _COLUMNS = (
 )
 
 
-class PhotoFacts(Frozen):
-    scale: ScaleChoice = ScaleChoice()
+@dataclass(frozen=True)
+class PhotoFacts:
+    scale: ScaleChoice = field(default_factory=ScaleChoice)
     element: str = ""
     chainage_m: float | None = None
 
@@ -87,11 +86,10 @@ def _facts(row: Row) -> PhotoFacts:
     elif (sizes := (row.number("mm_per_px"), row.number("mm_per_px_y"))) != (None, None):
         values["mm_per_px"] = sizes[0] if sizes[1] is None else sizes
     try:
-        return PhotoFacts(
-            scale=ScaleChoice.model_validate(values), element=row.text("element"), chainage_m=_chainage_m(row)
-        )
-    except ValidationError as error:
-        raise row.fault(explain(error)) from error
+        scale = checked(ScaleChoice, values)
+    except UsageError as error:
+        raise row.fault(str(error)) from error
+    return PhotoFacts(scale, row.text("element"), _chainage_m(row))
 
 
 def _chainage_m(row: Row) -> float | None:

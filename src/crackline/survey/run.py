@@ -10,15 +10,16 @@ from math import ceil, prod
 from pathlib import Path
 
 from PIL import Image
+from pydantic_core import to_jsonable_python
 
-from crackline.errors import CracklineError, InputError, UsageError, WriteError
+from crackline.errors import CracklineError, InputError, WriteError
 from crackline.io.atomic import write_fault
 from crackline.io.inputs import Input, content_digest, find_inputs
 from crackline.io.tiff import is_geotiff, is_mosaic, tiff_size
 from crackline.io.video import is_video
+from crackline.options import InspectOptions, RunOptions, changed, files_in
 from crackline.pipeline.inspector import Inspector
 from crackline.pipeline.mosaic.plan import MARGIN_PX, WINDOW_PX
-from crackline.pipeline.settings import Settings
 from crackline.report import write_summaries
 from crackline.report.pictures import PREVIEW_FILE
 from crackline.results import InputResult
@@ -33,31 +34,25 @@ from crackline.tiling import thread_limit
 
 OnProgress = Callable[[int, int], None]
 
-_MOST_WORKERS = 1024
 _VIDEO_MEGAPIXELS = 50  # a stitched wall and its keyframes can take as much memory as such a photo
 _STEREO_WEIGHT = 4
 
 
 def survey(
     roots: Sequence[Path],
-    settings: Settings,
+    settings: InspectOptions,
     folder: ResultFolder,
     on_progress: OnProgress,
     *,
-    workers: int | None = None,
-    scheduler: str | None = None,
+    summarise: bool = True,
 ) -> list[str]:
     """Bring the folder up to date with the inputs. Progress counts photos and mosaics' windows.
 
     Returns notes on any of the user's files that were moved aside.
     """
-    if workers is not None and (scheduler is not None or workers not in range(1, _MOST_WORKERS + 1)):
-        raise UsageError(f"workers must be from 1 to {_MOST_WORKERS}, and cannot be given with a scheduler")
-    helpers = [
-        path for path in (settings.masks, settings.ignore, settings.scales, settings.lens, settings.stereo) if path
-    ]
+    workers, scheduler, helpers = settings["workers"], settings["scheduler"], files_in(settings).values()
     check_apart(folder, [*roots, *helpers])
-    inputs = find_inputs(roots, [folder.path, *helpers], stereo=settings.stereo)
+    inputs = find_inputs(roots, [folder.path, *helpers], stereo=files_in(settings).get("stereo"))
     inspector = Inspector(settings, [item.source for item in inputs])
     job = Job.of(inspector, (item.source for item in inputs))
     with ExitStack() as stack:
@@ -72,7 +67,7 @@ def survey(
             crackline_version=version("crackline"),
             roots=tuple(sorted(_stored_path(root, folder) for root in roots)),
             finder=inspector.finder_name,
-            settings=settings.model_dump(mode="json", exclude_defaults=True),
+            settings=to_jsonable_python(changed(settings, RunOptions)),
             notices=inspector.notices,
             inputs=entries,
         )
@@ -80,6 +75,8 @@ def survey(
         folder.sweep()
         digests.remember()
         run.bring_up_to_date(list(zip(inputs, entries, strict=True)))
+        if not summarise:
+            return []
         summary = write_summaries(folder, settings)
     summary.raise_faults()
     return summary.notes
@@ -158,7 +155,7 @@ class _Run:
 
     def _is_mosaic(self, item: Input) -> bool:
         settings = self.inspector.settings
-        return not settings.stereo and is_mosaic(item.files[0], settings.window_px)
+        return not files_in(settings).get("stereo") and is_mosaic(item.files[0], settings["window_px"])
 
     def _is_current(self, item: Input, entry: Entry) -> bool:
         record = self.folder.read_record(item.source)
@@ -178,12 +175,12 @@ class _Run:
         if is_video(item.files[0]):
             return _VIDEO_MEGAPIXELS
         with suppress(Exception), Image.open(item.files[0]) as image:  # its worker says what is wrong with it
-            return prod(image.size) / 1e6 * (_STEREO_WEIGHT if self.inspector.settings.stereo else 1)
+            return prod(image.size) / 1e6 * (_STEREO_WEIGHT if files_in(self.inspector.settings).get("stereo") else 1)
         return 12
 
     def _windows(self, item: Input) -> list[float]:
         """The megapixels of each, near enough to plan by."""
-        size, side = tiff_size(item.files[0]), self.inspector.settings.window_px or WINDOW_PX
+        size, side = tiff_size(item.files[0]), self.inspector.settings["window_px"] or WINDOW_PX
         count = min(10**6, prod(ceil(length / side) for length in size))
         return [prod(min(length, side + 2 * MARGIN_PX) for length in size) / 1e6] * count
 

@@ -9,7 +9,7 @@ from operator import call
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Any, Protocol, Self, get_args
+from typing import Any, Protocol, Self
 from uuid import uuid4
 
 import cv2
@@ -20,8 +20,12 @@ from crackline.io.inputs import Input, content_digest
 from crackline.io.photos import picture_bytes
 from crackline.io.tiff import is_geotiff
 from crackline.notices import GeoExtraMissing
+from crackline.options import (
+    InspectOptions,
+    checked,
+    files_in,
+)
 from crackline.pipeline.inspector import Inspector
-from crackline.pipeline.settings import Settings
 from crackline.report.pictures import picture_files
 from crackline.store.folder import PARTS, Entry, Files, Record
 from crackline.tiling import in_parallel, thread_limit
@@ -53,19 +57,16 @@ class Pool(Protocol):
 class Job:
     """What a worker needs to build the same Inspector as the run's."""
 
-    settings: Settings = field(repr=False)
+    settings: InspectOptions = field(repr=False)
     sources: tuple[str, ...] = field(repr=False)
     software: str
     name: str = field(default_factory=lambda: uuid4().hex)
 
     @classmethod
     def of(cls, inspector: Inspector, sources: Iterable[str]) -> Self:
-        paths = {
-            name: Path(value).absolute()  # a worker may have another working folder
-            for name, value in inspector.settings
-            if value not in (None, "bundled") and Path in get_args(Settings.model_fields[name].annotation)
-        }
-        return cls(inspector.settings.model_copy(update=paths), tuple(sources), _software(inspector))
+        # A worker may have another working folder.
+        paths = {name: path.absolute() for name, path in files_in(inspector.settings).items()}
+        return cls(checked(InspectOptions, {**inspector.settings, **paths}), tuple(sources), _software(inspector))
 
     def __hash__(self) -> int:
         return hash(self.name)

@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from crackline.geometry import Floats, Pixels
-from crackline.io.colour import Tone, encode, quantise
+from crackline.io.colour import encode, quantise
+from crackline.options import Tone
 from crackline.synth.noise import Rng, blobs
 
 

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from crackline.geometry import Floats, Mask, Pixels, Points, project
-from crackline.io.colour import Tone, to_linear
+from crackline.io.colour import to_linear
+from crackline.options import Tone
 from crackline.synth.camera import Camera
 from crackline.synth.cracks import CrackShape
 from crackline.synth.noise import Rng, Size, blobs

@@ -19,13 +19,13 @@ def command(
     """Score crack finding against labelled photos."""
     from crackline.evaluate.folder import SCORES, evaluate
     from crackline.find.otsu import OtsuFinder
+    from crackline.options import InspectOptions, checked
     from crackline.pipeline.inspector import make_finder
-    from crackline.pipeline.settings import Settings
 
     if predictions and (method, model) != ("unet", "bundled"):
         raise UsageError("--predictions takes the place of finding, so --method and --model cannot be given with it")
     finder = predictions or (
-        OtsuFinder() if method == "otsu" else make_finder(Settings.checked(method=method, model=model))
+        OtsuFinder() if method == "otsu" else make_finder(checked(InspectOptions, {"method": method, "model": model}))
     )
     with progress_bar("Scoring") as on_progress:
         evaluation = evaluate(folder, finder, out, on_progress)

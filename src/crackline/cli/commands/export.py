@@ -1,14 +1,14 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
-from crackline.cli import report_options as options
+import crackline
 from crackline.cli.console import say
+from crackline.options import ReportOptions
 
 
 def command(
-    context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")],
     to: Annotated[
         list[str] | None,
@@ -16,20 +16,10 @@ def command(
             metavar="FORMAT", help="dxf, geojson, xlsx, pdf or labels; several with commas. None: regrade only."
         ),
     ] = None,
-    standard: options.Standard = None,
-    axis_deg: options.Axis = None,
-    chainage_step_m: options.ChainageStep = None,
-    inches: options.Inches = None,
-    title: options.Title = None,
-    client: options.Client = None,
-    inspector: options.Inspector = None,
-    date: options.Date = None,
+    **options: Unpack[ReportOptions],
 ) -> None:
     """Write a drawing, a spreadsheet, a PDF or training labels, with every edit in them."""
-    from crackline.report.export import export
-    from crackline.store.folder import ResultFolder
-
-    exported = export(ResultFolder(folder), to or (), options.given_choices(context))
+    exported = crackline.export(folder, to or (), **options)
     for note in exported.notes:
         say(note, "yellow")
     for path in exported.paths:

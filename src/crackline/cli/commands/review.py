@@ -3,29 +3,22 @@ import time
 import webbrowser
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
-from crackline.cli import report_options as options
+import crackline
 from crackline.cli.console import say
+from crackline.options import ReportOptions
 
 
 def command(
-    context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")],
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
-    standard: options.Standard = None,
-    inches: options.Inches = None,
+    **options: Unpack[ReportOptions],
 ) -> None:
     """Accept, reject and draw cracks on a local page. Edits flow into every table and export."""
-    from crackline.report.export import export
-    from crackline.review.server import ReviewServer
-    from crackline.store.folder import ResultFolder
-
-    stored = ResultFolder(folder)
-    server = ReviewServer(stored, port, options.given_choices(context), lambda trouble: _say_if_open(trouble, "red"))
     # A closed terminal sends SIGHUP, often twice.
     endings = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
 
@@ -37,16 +30,14 @@ def command(
     for ending in endings:
         if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
             signal.signal(ending, finish)
-    with server, suppress(KeyboardInterrupt):
-        say(f"Review at {server.url} (this computer only). Every edit is saved at once. Press Ctrl+C to finish.")
+    reviewing = crackline.reviewing(folder, port, on_note=lambda note: _say_if_open(note, "yellow"), **options)
+    with reviewing as url, suppress(KeyboardInterrupt):
+        say(f"Review at {url} (this computer only). Every edit is saved at once. Press Ctrl+C to finish.")
         if browser:
-            webbrowser.open(server.url)
+            webbrowser.open(url)
         while True:
             time.sleep(3600)
-    exported = export(stored, ())
-    for note in exported.notes:
-        _say_if_open(note, "yellow")
-    _say_if_open(f"Up to date: {', '.join(map(str, (folder / 'report.html', *exported.paths)))}")
+    _say_if_open(f"Up to date: {folder / 'report.html'}, the tables and your exports.")
 
 
 def _say_if_open(message: str, style: str | None = None) -> None:

@@ -14,11 +14,11 @@ from crackline.io.mosaic import open_mosaic
 from crackline.io.photos import Photo
 from crackline.io.pyramid import BLANK, TILE_PX, level_within, window_tiles
 from crackline.measure.capture import check_capture
+from crackline.options import ScaleChoice
 from crackline.pipeline.mosaic.plan import MosaicPlan
 from crackline.pipeline.mosaic.surface import marked_as_cracks
 from crackline.pipeline.photo import scale_photo
 from crackline.results import Box, Capture, Frozen
-from crackline.scale.choice import ScaleChoice
 from crackline.tiling import Tile
 
 

@@ -9,15 +9,16 @@ import numpy as np
 
 from crackline.errors import InputError, NoScaleError
 from crackline.geometry import Floats, project
-from crackline.io.colour import Tone
 from crackline.io.inputs import Input
 from crackline.io.mosaic import Mosaic, open_mosaic
 from crackline.io.photos import Photo
 from crackline.io.tiff import ORIENTATION, tiff_tags
 from crackline.notices import NoScale, Notices
+from crackline.options import Tone, scales_in
 from crackline.pipeline.inspector import Inspector
 from crackline.pipeline.mosaic.surface import Marking, marked_to_ignore, marking_of, trusted
 from crackline.results import Georeference, ScaleRecord
+from crackline.scale.choice import scale_for
 from crackline.scale.geo import file_scale
 from crackline.scale.plane import PlaneScale
 from crackline.scale.table import PhotoFacts
@@ -87,8 +88,8 @@ class MosaicPlan:
 def plan_mosaic(inspector: Inspector, item: Input, scratch: Path) -> MosaicPlan:
     """Tiled copies of striped files go into `scratch`, and are reused. Raises InputError."""
     path, source, settings = item.files[0], item.source, inspector.settings
-    if settings.measures != "image":
-        raise InputError(source, f"the measures {settings.measures} need a whole mask in memory, and it is a mosaic")
+    if settings["measures"] != "image":
+        raise InputError(source, f"the measures {settings['measures']} need a whole mask in memory, and it is a mosaic")
     if tiff_tags(path).get(ORIENTATION, 1) != 1:
         raise InputError(source, "its orientation tag turns or mirrors it, which a mosaic's cannot. Save it upright")
     with open_mosaic(path) as mosaic:
@@ -111,10 +112,10 @@ def plan_mosaic(inspector: Inspector, item: Input, scratch: Path) -> MosaicPlan:
     masks = ready_mask(inspector.masks.find(source), "masks") if inspector.masks else None
     is_ignoring = inspector.ignored and source in inspector.ignored
     ignored = ready_mask(inspector.ignored.find(source), "ignore") if inspector.ignored and is_ignoring else None
-    window_px = settings.window_px or WINDOW_PX
+    window_px = settings["window_px"] or WINDOW_PX
     picture = ready(path, "picture")
     return MosaicPlan(
-        source, size_px, window_px, picture, masks, ignored, placement, georeference, scale, notices, settings.tone
+        source, size_px, window_px, picture, masks, ignored, placement, georeference, scale, notices, settings["tone"]
     )
 
 
@@ -142,10 +143,10 @@ def _scale(
     own = given = None
     why = NoScale(cause="none was given")
     try:
-        if choice.marker_mm or choice.distance_mm:
+        if choice["marker_mm"] or choice["distance_mm"]:
             raise NoScaleError("a target or a distance gives the scale of one photo, not of a mosaic")
         outline = Photo(np.broadcast_to(np.uint8(0), (*size_px[::-1], 3)))
-        given = choice.scale_for(outline, [], None)
+        given = scale_for(choice, outline, [], None)
     except NoScaleError as error:
         why = NoScale.of(error)
     try:
@@ -156,14 +157,14 @@ def _scale(
         return given, None, () if given else (why,)
     if given is None:
         return own.scale, own.georeference, own.notices
-    if facts.scale.sources:
+    if scales_in(facts.scale):
         return given, own.georeference, ()
     own_mm, given_mm = (_pixel_sides_mm(scale, size_px) for scale in (own.scale, given))
     if not np.abs(given_mm / own_mm - 1).max() <= _SAME_SCALE:
         says, other = (" x ".join(dict.fromkeys(f"{side:.4g}" for side in sides)) for sides in (own_mm, given_mm))
         raise InputError(
             source,
-            f"the scale is given twice: the file says {says} mm a pixel, and {choice.sources[0]} says {other}. "
+            f"the scale is given twice: the file says {says} mm a pixel, and {scales_in(choice)[0]} says {other}. "
             "To overrule the file, name it in a --scales table",
         )
     return given, own.georeference, ()

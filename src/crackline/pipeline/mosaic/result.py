@@ -12,6 +12,7 @@ from crackline.pipeline.inspector import Inspector
 from crackline.pipeline.mosaic.finding import WindowFacts
 from crackline.pipeline.mosaic.plan import Cell, MosaicPlan
 from crackline.results import Capture, Crack, InputResult, Pyramid
+from crackline.scale.lining import placed
 from crackline.scale.table import PhotoFacts
 
 
@@ -47,9 +48,9 @@ def mosaic_result(
         boxes=tuple(box for window in windows for box in window.boxes),
         cracks=cracks,
     )
-    if inspector.settings.method == "threshold" and not inspector.masks:
+    if inspector.settings["method"] == "threshold" and not inspector.masks:
         result = with_no_box_warning(result)
-    return inspector.settings.placed(result)
+    return placed(result, inspector.settings)
 
 
 def _capture(windows: Sequence[WindowFacts]) -> Capture:

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from crackline.geometry import Floats, Mask, Points, arc_lengths, resample, unit
-from crackline.io.colour import Tone
 from crackline.io.photos import Photo
 from crackline.measure.cracks import rounded
 from crackline.measure.networks import measure_branches
+from crackline.options import Tone
 from crackline.pipeline.video.stitch import Sheet
 from crackline.pipeline.video.views import View
 from crackline.results import COUNTED_STATIONS, Branch, Station

@@ -13,6 +13,7 @@ from crackline.errors import NoScaleError
 from crackline.io.lens import lens_for
 from crackline.io.photos import Photo
 from crackline.io.rigs import WIDEST_SINGLE_FRAME, Eye
+from crackline.options import ScaleChoice, reference_points
 from crackline.pipeline.inspected import Inspected
 from crackline.pipeline.video.chains import Chain, chains_of
 from crackline.pipeline.video.footage import Footage
@@ -22,7 +23,7 @@ from crackline.pipeline.video.unmerged import inspect_unmerged
 from crackline.pipeline.video.views import FlatChart
 from crackline.pipeline.video.wall import Means, inspect_wall
 from crackline.results import Lens
-from crackline.scale.choice import ScaleChoice
+from crackline.scale.choice import scale_for
 from crackline.scale.marker import find_markers
 from crackline.scale.stereo.depth import DepthModel
 from crackline.scale.stereo.optics import frame_grid
@@ -103,7 +104,7 @@ class _FromChoice:
 
     def charts(self, run: Sequence[Keyframe]) -> list[Chart | None]:
         found, causes = {}, []
-        for index, key in enumerate(run if self.choice.marker_mm else run[:1]):
+        for index, key in enumerate(run if self.choice.get("marker_mm") else run[:1]):
             try:
                 found[index] = self._chart(key)
             except NoScaleError as error:
@@ -114,12 +115,16 @@ class _FromChoice:
         return [found[index] if index == best else None for index in range(len(run))]
 
     def _chart(self, key: Keyframe) -> FlatChart:
-        if len(self.choice.points_px) and key.time_s > 0:
+        if reference_points(self.choice) and key.time_s > 0:
             raise NoScaleError("the scale's points belong to the video's first frame, and tracking from it was lost")
-        if (self.choice.mm_per_px or self.choice.distance_mm) and key.time_s > self.first_s and not self.keeps_distance:
+        if (
+            (self.choice.get("mm_per_px") or self.choice.get("distance_mm"))
+            and key.time_s > self.first_s
+            and not self.keeps_distance
+        ):
             raise NoScaleError("the camera's distance changes, and tracking from the first frame was lost")
         photo = Photo(key.rgb())
-        scale = self.choice.scale_for(photo, find_markers(photo), self.lens and lens_for(photo, self.lens))
+        scale = scale_for(self.choice, photo, find_markers(photo), self.lens and lens_for(photo, self.lens))
         sd = float(np.nan_to_num(scale.relative_sd(frame_grid(key.size, 3, 0.15)), nan=np.inf).max())
         if sd > max(MOST_CARRIED_SD, scale.record.relative_sd):
             raise NoScaleError("the target or rectangle is too small in the frame to scale all of it")

@@ -10,11 +10,11 @@ import numpy as np
 
 from crackline.find.protocol import Finder, Found
 from crackline.geometry import Mask, Pixels
-from crackline.io.colour import Tone
 from crackline.io.photos import Photo
 from crackline.measure import assemble, measure
 from crackline.measure.capture import check_capture
 from crackline.notices import NewStretch, SoftSpells
+from crackline.options import Tone
 from crackline.papers.stereo.measures import measure_as_paper
 from crackline.pipeline.inspected import Inspected
 from crackline.pipeline.photo import Measures

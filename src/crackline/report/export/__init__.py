@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from crackline.errors import InputError, UsageError
-from crackline.grade.choices import ReportChoices
+from crackline.options import ReportOptions
 from crackline.report import refreshed
 from crackline.report.content import counted
 from crackline.report.ledger import deliver, is_untouched, read_ledger
@@ -31,7 +31,7 @@ class Exported:
     """What was left out or moved, and why."""
 
 
-def export(folder: ResultFolder, formats: Sequence[str], choices: ReportChoices | None = None) -> Exported:
+def export(folder: ResultFolder, formats: Sequence[str], choices: ReportOptions | None = None) -> Exported:
     """Write these formats. Earlier exports that the results have moved on from are written again, so that all agree.
 
     Raises WriteError for a file that cannot be written, once the others have been.

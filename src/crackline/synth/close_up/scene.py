@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from crackline.geometry import Floats, Ints, Mask, Pixels, Points, along, arc_lengths, median
-from crackline.io.colour import LUMINANCE, Tone, to_linear
+from crackline.io.colour import LUMINANCE, to_linear
 from crackline.io.photos import Photo
+from crackline.options import Tone
 from crackline.results import Sight
 from crackline.synth.camera import Camera
 from crackline.synth.close_up import hazards

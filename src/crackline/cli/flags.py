@@ -1,0 +1,48 @@
+"""A command that ends in `**options: Unpack[Group]` gets a flag for each option that the group declares."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, get_args
+
+import typer
+
+from crackline.errors import UsageError
+from crackline.options import Option, declarations
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Values reach the command as they were typed. They are checked where Python's keywords are."""
+    parameters = list(inspect.signature(command).parameters.values())
+    if not parameters or parameters[-1].kind is not inspect.Parameter.VAR_KEYWORD:
+        return command
+    declared = declarations(*get_args(parameters.pop().annotation))
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        for name in (name for name, (_, option) in declared.items() if option.once):
+            given[name], *again = given[name] or [None]
+            if again:
+                raise UsageError(f"{_flag(name)} is given twice")
+        command(**given)
+
+    parameters += [_parameter(name, *declaration) for name, declaration in declared.items()]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _parameter(name: str, kind: Any, option: Option) -> inspect.Parameter:
+    kinds = {kind, *get_args(kind)}
+    is_whole = int in kinds or any(type(choice) is int for part in kinds for choice in get_args(part))
+    typed = list[str] if option.once else bool if bool in kinds else int if is_whole else str
+    flag = typer.Option(
+        *option.flags or [_flag(name)], help=option.help, metavar=option.metavar, rich_help_panel=option.panel
+    )
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=option.default, annotation=Annotated[typed | None, flag]
+    )
