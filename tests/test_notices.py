@@ -12,8 +12,7 @@ from crackline.results import InputResult
 EXAMPLES = {
     int: 7,
     float: 0.25,
-    str: "{a} <b>",
-    tuple[str, ...]: ("a", "b"),
+    str: "{a} <b> and other words",
     tuple[float, ...]: tuple(range(9)),
     tuple[tuple[float, float], ...]: ((1, 2),),
 }

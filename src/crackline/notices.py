@@ -79,8 +79,9 @@ def _some(items: list[str]) -> str:
 
 
 class SeveralPictures(Notice):
-    wording = "The file holds {.count} pictures. Only the largest was inspected."
+    wording = "The file holds {.count} pictures. Only the {.which} was inspected."
     count: int
+    which: Literal["largest", "first"] = "largest"
 
 
 class NoSurface(Notice):
@@ -259,13 +260,9 @@ class UnmatchedRows(Notice):
 
 
 class UnusedColumns(Notice):
-    advice = "{.table} has columns that were not used: {.listed}."
+    advice = "{.table} has columns that were not used: {.columns}."
     table: str
-    columns: tuple[str, ...]
-
-    @property
-    def listed(self) -> str:
-        return ", ".join(self.columns)
+    columns: str
 
 
 class NoChainage(Notice):
@@ -278,8 +275,15 @@ class NoChainage(Notice):
 class Superseded(Notice):
     advice = "Changed, renamed or gone since the last run: {.listed}. Earlier results are in superseded/."
     example: str
-    count: int
+    others: int = 0
 
     @property
     def listed(self) -> str:
-        return self.example + f" and {self.count - 1} more" * (self.count > 1)
+        return self.example + f" and {self.others} more" * bool(self.others)
+
+
+class Remark(Notice):
+    """A sentence that format 1 stored, and whose fields cannot be had back from it."""
+
+    wording = "{.text}"
+    text: str

@@ -3,6 +3,7 @@
 It imports only the standard library, so that `crackline --help` stays quick.
 """
 
+import datetime
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +13,7 @@ from math import dist, isfinite
 from pathlib import Path
 from typing import Annotated, Any, Literal, Protocol, TypedDict, TypeVar, cast, get_args, get_type_hints
 
+from crackline.dates import parse_date
 from crackline.errors import UsageError
 
 PathLike = str | os.PathLike[str]
@@ -58,6 +60,14 @@ def _model(value: PathLike) -> PathLike:
 def _line(text: str) -> str:
     if not isinstance(text, str) or len(text) > _LONGEST_LINE:
         raise ValueError(f"expected text of at most {_LONGEST_LINE} characters")
+    return text
+
+
+def _day(value: str | datetime.date) -> str:
+    """It stays as typed, which is how it is printed."""
+    text = f"{value:%Y-%m-%d}" if isinstance(value, datetime.date) else _line(value).strip()
+    if text:
+        parse_date(text)
     return text
 
 
@@ -171,7 +181,7 @@ class ReportOptions(TypedDict, total=False):
     title: Annotated[str | None, _report("The report's title.", parse=_line)]
     client: Annotated[str | None, _report("Who the report is for.", parse=_line)]
     inspector: Annotated[str | None, _report("Who inspected.", parse=_line)]
-    date: Annotated[str | None, _report("The date of the inspection, as it should be printed.", parse=_line)]
+    date: Annotated[str | datetime.date | None, _report("The day of the inspection, such as 2026-03-25.", parse=_day)]
 
 
 class RunOptions(TypedDict, total=False):

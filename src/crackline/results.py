@@ -1,5 +1,6 @@
 """What an inspection finds. These models are also the stored format, described in docs/results.md."""
 
+from datetime import datetime
 from enum import IntEnum, StrEnum
 from typing import Literal
 
@@ -8,7 +9,6 @@ from pydantic import BaseModel, ConfigDict
 from crackline.notices import Notices
 from crackline.options import Direction
 
-FORMAT_VERSION = 1
 Z_90 = 1.645
 """Half of a 90% interval, in standard deviations."""
 
@@ -68,6 +68,62 @@ HIDDEN_STATIONS = Station.COVERED + Station.MARK + Station.UNSEEN
 WIDTH_FIELDS = ("widths_px", "widths_low_px", "widths_high_px")
 
 
+class Lens(Frozen):
+    """OpenCV's pinhole model."""
+
+    size_px: tuple[int, int]
+    matrix: tuple[Row3, Row3, Row3]
+    distortion: tuple[float, ...]
+
+
+class StereoSurface(Frozen):
+    """A plane or a cylinder, in the frame of the camera whose lens is stored with it."""
+
+    origin_mm: Row3
+    axes: tuple[Row3, Row3, Row3]
+    """Round the curve, along the cylinder's axis, and the normal, which faces the camera."""
+    curvature_per_mm: float
+    flat_origin_mm: Point
+    """Where its origin lies once it is laid flat."""
+    relative_depth_sd: float
+    tilt_sd_rad: float
+
+
+class Region(Frozen):
+    """A part of a picture that has a scale of its own."""
+
+    polygons_px: tuple[tuple[tuple[Point, ...], ...], ...]
+    """Each is its outline and then its holes, as in GeoJSON."""
+    scale: "ScaleRecord"
+
+
+class ScaleRecord(Frozen):
+    """All that is needed to measure a new line: see scale/stored.py."""
+
+    source: str
+    """In words, such as "ArUco target"."""
+    mm_per_px: float
+    """Typical of the picture."""
+    relative_sd: float
+    tilt_deg: float | None = None
+    """Between the line of sight and the surface's normal, where that is known."""
+    homography: tuple[Row3, Row3, Row3] | None = None
+    """From pixels, after `lens` is undone, to millimetres. None for a surface that is not a plane."""
+    lens: Lens | None = None
+    corners_px: tuple[Point, ...] = ()
+    """Of the target or rectangle, if any. `corner_sd_px` then adds to `relative_sd`, the more the farther away."""
+    corner_sd_px: float = 0
+    surface: StereoSurface | None = None
+    regions: tuple[Region, ...] = ()
+    """A line takes the scale of the first that holds it."""
+    only_in_regions: bool = False
+    """A line that no region holds has no scale."""
+
+    @property
+    def is_one_plane(self) -> bool:
+        return self.homography is not None and not self.only_in_regions
+
+
 class Branch(Frozen):
     """A stretch of crack between two tips or junctions. Each tuple has one entry for each point."""
 
@@ -114,33 +170,11 @@ class Crack(Frozen):
     """0 to 1, for ranking. None when the mask came without probabilities."""
     time_s: float | None = None
     """When a video shows the crack best."""
+    scale: ScaleRecord | None = None
+    """What it was measured by, if that is not its picture's own scale."""
     no_scale_cause: str = ""
     """Why it has no millimetres although its picture has a scale, where that is known."""
     branches: tuple[Branch, ...]
-
-
-class Lens(Frozen):
-    """OpenCV's pinhole model."""
-
-    size_px: tuple[int, int]
-    matrix: tuple[Row3, Row3, Row3]
-    distortion: tuple[float, ...]
-
-
-class ScaleRecord(Frozen):
-    source: str
-    """In words, such as "ArUco target"."""
-    mm_per_px: float
-    """Typical of the picture."""
-    relative_sd: float
-    tilt_deg: float | None = None
-    """Between the line of sight and the surface's normal, where that is known."""
-    homography: tuple[Row3, Row3, Row3] | None = None
-    """From pixels, after `lens` is undone, to millimetres. None for a surface that is not a plane."""
-    lens: Lens | None = None
-    corners_px: tuple[Point, ...] = ()
-    """Of the target or rectangle, if any. `corner_sd_px` then adds to `relative_sd`, the more the farther away."""
-    corner_sd_px: float = 0
 
 
 class Capture(Frozen):
@@ -201,6 +235,10 @@ class InputResult(Frozen):
     message: str = ""
     """Why it failed or broke off."""
     notices: Notices = ()
+    taken: datetime | None = None
+    """Where its file says. It has a time zone only if the camera recorded one."""
+    method: str = ""
+    """What read the widths. Those of two methods cannot be compared."""
     size_px: tuple[int, int] | None = None
     surface_px: int | None = None
     """How many pixels show surface, where not all do."""

@@ -70,14 +70,6 @@ def test_an_excluded_area_cuts_cracks_and_a_gauge_reading_stays_at_its_place():
     assert [crack.length_mm for crack in result.cracks] == pytest.approx([600, 200, 200], abs=2.1)
 
 
-def test_on_a_curved_surface_a_cut_crack_keeps_its_millimetres_and_a_drawn_one_gets_none():
-    crack = assemble(1, drawn(((0, 0), (600, 600))).branches, uniform((0.2, 0.4), "", 0))
-    curved = MM.model_copy(update={"homography": None})
-    cut, added = replayed([crack], box(301, 0, 900, 900), line((0, 700), (200, 700)), scale=curved).cracks
-    assert (cut.length_mm, cut.max_width_mm) == pytest.approx((crack.length_mm / 2, crack.max_width_mm), rel=0.002)
-    assert (added.length_px, added.length_mm) == (200, None)
-
-
 def test_a_verdict_finds_its_crack_in_pieces_but_never_takes_a_longer_one_or_a_neighbour():
     stain = drawn(((100, 100), (400, 100)))
     rejection = model.Verdict(size_px=BIG, action="reject", crack=anchor(stain))

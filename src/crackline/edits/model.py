@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from crackline.results import Branch, Frozen, Point
+from crackline.store.versioned import Versioned
 
-EDITS_VERSION = 1
 MAX_POINTS = 2000
 
 Line = Annotated[tuple[Point, ...], Field(min_length=2)]
@@ -25,7 +25,7 @@ class Anchor(Frozen):
 class _Edit(Frozen):
     size_px: tuple[int, int]
     """Of the picture. A wall that is stitched again to another size is another picture."""
-    made: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    made: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
 
 
 class Verdict(_Edit):
@@ -80,8 +80,7 @@ class Check(_Edit):
 Edit = Annotated[Verdict | Draw | Exclude | Rescale | Gauge | Note | Threshold | Check, Field(discriminator="action")]
 
 
-class EditLog(Frozen):
-    format_version: int = EDITS_VERSION
+class EditLog(Versioned):
     source: str
     sha256: str
     copies: tuple[str, ...] = ()

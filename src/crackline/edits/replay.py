@@ -9,12 +9,13 @@ import shapely
 
 from crackline.edits import model
 from crackline.edits.matching import centre_lines, crack_at, cracks_along, cracks_beyond, is_on, reach_px, share_along
-from crackline.edits.surgery import as_one, joined, outside, remeasured, runs, stretch
+from crackline.edits.surgery import as_one, joined, measured, outside, remeasured, runs, stretch
 from crackline.grade.assessed import AssessedCrack, AssessedInput, EditOutcome, Review
 from crackline.grade.units import Units
 from crackline.measure.cracks import assemble
 from crackline.results import Branch, Crack, InputResult
-from crackline.scale.plane import PlaneScale, between_points
+from crackline.scale.plane import between_points
+from crackline.scale.stored import record_along
 
 _ALREADY_FOUND_SHARE = 0.7
 
@@ -197,7 +198,8 @@ class _State:
         record = between_points(np.array(edit.points_px), edit.distance_mm, old.lens if old else None).record
         record = record.model_copy(update={"source": "two points set in review"})
         for number, crack in list(self.cracks.items()):
-            self._put(remeasured(crack, crack.branches, record), number, crack.review, crack.gauge_mm, crack.note)
+            again = remeasured(crack.model_copy(update={"scale": None}), crack.branches, record)
+            self._put(again, number, crack.review, crack.gauge_mm, crack.note)
         if capture:
             finest = ("finest_visible", "finest_resolved")
             in_mm = {f"{name}_mm": round(getattr(capture, f"{name}_px") * record.mm_per_px, 4) for name in finest}
@@ -208,8 +210,7 @@ class _State:
     def _draw(self, branch: Branch, click_reach_px: float) -> str:
         """Only what no crack already covers is added, so nothing counts twice once a better model finds it too."""
         record = self.result.scale
-        scale = PlaneScale(record) if record and record.homography else None
-        drawn = assemble(0, [branch], scale)
+        drawn = assemble(0, [branch], None)
         line, reach = centre_lines(drawn), reach_px(drawn)
         near = self._counted_near(line, reach)
         points = shapely.points(branch.points_px)
@@ -228,7 +229,8 @@ class _State:
         ends = [(int(beside[run[0]]), int(beside[run[-1] + 2])) for run in pieces]
         touched = sorted({number for pair in ends for number in pair} - {0})
         # Joining works the whole crack out again, which must not cost it its millimetres.
-        if touched and (scale or not record):
+        together = np.vstack([branch.points_px, *(shapely.get_coordinates(self.lines[number]) for number in touched)])
+        if touched and (not record or record_along(record, together)):
             stretches = [
                 (stretch(branch, run, (0, 1)), (a > 0, b > 0)) for run, (a, b) in zip(pieces, ends, strict=True)
             ]
@@ -236,9 +238,9 @@ class _State:
         else:
             numbers = [next(self.new_numbers) for _ in pieces]
             for number, run in zip(numbers, pieces, strict=True):
-                self._put(assemble(number, [stretch(branch, run, (0, 1))], scale), number, "drawn")
+                self._put(measured(number, [stretch(branch, run, (0, 1))], record), number, "drawn")
             done = f"Drew {_named(numbers)}"
-            done += f", not joined to {_named(touched)}: a curved surface has no scale there" * bool(touched)
+            done += f", not joined to {_named(touched)}: no one scale holds for both" * bool(touched)
         for corners in self.result.excluded_px:
             self._cut(corners)
         return done

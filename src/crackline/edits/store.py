@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from crackline.edits.model import EDITS_VERSION, EditLog
+from crackline.edits.model import EditLog
 from crackline.io.atomic import write_atomic
 from crackline.store.folder import Entry, ResultFolder
 from crackline.store.versioned import read_versioned
@@ -60,4 +60,4 @@ class EditStore:
         return [log for log in map(self._stored, self._orphans) if log.edits]
 
     def _stored(self, name: str) -> EditLog:
-        return read_versioned(self._folder / name, EditLog, EDITS_VERSION)
+        return read_versioned(self._folder / name, EditLog)

@@ -1,19 +1,17 @@
 """Cutting and joining branches, and working a changed crack's figures out again."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import count
 
 import networkx as nx
 import numpy as np
 import shapely
-from scipy.spatial import cKDTree
 
-from crackline.geometry import Floats, Ints, Mask, Points, polyline_length, unit
+from crackline.geometry import Ints, Mask, polyline_length
 from crackline.measure.cracks import assemble
 from crackline.results import WIDTH_FIELDS, Branch, Crack, ScaleRecord, Station
-from crackline.scale.plane import PlaneScale
-from crackline.scale.protocol import Scale
+from crackline.scale.stored import record_along, scale_of
+from crackline.store.format_1 import ScaleAlong
 
 SHORTEST_PX = 8.0
 _INTERVAL = ("max_width_low_px", "max_width_high_px", "max_width_low_mm", "max_width_high_mm")
@@ -98,11 +96,12 @@ def as_one(parts: Sequence[Crack]) -> Crack:
     """What `remeasured` needs of cracks that are being joined: the first one's number, and any widths from the mask."""
     masked = [part for part in parts if part.median_width_quality == "from mask"]
     if not masked:
-        return parts[0]
+        return parts[0].model_copy(update={"scale": None})
     medians, lengths = zip(*((part.median_width_px, part.length_px) for part in masked), strict=True)
     return max(masked, key=lambda part: part.max_width_px or 0).model_copy(
         update={
             "crack_id": parts[0].crack_id,
+            "scale": None,
             "median_width_px": float(np.quantile(medians, 0.5, weights=lengths, method="inverted_cdf")),
             "length_px": sum(lengths),
             "branches": tuple(branch for part in masked for branch in part.branches),
@@ -110,14 +109,22 @@ def as_one(parts: Sequence[Crack]) -> Crack:
     )
 
 
+def measured(
+    number: int, branches: Sequence[Branch], record: ScaleRecord | None, own: ScaleRecord | None = None
+) -> Crack:
+    """By its `own` scale, or else by whichever of the picture's holds where it lies."""
+    own = own or (record and record_along(record, np.vstack([branch.points_px for branch in branches])))
+    crack = assemble(number, branches, scale_of(own) if own else None)
+    return crack if own is record else crack.model_copy(update={"scale": own})
+
+
 def remeasured(crack: Crack, branches: Sequence[Branch], record: ScaleRecord | None) -> Crack:
-    """`crack` with other branches or another scale."""
-    scale: Scale | None = None
-    if record and record.homography:
-        scale = PlaneScale(record)
-    elif record and crack.length_mm is not None:
-        scale = _ScaleAlong.of(crack, record)
-    again = assemble(crack.crack_id, branches, scale, confidence=crack.confidence, time_s=crack.time_s)
+    """`crack` with other branches, or in a picture with another scale."""
+    again = measured(crack.crack_id, branches, record, crack.scale)
+    if record and crack.length_mm is not None and not (crack.scale or record.regions or scale_of(record)):
+        again = assemble(crack.crack_id, branches, ScaleAlong.of(crack, record))
+    cause = crack.no_scale_cause if again.length_mm is None else ""
+    again = again.model_copy(update={"confidence": crack.confidence, "time_s": crack.time_s, "no_scale_cause": cause})
     if crack.median_width_quality != "from mask" or crack.max_width_at_px is None:
         return again
     # Widths read off a mask are stored for the whole crack only. They hold as long as its widest place is left.
@@ -135,35 +142,3 @@ def remeasured(crack: Crack, branches: Sequence[Branch], record: ScaleRecord | N
         for name in (name for name in ("length", "median_width", "max_width") if f"{name}_px" in figures):
             figures[f"{name}_mm"] = round(figures[f"{name}_px"] * again.length_mm / again.length_px, 4)
     return again.model_copy(update=figures)
-
-
-@dataclass(frozen=True)
-class _ScaleAlong:
-    """The scale of a curved surface, which is not stored, as far as a crack's own millimetres give it back."""
-
-    record: ScaleRecord
-    tree: cKDTree
-    points_mm: Points
-    steps: Floats
-
-    @classmethod
-    def of(cls, crack: Crack, record: ScaleRecord) -> "_ScaleAlong":
-        steps = []
-        for branch in crack.branches:
-            along_px, along_mm = (np.gradient(np.array(line), axis=0) for line in (branch.points_px, branch.points_mm))
-            size = np.maximum(np.linalg.norm(along_px, axis=1, keepdims=True), 1e-9)
-            across = np.linalg.norm(along_mm, axis=1) / size[:, 0]
-            if branch.widths_mm and branch.widths_px:
-                across = np.array(branch.widths_mm) / np.maximum(branch.widths_px, 1e-9)
-            on_surface = np.stack([along_mm / size, unit(along_mm)[:, ::-1] * (-1, 1) * across[:, None]], axis=2)
-            steps.append(on_surface @ np.stack([unit(along_px), unit(along_px)[:, ::-1] * (-1, 1)], axis=1))
-        tree = cKDTree(np.vstack([branch.points_px for branch in crack.branches]))
-        return cls(record, tree, np.vstack([b.points_mm or () for b in crack.branches]), np.concatenate(steps))
-
-    def to_surface(self, points_px: Points) -> Points:
-        nearest = self.tree.query(points_px)[1]
-        offsets = points_px - self.tree.data[nearest]
-        return np.asarray(self.points_mm[nearest] + np.einsum("nij,nj->ni", self.steps[nearest], offsets))
-
-    def relative_sd(self, points_px: Points) -> Floats:
-        return np.full(len(points_px), self.record.relative_sd)

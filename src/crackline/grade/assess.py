@@ -12,8 +12,7 @@ from crackline.grade.choices import ReportSettings
 from crackline.grade.pattern import orientation, spacings_mm
 from crackline.grade.profile import BORDERLINE, NOT_GRADED, Standard, parse_limit
 from crackline.results import HIDDEN_STATIONS, Z_90, Crack
-from crackline.scale.plane import PlaneScale
-from crackline.scale.protocol import jacobians
+from crackline.scale.stored import jacobians_at
 
 _COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
 _MOST_HIDDEN_SHARE = 1 / 3
@@ -94,9 +93,8 @@ def _area_m2(result: AssessedInput) -> float | None:
     if result.excluded_px:
         excluded = shapely.union_all([shapely.make_valid(shapely.Polygon(area)) for area in result.excluded_px])
         pixels = shapely.area(shapely.difference(shapely.box(left, top, left + width, top + height), excluded))
-    mm2_per_pixel = np.full(len(left), result.scale.mm_per_px**2)
-    if result.scale.homography:
-        steps = jacobians(PlaneScale(result.scale), np.column_stack([left + width / 2, top + height / 2]))
-        mm2_per_pixel = np.abs(steps[:, 0, 0] * steps[:, 1, 1] - steps[:, 0, 1] * steps[:, 1, 0])
+    throughout = result.scale.model_copy(update={"only_in_regions": False})  # the regions leave out bare patches
+    steps = jacobians_at(throughout, np.column_stack([left + width / 2, top + height / 2]))
+    mm2_per_pixel = np.abs(steps[:, 0, 0] * steps[:, 1, 1] - steps[:, 0, 1] * steps[:, 1, 0])
     surface_share = 1.0 if result.surface_px is None else result.surface_px / math.prod(result.size_px)
     return round(float(np.nansum(pixels * mm2_per_pixel)) * surface_share / 1e6, 6)

@@ -1,5 +1,6 @@
 """Results with the inspector's edits and the grades added. They are worked out on reading, and never stored."""
 
+from datetime import datetime
 from typing import Literal
 
 from crackline.results import Crack, Frozen, InputResult, Point
@@ -38,7 +39,7 @@ class AssessedCrack(Crack):
 
 class EditOutcome(Frozen):
     action: str
-    made: str
+    made: datetime
     description: str
     applied: bool
     """False for an edit whose crack the present result does not hold."""

@@ -1,10 +1,12 @@
 """How results are graded and presented. None of it changes a measurement, so changing it inspects nothing again."""
 
+import datetime
 from functools import cached_property
 from typing import Self
 
 from pydantic import Field
 
+from crackline.dates import parse_date
 from crackline.grade.classes import DEFAULT_EDGES, WidthClasses
 from crackline.grade.profile import Standard, load_standard
 from crackline.grade.units import Units
@@ -24,7 +26,9 @@ class ReportSettings(Frozen):
     title: str = ""
     client: str = ""
     inspector: str = ""
-    date: str = ""
+    date: datetime.date | None = None
+    date_text: str = ""
+    """As it was typed, which is how it is printed."""
 
     def updated(self, options: ReportOptions) -> Self:
         """Raises UsageError for a standard that cannot be loaded."""
@@ -32,6 +36,9 @@ class ReportSettings(Frozen):
         if "standard" in given:
             standard = str(given["standard"])
             given["standard"] = None if standard.strip().casefold() == NO_STANDARD else load_standard(standard)
+        if "date" in given:
+            text = str(given["date"])
+            given |= {"date": parse_date(text) if text else None, "date_text": text}
         return self.model_validate({name: getattr(self, name) for name in ReportSettings.model_fields} | given)
 
     @property

@@ -68,10 +68,12 @@ def title_data(summary: Summary) -> list[tuple[str, str]]:
     checked = sum(bool(digest.row["checked"]) for digest in inspected)
     edits = sum(edit.action != "check" for digest in inspected for edit in digest.edits)
     review = f"{checked:,} of {counted(len(inspected), input_noun(summary))} checked, {counted(edits, 'edit')}"
+    days = sorted(digest.row["taken"][:10] for digest in inspected if digest.row["taken"])
     facts = [
         ("Client", settings.client),
         ("Inspector", settings.inspector),
-        ("Date", settings.date),
+        ("Date", settings.date_text),
+        ("Photographed", " to ".join(dict.fromkeys(days[:1] + days[-1:]))),
         ("Standard", settings.standard.label if settings.standard else "none chosen"),
         ("Review", review if edits or checked else "not reviewed"),
     ]

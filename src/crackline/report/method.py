@@ -6,6 +6,7 @@ from pathlib import PureWindowsPath
 from crackline.options import InspectOptions, ReportOptions, declarations
 from crackline.report.content import counted, input_noun
 from crackline.report.summary import Summary
+from crackline.store import format_1
 
 LIMITS = (
     "This report lists cracks that are visible in the pictures. It is not a structural assessment, and no figure or "
@@ -28,6 +29,10 @@ _FROM_IMAGE = (
     "width under the picture's blur is estimated from the line's darkness, and its interval is wide."
 )
 _PATH_SETTINGS = {name for name, (_, option) in declarations(InspectOptions).items() if option.names_file}
+_BY_PROFILE_FIT = (
+    "Fitted to the light across the crack, with a 90% interval that includes the scale's uncertainty. A width under "
+    "the picture's blur is estimated from the line's darkness, and its interval is wide."
+)
 
 
 def method(summary: Summary) -> list[tuple[str, str]]:
@@ -35,13 +40,16 @@ def method(summary: Summary) -> list[tuple[str, str]]:
     measures = index.settings.get("measures", "image")
     axis = "the tunnel's axis" if axis_deg is None else f"an axis at {axis_deg:g}° to the horizontal"
     has_axis = axis_deg is not None or "tunnel_radius_m" in index.settings
+    methods = sorted({digest.row["method"] for digest in summary.inspected} - {""})
+    widths = _BY_PROFILE_FIT if format_1.METHOD in methods else _FROM_IMAGE
     return [
         ("Software", f"Crackline {index.crackline_version}"),
         ("Found by", index.finder),
+        ("Measured by", ", ".join(methods) or "nothing"),
         ("Settings", _settings(index.settings) or "the defaults"),
         ("Scale", _scales(summary) or "none"),
         ("Sensitivity", _sensitivity(summary)),
-        ("Widths", _FROM_IMAGE if measures == "image" else f"Read off the mask ({measures}), with no interval."),
+        ("Widths", widths if measures == "image" else f"Read off the mask ({measures}), with no interval."),
         *_TERMS,
         (
             "Orientation",

@@ -11,17 +11,15 @@ from crackline.grade.assessed import AssessedInput
 from crackline.grade.choices import ReportSettings
 from crackline.io.atomic import write_atomic
 from crackline.options import ReportOptions
-from crackline.results import Frozen
+from crackline.store import format_1
 from crackline.store.folder import Entry, ResultFolder
-from crackline.store.versioned import read_versioned
+from crackline.store.versioned import Versioned, read_versioned
 
 SETTINGS_FILE = "report-settings.json"
-_SETTINGS_VERSION = 1
-_TITLE_DATA = {"title", "client", "inspector", "date"}
+_TITLE_DATA = {"title", "client", "inspector", "date", "date_text"}
 
 
-class _StoredSettings(Frozen):
-    format_version: int = _SETTINGS_VERSION
+class _StoredSettings(Versioned):
     settings: ReportSettings
 
 
@@ -37,7 +35,7 @@ class OpenedFolder:
             self.edits.read(entry)
         file = folder.path / SETTINGS_FILE
         stored = (
-            read_versioned(file, _StoredSettings, _SETTINGS_VERSION).settings if file.exists() else ReportSettings()
+            read_versioned(file, _StoredSettings, format_1.settings).settings if file.exists() else ReportSettings()
         )
         self.settings = stored.updated(choices) if choices else stored
         if self.settings != stored:

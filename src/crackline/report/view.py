@@ -14,7 +14,7 @@ from crackline.grade.stretches import Stretch, counted_stations, stretches
 from crackline.report.pictures import PREVIEW_FILE, shrink_of
 from crackline.report.rows import crack_row
 from crackline.results import Branch, ScaleRecord
-from crackline.scale.plane import PlaneScale
+from crackline.scale.stored import jacobians_at
 from crackline.store.folder import ResultFolder
 
 _MOST_POINTS = 120_000
@@ -54,15 +54,12 @@ def _pictures(folder: ResultFolder, result: AssessedInput, size: tuple[int, int]
 
 def mm_per_px_across(record: ScaleRecord, points_px: Points) -> Floats:
     """What a level scale bar at each point must be drawn with. NaN where the scale does not hold."""
-    if record.homography is None:
-        return np.full(len(points_px), record.mm_per_px)
-    scale, half = PlaneScale(record), np.array([0.5, 0])
-    return np.asarray(np.linalg.norm(scale.to_surface(points_px + half) - scale.to_surface(points_px - half), axis=1))
+    return np.asarray(np.linalg.norm(jacobians_at(record, points_px)[:, :, 0], axis=1))
 
 
 def is_even(record: ScaleRecord) -> bool:
     """Whether one scale bar holds everywhere in the picture."""
-    return record.homography is not None and record.lens is None and not any(record.homography[2][:2])
+    return record.is_one_plane and record.lens is None and not np.array(record.homography)[2, :2].any()
 
 
 def _scale_grid(record: ScaleRecord, size: tuple[int, int]) -> dict[str, Any]:

@@ -30,7 +30,7 @@ def placed(result: InputResult, tunnel: TunnelOptions) -> InputResult:
         seen_from_outside=tunnel["seen_from_outside"],
     )
     on_lining = result.model_copy(update={"lining": lining})
-    if result.scale is None or result.scale.homography is None:
+    if not (result.scale and result.scale.is_one_plane):
         why: Notice = NoLining()
     elif not (turns := np.ptp(_unwrapped(on_lining, _corners(result.size_px))[:, 1]) / 12) <= _MOST_TURNS:
         why = LiningOverruns(turns=turns)

@@ -69,7 +69,7 @@ def read_photo_table(path: Path, sources: Iterable[str]) -> tuple[dict[str, Phot
     if unmatched:
         notices.append(UnmatchedRows(table=path.name, count=len(unmatched), example=unmatched[0]))
     if unused := sorted(columns - set(map(column_key, (*_COLUMNS, *_NAME_COLUMNS))) - {"?", ""}):
-        notices.append(UnusedColumns(table=path.name, columns=unused))
+        notices.append(UnusedColumns(table=path.name, columns=", ".join(unused)))
     return facts, notices
 
 

@@ -10,13 +10,16 @@ from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
 
 from filelock import BaseFileLock, FileLock
-from pydantic import AfterValidator, ValidationError
+from pydantic import AfterValidator
+from pydantic_core import to_json
 
-from crackline.errors import CracklineError, UsageError, explain
+from crackline.errors import CracklineError, UsageError
 from crackline.io.atomic import HALF_WRITTEN, write_atomic, writing
 from crackline.io.folders import INDEX_FILE
 from crackline.notices import Notices
-from crackline.results import FORMAT_VERSION, Frozen, InputResult
+from crackline.results import Frozen, InputResult
+from crackline.store import format_1
+from crackline.store.versioned import DamagedError, Versioned, read_versioned
 
 SUMMARY_FILES = ("cracks.csv", "inputs.csv", "quantities.csv", "left-out.csv", "report.html")
 WORK = ".work"
@@ -53,8 +56,7 @@ class Entry(Frozen):
     """As in `Record`. A record with another is left over from other settings."""
 
 
-class Index(Frozen):
-    format_version: int = FORMAT_VERSION
+class Index(Versioned):
     crackline_version: str
     roots: tuple[str, ...]
     """The files and folders that were given."""
@@ -65,7 +67,7 @@ class Index(Frozen):
     inputs: tuple[Entry, ...]
 
 
-class Record(Frozen):
+class Record(Versioned):
     """Written last of an input's parts, so that its presence means that they are all there."""
 
     sha256: str
@@ -77,7 +79,8 @@ class Record(Frozen):
 
     @property
     def files(self) -> Files:
-        return {PARTS["record"].format(self.result.source): self.model_dump_json(exclude_defaults=True).encode()}
+        stored = {"format_version": self.format_version, **self.model_dump(exclude_defaults=True)}
+        return {PARTS["record"].format(self.result.source): to_json(stored)}
 
 
 @dataclass(frozen=True)
@@ -120,21 +123,10 @@ class ResultFolder:
         return self.part("mask", source).read_bytes()
 
     def read_index(self) -> Index:
-        file = self.path / INDEX_FILE
         try:
-            stored = json.loads(file.read_bytes())
-            if stored["format_version"] > FORMAT_VERSION:
-                raise UsageError(
-                    f"{file} has format version {stored['format_version']}, from a newer Crackline. Upgrade to open it"
-                )
-            return Index.model_validate(stored)
-        except UsageError:
-            raise
+            return read_versioned(self.path / INDEX_FILE, Index, format_1.index)
         except OSError as error:
             raise UsageError(f"{self.path} is not a result folder: {INDEX_FILE}: {error.strerror}") from error
-        except (ValueError, KeyError, TypeError) as error:
-            cause = explain(error) if isinstance(error, ValidationError) else repr(error)
-            raise UsageError(f"{file} is damaged, or is not Crackline's: {cause}") from error
 
     def write_index(self, index: Index) -> None:
         write_atomic(self.path / INDEX_FILE, json.dumps(index.model_dump(mode="json"), indent=1) + "\n")
@@ -142,8 +134,8 @@ class ResultFolder:
     def read_record(self, source: str) -> Record | None:
         """None if it is missing or damaged: either way, the input has yet to be inspected."""
         try:
-            return Record.model_validate_json(self.part("record", source).read_bytes())
-        except (OSError, ValidationError):
+            return read_versioned(self.part("record", source), Record, format_1.record)
+        except (OSError, DamagedError):
             return None
 
     def write_record(self, record: Record) -> None:

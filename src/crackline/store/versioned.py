@@ -1,24 +1,45 @@
 """Stored JSON that carries a `format_version`."""
 
-import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
+from pydantic_core import from_json
 
 from crackline.errors import UsageError, explain
+from crackline.results import Frozen
+from crackline.store.format_1 import Json
 
-Stored = TypeVar("Stored", bound=BaseModel)
+FORMAT_VERSION: Literal[2] = 2
 
 
-def read_versioned(file: Path, model: type[Stored], newest: int) -> Stored:
-    """Raises UsageError for a file that is damaged, or of a newer version."""
+class Versioned(Frozen):
+    format_version: Literal[2] = FORMAT_VERSION
+
+
+class DamagedError(UsageError):
+    """A file of a result folder cannot be understood."""
+
+
+Stored = TypeVar("Stored", bound=Versioned)
+
+
+def read_versioned(file: Path, model: type[Stored], upgrade: Callable[[Json], None] = lambda _: None) -> Stored:
+    """`upgrade` changes what format 1 stored into what `model` takes.
+
+    Raises OSError, DamagedError, or UsageError for a file of a later format.
+    """
+    content = file.read_bytes()
     try:
-        stored = json.loads(file.read_bytes())
-        version = stored["format_version"]
-        if version <= newest:
+        stored = from_json(content)
+        version = stored.get("format_version", 1)  # format 1's records did not say
+        if version == 1:
+            upgrade(stored)
+            stored["format_version"] = FORMAT_VERSION
+        if version <= FORMAT_VERSION:
             return model.model_validate(stored)
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else repr(error)
-        raise UsageError(f"{file} is damaged, or is not Crackline's: {cause}. Restore it or move it away") from error
+        raise DamagedError(f"{file} is damaged, or is not Crackline's: {cause}. Restore it or move it away") from error
     raise UsageError(f"{file} has format version {version}, from a newer Crackline. Upgrade to open it")

@@ -66,7 +66,7 @@ def claim(folder: ResultFolder, index: Index) -> None:
         current = {entry.source: entry.sha256 for entry in index.inputs}
         gone = [entry.source for entry in earlier.inputs if current.get(entry.source) != entry.sha256]
         if kept := [source for source in gone if set_aside(folder, source, current.get(source))]:
-            notice = Superseded(example=kept[0], count=len(kept))
+            notice = Superseded(example=kept[0], others=len(kept) - 1)
             index = index.model_copy(update={"notices": (*index.notices, notice)})
     mark_all_stale(folder)  # in case the run is killed before it writes its tables
     folder.write_index(index)

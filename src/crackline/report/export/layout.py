@@ -12,7 +12,7 @@ from crackline.grade.classes import WidthClass, WidthClasses
 from crackline.grade.stretches import stretches
 from crackline.report.summary import Summary
 from crackline.results import Branch
-from crackline.scale.plane import PlaneScale
+from crackline.scale.stored import scale_of
 
 _GAP_SHARE = 0.12
 _WIDEST_FRAME = 3  # times the size that the picture would have square-on
@@ -76,15 +76,15 @@ def _extent(result: AssessedInput, in_mm: bool) -> tuple[Floats, Floats]:
         return np.full(2, -0.5), size_px - 0.5
     lines = [np.array(branch.points_mm) for crack in result.cracks for branch in crack.branches if branch.points_mm]
     square_on = size_px * result.scale.mm_per_px
-    if result.scale.homography:
+    if scale := scale_of(result.scale):
         grid = np.stack(np.meshgrid(*(np.linspace(-0.5, side - 0.5, 17) for side in size_px)), axis=2).reshape(-1, 2)
-        seen = PlaneScale(result.scale).to_surface(grid)
+        seen = scale.to_surface(grid)
         seen = seen[np.isfinite(seen).all(axis=1)]
         if len(seen):  # towards a horizon the picture has no end, so the frame stops short of it
             lines.append(seen[np.abs(seen - np.median(seen, axis=0)).max(axis=1) < _WIDEST_FRAME * square_on.max()])
     points = np.vstack([np.zeros((0, 2)), *lines])
     low, high = (points.min(axis=0), points.max(axis=0)) if len(points) else (np.zeros(2), square_on)
-    margin = np.maximum(0, square_on / 2 - (high - low)) / 2 + (0 if result.scale.homography else square_on / 20)
+    margin = np.maximum(0, square_on / 2 - (high - low)) / 2 + (0 if scale else square_on / 20)
     return low - margin, high + margin
 
 

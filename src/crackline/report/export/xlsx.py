@@ -27,7 +27,9 @@ _DECIMALS = {
 def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
     if summary.whole.totals.cracks > _MOST_ROWS:
         raise UsageError(f"a worksheet holds {_MOST_ROWS:,} rows, fewer than there are cracks. Use cracks.csv")
-    edits = ({"source": digest.source, **dict(edit)} for digest in summary.inputs for edit in digest.edits)
+    edits = (
+        {"source": digest.source, **edit.model_dump(mode="json")} for digest in summary.inputs for edit in digest.edits
+    )
     sheets = {
         "Cracks": tables.crack_table(summary),
         "Quantities": tables.quantity_table(summary),

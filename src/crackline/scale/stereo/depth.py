@@ -1,5 +1,6 @@
 """From a stereo pair to the scales that its cracks are measured through."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -12,12 +13,14 @@ from scipy.spatial import cKDTree
 from crackline.errors import NoScaleError
 from crackline.geometry import Floats, Ints, Mask, Pixels, Points, unit
 from crackline.io.rigs import Rig
+from crackline.results import ScaleRecord
 from crackline.scale.stereo.diagnose import are_swapped, stale_calibration
 from crackline.scale.stereo.disparity import match
 from crackline.scale.stereo.fit import fit_surface, tolerance_px
 from crackline.scale.stereo.optics import Rectifier, rectifier_for
 from crackline.scale.stereo.scale import SurfaceScale
 from crackline.scale.stereo.surface import Surface
+from crackline.scale.stored import with_regions
 
 DepthModel = Literal["surface", "mean"]
 
@@ -31,6 +34,8 @@ _LEAST_MATCHED = 0.04
 _BAND_PX = 56  # each side of a crack, at the working size
 _LEAST_SPREAD_PX = 14  # matches along one line leave the surface free to turn about it
 _TILT_SD = np.radians(0.5)
+_FILLING_SHARE, _ONE_SURFACE_SHARE = 0.9, 0.95
+_MOST_SURFACES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,12 +80,39 @@ class Depth:
 
     def elsewhere(self, scale: SurfaceScale) -> Mask:
         """A coarse map of the left picture, True where something other than that surface was seen."""
+        return cv2.blur(self._votes(scale), (3, 3)) < -2
+
+    def record(self, own: SurfaceScale | None = None) -> ScaleRecord:
+        """The picture's scale: `own`, or the main surface. Where the view holds more, each surface has its region."""
+        main = self.main_surface
+        record = (own or main).record
+        if self.main_share > _ONE_SURFACE_SHARE and not self.elsewhere(main).any():
+            return record
+        surfaces, left = [main], ~self._on(main)
+        with suppress(NoScaleError):
+            while len(surfaces) < _MOST_SURFACES and left.mean() * self.matched_share > _LEAST_MATCHED / 2:
+                scale = self._fitted(left)
+                on = left & self._on(scale)
+                left &= ~on
+                if self._spread_px(on) < _LEAST_SPREAD_PX:
+                    break
+                surfaces.append(scale.aligned_with(main, np.median(self.points_px[on], axis=0)))
+        regions = []
+        for scale in surfaces:
+            votes = self._votes(scale)
+            # As in `around`, a wall that fills the view carries on where nothing could be matched.
+            least = -2 if scale is main and self.main_share > _FILLING_SHARE else 1
+            regions.append((scale.record, (votes >= 0) & (cv2.blur(votes, (3, 3)) > least)))
+        return with_regions(record, regions, self.rectifier.size)
+
+    def _votes(self, scale: SurfaceScale) -> Floats:
+        """In coarse cells of the left picture, how many more samples lie on the surface than off it."""
         size = np.array(self.rectifier.size)
         cells = np.maximum(1, np.array(self.rectifier.working_size) // (4 * _STEP_PX))
         x, y = np.clip(self.points_px / size * cells, 0, cells - 1).astype(int).T
         votes = np.zeros(cells[::-1], np.float32)
-        np.add.at(votes, (y, x), np.where(self._on(scale), -1, 1))
-        return cv2.blur(votes, (3, 3)) > 2
+        np.add.at(votes, (y, x), np.where(self._on(scale), 1, -1))
+        return votes
 
     def around(self, crack_px: Points, model: DepthModel = "surface") -> SurfaceScale:
         """The scale for one crack, from the band of surface on both sides of it."""
@@ -97,7 +129,7 @@ class Depth:
             if supported > 0.75 and self._spread_px(band & self._on(scale)) > _LEAST_SPREAD_PX:
                 return scale.aligned_with(self.main_surface, crack_px[len(crack_px) // 2])
         # Along the left edge, which the right eye cannot see, a wall that fills the rest of the view carries on.
-        if self.main_share > 0.9 and self._support(self.main_surface, band, crack_px, band_px / 2)[1] <= 0.1:
+        if self.main_share > _FILLING_SHARE and self._support(self.main_surface, band, crack_px, band_px / 2)[1] <= 0.1:
             return self.main_surface
         raise NoScaleError("the surface beside it has too little texture, or only one eye sees it")
 

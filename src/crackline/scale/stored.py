@@ -1,0 +1,81 @@
+"""Scales from their records, so that a line can be measured anywhere in a picture long after it was inspected."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import shapely
+
+from crackline.geometry import Floats, Mask, Points
+from crackline.results import Region, ScaleRecord
+from crackline.scale.plane import PlaneScale
+from crackline.scale.protocol import Scale, jacobians
+from crackline.scale.stereo.scale import SurfaceScale
+
+_INSIDE_SHARE = 0.9  # of a line. A region's edge is only as fine as the cells that it was made from
+_SD_STEP = 1.3
+
+
+def scale_of(record: ScaleRecord) -> Scale | None:
+    """Its own mapping, whatever its regions say. None if it has none."""
+    if record.surface:
+        return SurfaceScale.of(record)
+    return PlaneScale(record) if record.homography else None
+
+
+def record_along(record: ScaleRecord, points_px: Points) -> ScaleRecord | None:
+    """The scale that a line through these points of the picture is measured by. None if no one scale holds for it."""
+    for region in record.regions:
+        if _inside(region, points_px).mean() >= _INSIDE_SHARE:
+            return region.scale
+    return None if record.only_in_regions or scale_of(record) is None else record
+
+
+def jacobians_at(record: ScaleRecord, points_px: Points) -> Floats:
+    """As `jacobians`, each by the scale that holds at its own point. NaN where none does."""
+    if record.only_in_regions:
+        steps = np.full((len(points_px), 2, 2), np.nan)
+    elif scale := scale_of(record):
+        steps = jacobians(scale, points_px)
+    else:
+        steps = np.tile(record.mm_per_px * np.eye(2), (len(points_px), 1, 1))
+    for region in reversed(record.regions):
+        if (inside := _inside(region, points_px)).any():
+            steps[inside] = jacobians_at(region.scale, points_px[inside])
+    return steps
+
+
+def _inside(region: Region, points_px: Points) -> Mask:
+    shape = shapely.MultiPolygon([(shell, holes) for shell, *holes in region.polygons_px])
+    return np.asarray(shapely.intersects_xy(shape, points_px))
+
+
+def with_regions(
+    record: ScaleRecord, regions: Iterable[tuple[ScaleRecord, Mask]], size_px: tuple[int, int], *, only: bool = True
+) -> ScaleRecord:
+    """Each region is a scale and a coarse map, laid over the whole picture, of where it holds."""
+    outlined = tuple(
+        Region(polygons_px=_outline(cells, size_px), scale=scale) for scale, cells in regions if cells.any()
+    )
+    return record.model_copy(update={"regions": outlined, "only_in_regions": only})
+
+
+def by_uncertainty(record: ScaleRecord, sds: Floats, size_px: tuple[int, int]) -> ScaleRecord:
+    """For a stitched picture, whose one scale is known better in some places than in others.
+
+    `sds` is a coarse map of the relative standard deviation: infinite where there is no scale, and NaN in blank parts.
+    """
+    known = sds[np.isfinite(sds)].clip(1e-4)
+    steps = np.floor(np.log(known) / np.log(_SD_STEP))
+    levels = [float(known[steps == step].max()) for step in np.unique(steps)]
+    regions = ((record.model_copy(update={"relative_sd": round(level, 5)}), sds <= level) for level in levels)
+    return with_regions(record, regions, size_px, only=bool(np.isinf(sds).any()))
+
+
+def _outline(cells: Mask, size_px: tuple[int, int]) -> list[list[list[list[float]]]]:
+    rows, columns = np.nonzero(cells)
+    shape = shapely.union_all(shapely.box(columns, rows, columns + 1, rows + 1)).simplify(0)
+    cell_px = np.divide(size_px, cells.shape[::-1])
+    return [
+        [(shapely.get_coordinates(ring) * cell_px - 0.5).round(1).tolist() for ring in shapely.get_rings(polygon)]
+        for polygon in shapely.get_parts(shape)
+    ]

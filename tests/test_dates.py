@@ -1,0 +1,64 @@
+from datetime import date, datetime, timedelta, timezone
+
+import pytest
+from PIL.ExifTags import Base as Tag
+
+from crackline.dates import parse_date, taken_at
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *(
+            "2026-09-03",
+            "2026/9/3",
+            "2026.09.03",
+            "20260903",
+            " 2026-09-03 ",
+            "2026年9月3日",
+            "\uff12026\uff0d9\uff0d3",
+        ),
+        *("3.9.2026", "03. 09. 2026.", "3 September 2026", "3rd of Sept. 2026", "03-SEP-2026", "Sep 3, 2026"),
+        *("Thursday, September 3rd, 2026", "Thu 3 Sep 2026"),
+    ],
+)
+def test_a_day_as_people_write_it(typed):
+    assert parse_date(typed) == date(2026, 9, 3)
+
+
+def test_slashes_are_read_only_where_the_order_cannot_matter():
+    assert parse_date("25/03/2026") == parse_date("03/25/2026") == date(2026, 3, 25)
+    assert parse_date("4/4/2026") == date(2026, 4, 4)
+    with pytest.raises(ValueError, match=r"4 March or 3 April\. Write 2026-03-04 or 2026-04-03"):
+        parse_date("03/04/2026")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["", "March 2026", "2026", "202613", "12/03/26", "2026-02-30", "3.25.2026", "12-14 March 2026", "3 March 0026"],
+)
+def test_what_is_not_one_day_is_refused(typed):
+    with pytest.raises(ValueError, match="one day"):
+        parse_date(typed)
+
+
+def test_a_word_that_is_not_understood_is_not_passed_over():
+    for typed in ("до 3.9.2026", "3.9.2026?", "before 3 Sep 2026", "2026年9月3日前"):
+        with pytest.raises(ValueError, match="one day"):
+            parse_date(typed)
+
+
+@pytest.mark.parametrize(
+    ("moment", "zone", "expected"),
+    [
+        ("2026:09:03 14:05:09", "", datetime(2026, 9, 3, 14, 5, 9)),
+        ("2026:09:03 14:05:09\0", "+05:30", datetime(2026, 9, 3, 14, 5, 9, 0, timezone(timedelta(hours=5.5)))),
+        ("2026:09:03 14:05:09", "   :  ", datetime(2026, 9, 3, 14, 5, 9)),
+        ("0000:00:00 00:00:00", "", None),
+        ("    :  :     :  :  ", "", None),
+        (b"\xff", 3, None),
+    ],
+)
+def test_when_a_photo_was_taken(moment, zone, expected):
+    exif = {Tag.DateTimeOriginal: moment, Tag.OffsetTimeOriginal: zone, Tag.DateTime: "2027:01:01 00:00:00"}
+    assert taken_at(exif) == expected
