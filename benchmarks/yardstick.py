@@ -3,10 +3,8 @@
 The yardstick is the stereo paper's U-Net on its 512 x 512 input, in ONNX Runtime.
 """
 
-import io
 import os
 import time
-import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -15,8 +13,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from crackline.papers.stereo.unet import PaperUNet
 from crackline.train.export import onnx_bytes
-from crackline.train.unet import UNet
+from crackline.train.segmenter import segmenter_onnx
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -31,7 +30,7 @@ def yardstick_seconds_per_megapixel(
     """The fastest of `repeats` forward passes after a first one, so that a busy machine never flatters a ratio."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(onnx_bytes(UNet("paper")), options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(segmenter_onnx(PaperUNet()), options, ["CPUExecutionProvider"])
     feed = {"rgb": np.random.default_rng(0).integers(0, 256, (1, _SIDE_PX, _SIDE_PX, 3), np.uint8)}
     seconds = []
     for _ in range(repeats + 1):
@@ -67,15 +66,5 @@ class ResNetUNet(nn.Module):
 
 def resnet_onnx() -> bytes:
     """It takes and gives what the bundled network does."""
-    stream = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            ResNetUNet().eval(),
-            (torch.zeros(1, 64, 64, 3, dtype=torch.uint8),),
-            stream,
-            input_names=["rgb"],
-            dynamic_axes={"rgb": {1: "height", 2: "width"}},
-            opset_version=17,
-            dynamo=False,
-        )
-    return stream.getvalue()
+    free_axes = {"rgb": {1: "height", 2: "width"}, "near_and_body": {2: "height", 3: "width"}}
+    return onnx_bytes(ResNetUNet(), torch.zeros(1, 64, 64, 3, dtype=torch.uint8), free_axes)

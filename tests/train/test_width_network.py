@@ -4,7 +4,9 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from drawing import save, scene_of, stroke
+from drawing import scene_of, stroke
+from safetensors.torch import load_file
+from training_sets import write_backgrounds_and_profiles
 
 from crackline.evaluate.gauge import Profile, calibrated, gauged, held
 from crackline.geometry import normals
@@ -12,11 +14,13 @@ from crackline.io.colour import to_linear
 from crackline.io.photos import Photo
 from crackline.measure.reader import width_reader
 from crackline.measure.strips import Guide
-from crackline.models.width_card import BUNDLED_WIDTHS, Calibration, WidthCard
+from crackline.models.card import WEIGHTS_FILE, open_model
+from crackline.models.width_card import Calibration, WidthCard
 from crackline.results import Sight
 from crackline.synth.close_up import close_up
+from crackline.train.settings import WidthSettings
 from crackline.train.steadiness import Move, disagreement
-from crackline.train.widths import trainer
+from crackline.train.widths import run, trainer
 from crackline.train.widths.examples import OPEN_BACKGROUNDS
 
 
@@ -38,19 +42,14 @@ def test_a_close_ups_truth_is_where_its_picture_is_dark():
 
 
 def test_the_bundled_reader_learnt_from_open_backgrounds_alone():
-    card = WidthCard.model_validate_json((BUNDLED_WIDTHS / "card.json").read_bytes())
+    card = open_model("bundled", WidthCard)[1]
     assert [each.folder for each in card.backgrounds] == [each.folder for each in OPEN_BACKGROUNDS]
     assert all(each.terms.startswith("CC BY 4.0") and "/train/" in each.folder for each in card.backgrounds)
 
 
-def test_one_command_trains_and_resumes_a_reader(cli, tmp_path, monkeypatch):
-    data, out = tmp_path / "data", tmp_path / "model"
-    for source in OPEN_BACKGROUNDS:
-        save(data / source.folder / "a.png", np.random.default_rng(0).integers(140, 160, (220, 220, 3), np.uint8))
-        if source.masks:
-            save(data / source.masks / "a.png", np.zeros((220, 220), np.uint8))
-    levels = " ".join(map(str, [150] * 14 + [90, 20, 20, 90] + [150] * 14))
-    (data / "gauge-profiles.csv").write_text(f"site,mm_per_px,reference_mm,grey_levels\nA,0.1,0.3,{levels}\n")
+def test_one_command_trains_a_reader_and_another_goes_on_from_it(cli, tmp_path, monkeypatch):
+    data, out = write_backgrounds_and_profiles(tmp_path / "data"), tmp_path / "model"
+    monkeypatch.setattr(trainer, "_VALIDATION_STRIPS", 20)
     status, printed = cli("train", "widths", data, "--out", out, "--steps", 2)
     assert status == 1
     assert "train it for longer" in printed
@@ -65,6 +64,22 @@ def test_one_command_trains_and_resumes_a_reader(cli, tmp_path, monkeypatch):
         for width in (1, 10)
     )
     assert np.median(wide.log_widths[0] - thin.log_widths[0]) > np.log(2)
+
+    for earlier, later in (("model", "second"), ("second", "third")):
+        cli("train", "widths", data, "--from", tmp_path / earlier, "--out", tmp_path / later, "--steps", 1)
+    card = open_model(tmp_path / "third", WidthCard)[1]
+    assert (card.earlier_steps, card.steps) == (61, 1)
+    first, last = (load_file(tmp_path / name / WEIGHTS_FILE) for name in ("model", "third"))
+    assert 0 < max((first[key] - last[key]).abs().max() for key in first) < 1e-3
+
+
+@pytest.mark.parametrize("step", [1, 4, 5, 9])
+def test_a_resumed_pool_holds_the_strips_that_an_unbroken_one_does(monkeypatch, step):
+    monkeypatch.setattr(run, "_POOL", 26)
+    monkeypatch.setattr(run, "example", lambda rng, _: (rng.random((2, 2)), rng.random((4, 2))))
+    unbroken, resumed = (run.Pool([], WidthSettings(steps=20)) for _ in range(2))
+    *_, expected = map(unbroken.__getitem__, range(step + 1))
+    assert np.array_equal(resumed[step][0], expected[0])
 
 
 def test_calibration_brings_hairlines_onto_their_references():

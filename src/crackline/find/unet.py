@@ -12,7 +12,7 @@ from crackline.find.pyramid import Maps, cracks_in, pyramid
 from crackline.find.second_look import look_again
 from crackline.geometry import Mask, Pixels
 from crackline.io.photos import Photo
-from crackline.models.card import NETWORK_FILE, model_folder, read_card
+from crackline.models.card import NETWORK_FILE, SegmenterCard, open_model
 from crackline.models.runtime import OnnxNetwork
 from crackline.tiling import Tile, in_parallel, tiles
 
@@ -22,8 +22,8 @@ _MARGIN_PX = 48
 
 class UNetFinder:
     def __init__(self, model: str | Path = "bundled", *, tile_px: int = 768) -> None:
-        folder = model_folder(model)
-        self.thresholds = read_card(folder).thresholds
+        folder, card = open_model(model, SegmenterCard)
+        self.thresholds = card.thresholds
         self._network = OnnxNetwork(folder / NETWORK_FILE)
         self._tile_px = tile_px
         digest = hashlib.sha256(f"{self._network.digest} {self.thresholds}".encode()).hexdigest()[:12]

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from crackline.geometry import Floats
 from crackline.io.photos import Photo
 from crackline.measure.strips import Guide, blown_out, strip
-from crackline.models.card import CARD_FILE, NETWORK_FILE
+from crackline.models.card import NETWORK_FILE, open_model
 from crackline.models.runtime import OnnxNetwork, on_device
 from crackline.models.width_card import BUNDLED_WIDTHS, CENTRE, LOG_BLUR, LOG_WIDTH, SIGHTS, Calibration, WidthCard
 from crackline.results import Sight
@@ -81,6 +81,6 @@ class WidthReader:
 
 @cache
 def width_reader(folder: Path = BUNDLED_WIDTHS) -> WidthReader:
-    card = WidthCard.model_validate_json((folder / CARD_FILE).read_bytes())
+    _, card = open_model(folder, WidthCard)
     with on_device("cpu"):  # its calls are too small for a GPU to gain
         return WidthReader(OnnxNetwork(folder / NETWORK_FILE), card.calibration)

@@ -1,7 +1,8 @@
-"""What is stored beside a network's weights."""
+"""A model's folder and its card, and the segmenter's own card."""
 
+from codecs import BOM_UTF8
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -11,12 +12,56 @@ BUNDLED = Path(__file__).parent / "segmenter"
 CARD_FILE, NETWORK_FILE, WEIGHTS_FILE = "card.json", "model.onnx", "weights.safetensors"
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True)
+class CardPart(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
-class Thresholds(_Part):
-    """How the network's probabilities become a mask."""
+class Card(CardPart):
+    """What is stored beside a model's weights."""
+
+    format_version: Literal[1] = 1
+    kind: str
+    """Each kind of card fixes it. It also names the bundled model's folder."""
+
+
+CardT = TypeVar("CardT", bound=Card)
+
+
+def open_model(model: str | Path, card_type: type[CardT]) -> tuple[Path, CardT]:
+    """The folder and card of "bundled", or of a folder that a trainer wrote."""
+    kind = card_type.model_fields["kind"].default
+    folder = BUNDLED.with_name(kind) if model == "bundled" else Path(model)
+    try:
+        return folder, card_type.model_validate_json((folder / CARD_FILE).read_bytes().removeprefix(BOM_UTF8))
+    except OSError as error:
+        raise UsageError(f"{folder}: not a model folder: {CARD_FILE}: {error.strerror}") from error
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise UsageError(
+            f"{folder / CARD_FILE}: not a {kind} model, damaged, or written by a newer Crackline "
+            f"({'.'.join(map(str, fault['loc'])) or 'the file'}: {fault['msg']})"
+        ) from error
+
+
+class DataRecord(CardPart):
+    name: str
+    training_images: int
+    validation_images: int
+    credit: str
+    terms: str
+
+
+class Checked(CardPart):
+    """How a network did on held-out photos, part of the way through its training."""
+
+    step: int
+    minutes: float
+    score: float
+    """What the best step is chosen by."""
+
+
+class Thresholds(CardPart):
+    """How the segmenter's probabilities become a mask."""
 
     follow: float = 0.25
     """A piece of line runs for as long as *near* stays above this."""
@@ -27,16 +72,11 @@ class Thresholds(_Part):
     body: float = 0.5
 
 
-class SetRecord(_Part):
-    name: str
+class SetRecord(DataRecord):
     labels: str
-    training_images: int
-    validation_images: int
-    credit: str
-    terms: str
 
 
-class SetScore(_Part):
+class SetScore(CardPart):
     """Pooled over a set's validation images. Scores that its labels cannot support are None."""
 
     f1: float | None
@@ -44,37 +84,20 @@ class SetScore(_Part):
     false_line_px_per_mp: float
 
 
-class Progress(_Part):
-    step: int
-    minutes: float
+class SegmenterCheck(Checked):
     training_loss: float
     validation_loss: float
     miou: float
-    score: float
-    """What the best checkpoint is chosen by."""
     sets: dict[str, SetScore]
 
 
-class ModelCard(_Part):
-    format_version: Literal[1] = 1
+class SegmenterCard(Card):
+    kind: Literal["segmenter"] = "segmenter"
     preset: Literal["compact", "paper"]
     weights: int
     thresholds: Thresholds = Thresholds()
     started_from: str
     seed: int
     sets: tuple[SetRecord, ...]
-    chosen: Progress
-    history: tuple[Progress, ...]
-
-
-def model_folder(model: str | Path) -> Path:
-    return BUNDLED if model == "bundled" else Path(model)
-
-
-def read_card(folder: Path) -> ModelCard:
-    try:
-        return ModelCard.model_validate_json((folder / CARD_FILE).read_bytes())
-    except OSError as error:
-        raise UsageError(f"{folder}: not a model folder: {CARD_FILE}: {error.strerror}") from error
-    except ValidationError as error:
-        raise UsageError(f"{folder / CARD_FILE}: damaged, or written by a newer Crackline: {error}") from error
+    chosen: SegmenterCheck
+    history: tuple[SegmenterCheck, ...]

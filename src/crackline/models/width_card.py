@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import erfc
 
 from crackline.geometry import Floats
+from crackline.models.card import Card
 from crackline.results import Frozen, Sight
 
 BUNDLED_WIDTHS = Path(__file__).parent / "widths"
@@ -60,10 +61,12 @@ class WidthScores(Frozen):
     held_percent: float
 
 
-class WidthCard(Frozen):
-    format_version: Literal[1] = 1
+class WidthCard(Card):
+    kind: Literal["widths"] = "widths"
     weights: int
     steps: int
+    earlier_steps: int = 0
+    """Those of the models that it started from."""
     seed: int
     backgrounds: tuple[BackgroundRecord, ...]
     validation: tuple[WidthScores, ...]

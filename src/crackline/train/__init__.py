@@ -1,1 +1,1 @@
-"""Networks, training and export. The only package that imports torch."""
+"""Training, which needs torch. `loop` trains every network: the two here, and the two in `papers`."""

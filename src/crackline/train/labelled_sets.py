@@ -1,4 +1,4 @@
-"""The folders that the detector and the threshold model learn from."""
+"""Labelled folders, named and credited, and their split by source photo."""
 
 import tomllib
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from crackline.errors import UsageError
 from crackline.io.labels import Labelled, read_labels
 from crackline.io.labels.sources import held_out
-from crackline.papers.tunnel.cards import DataRecord
+from crackline.models.card import DataRecord
 
 _SPLITS = ("train", "test", "val", "valid")
 
@@ -24,7 +24,7 @@ class LabelledSet(BaseModel):
     """A label file or folder that lies elsewhere. In a recipe, its path starts beside the recipe."""
     classes: tuple[str, ...] = ()
     share: float = Field(default=1.0, gt=0)
-    """How often the detector's trainer draws it, relative to the other sets."""
+    """How often it is drawn, relative to the other sets."""
     thresholds: Path | None = None
     """A CSV of reference thresholds. Without one they come from the masks."""
     credit: str = ""
@@ -91,8 +91,3 @@ def split_by_source(pictures: Sequence[Labelled], share: float) -> tuple[list[La
     for item, group in zip(pictures, groups, strict=True):
         sides[group in aside].append(item)
     return sides
-
-
-def refuse_used_folder(out: Path) -> None:
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise UsageError(f"{out} is not empty. Choose a new folder")

@@ -7,7 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from crackline.errors import UsageError, explain
+from crackline.errors import UsageError
+from crackline.train.settings import Preset, RunSettings
 
 LabelKind = Literal["tight", "loose", "none"]
 
@@ -33,12 +34,10 @@ class TrainingSet(BaseModel):
     terms: str = "not stated"
 
 
-class Recipe(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class Recipe(RunSettings):
     sets: tuple[TrainingSet, ...] = Field(min_length=1)
-    preset: Literal["compact", "paper"] = "compact"
-    seed: int = Field(0, ge=0)
+    preset: Preset = "compact"
+    """paper is the stereo paper's network, and is meant for a GPU."""
     steps: int = Field(3000, gt=0)
     batch: int = Field(8, gt=0)
     crop_px: int = Field(192, ge=32, multiple_of=16)
@@ -51,15 +50,6 @@ class Recipe(BaseModel):
     """How much it costs to answer differently on a turned, mirrored and shifted copy of a crop. 0 makes no copies."""
     rendered_share: float = Field(0.1, ge=0, le=1)
     """Share of crops that are wholly rendered. At 0, nothing is drawn onto real photos either."""
-
-    def changed(self, **changes: object) -> "Recipe":
-        """With the changes that are not None."""
-        try:
-            return Recipe.model_validate(
-                dict(self) | {name: value for name, value in changes.items() if value is not None}
-            )
-        except ValidationError as error:
-            raise UsageError(explain(error)) from error
 
 
 def folder_recipe(
@@ -85,6 +75,15 @@ def folder_recipe(
         if fine_tuning
         else recipe
     )
+
+
+def recipe_for(
+    folders: Sequence[Path], file: Path | None, labels: str, classes: Sequence[str], *, fine_tuning: bool
+) -> Recipe:
+    """The file's, if there is one, or else that of the folders."""
+    if file and (len(folders) > 1 or classes or labels != "tight"):
+        raise UsageError("with a recipe, give only the folder that its sets lie below")
+    return read_recipe(file, folders[0]) if file else folder_recipe(folders, labels, classes, fine_tuning=fine_tuning)
 
 
 def read_recipe(path: Path, data: Path) -> Recipe:

@@ -13,7 +13,7 @@ from crackline.evaluate.scores import Counts, count
 from crackline.find.unet import UNetFinder
 from crackline.io.atomic import write_atomic
 from crackline.io.photos import Photo
-from crackline.models.card import CARD_FILE, NETWORK_FILE, read_card
+from crackline.models.card import CARD_FILE, NETWORK_FILE, SegmenterCard, open_model
 from crackline.models.runtime import integer_file
 from crackline.train.crops import Batches
 from crackline.train.examples import SplitSet, load_split
@@ -46,7 +46,7 @@ def speed_up(model: Path, recipe: Recipe, on_attempt: Callable[[Comparison], Non
     The recipe's training photos calibrate it. A line that is nearly undecided can go either way under any rounding,
     and on a small set one line is worth more than the allowance, so several roundings are tried.
     """
-    if read_card(model).preset != "compact":
+    if open_model(model, SegmenterCard)[1].preset != "compact":
         raise UsageError(f"{model} is not a compact model. The paper's network is meant for a GPU")
     sets = [load_split(entry, recipe.validation_share) for entry in recipe.sets]
     batches = Batches(sets, recipe.changed(crop_px=_CROP_PX, batch=_CROPS))

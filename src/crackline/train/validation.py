@@ -12,7 +12,6 @@ from crackline.geometry import Pixels
 from crackline.models.card import SetScore, Thresholds
 from crackline.train import targets as planes
 from crackline.train.examples import Example, SplitSet
-from crackline.train.loss import segmentation_loss
 from crackline.train.unet import STRIDE_PX, UNet
 
 _MAX_IMAGES = 40  # of each set
@@ -84,5 +83,5 @@ def _score(network: UNet, example: Example, thresholds: Thresholds, tight: bool)
         planes.add_loose(targets, np.ascontiguousarray(label))
     if example.doubtful is not None:
         predicted &= ~example.doubtful[window]
-    loss = segmentation_loss(seen[0], torch.from_numpy(targets)[None], network.preset)
+    loss = network.loss(seen[0], torch.from_numpy(targets)[None])
     return float(loss), count(predicted, label)

@@ -4,11 +4,11 @@ from typing import Annotated
 from typer import Option
 
 from crackline.cli.console import progress_bar
-from crackline.cli.study_output import publish
+from crackline.cli.study_output import PageFile, publish
 
 
 def command(
-    out: Annotated[Path, Option(help="The page to write.")] = Path("study-stereo.html"),
+    out: PageFile = Path("study-stereo.html"),
     cracks: Annotated[int, Option(min=1, help="Each is seen in six views.")] = 20,
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:

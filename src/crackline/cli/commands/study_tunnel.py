@@ -3,8 +3,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from crackline.cli.console import say, show_table
-from crackline.errors import UsageError, needs_extra
+from crackline.cli.study_output import PageFile, publish
+from crackline.cli.training import Classes, warn
+from crackline.errors import needs_extra
 
 _NAMES = "features, detection, populations, budget, models, boxes, pixels, pipeline, timing, sensitivity"
 
@@ -13,7 +14,7 @@ def command(
     train: Annotated[list[Path], Option(help="Labelled pictures to fit the threshold models to. May be repeated.")],
     test: Annotated[list[Path], Option(help="Pictures to score. May be repeated; thresholds are scored on the first.")],
     studies: Annotated[list[str] | None, Argument(help=_NAMES, show_default="all")] = None,
-    out: Annotated[Path, Option(help="The page to write.")] = Path("tunnel-study.html"),
+    out: PageFile = Path("tunnel-study.html"),
     paper_size: Annotated[
         bool, Option("--paper-size", help="The paper's search sizes. populations takes hours.")
     ] = False,
@@ -22,28 +23,15 @@ def command(
     ] = "boxes",
     train_thresholds: Annotated[Path | None, Option(help="A CSV of readings, in place of masks.")] = None,
     test_thresholds: Annotated[Path | None, Option(help="The same for the test folder.")] = None,
-    classes: Annotated[list[str] | None, Option("--class", help="A class that is a crack. May be repeated.")] = None,
+    classes: Classes = None,
     detector: Annotated[str, Option(help="bundled, or a detector's folder.")] = "bundled",
     threshold_model: Annotated[str, Option(help="For the pipeline and timing studies.")] = "bundled",
     model: Annotated[str, Option(help="The U-Net to set beside them.")] = "bundled",
 ) -> None:
     """Rerun the tunnel paper's tables and figures, into one HTML page."""
     with needs_extra("study"):
-        from crackline.papers.page import Page
         from crackline.papers.tunnel.studies import PAPER_SIZE, QUICK_SIZE, Bench, run_studies
         from crackline.train.labelled_sets import labelled_sets
-
-    if out.suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"{out}: the page's name must end in .html")
-    shown = 0
-
-    def save_and_show(page: Page) -> None:
-        nonlocal shown
-        page.write(out)
-        for table in page.tables[shown:]:
-            say(table.title, "bold")
-            show_table(table.columns, table.text_rows)
-        shown = len(page.tables)
 
     bench = Bench(
         labelled_sets(train, None, classes or (), train_thresholds),
@@ -53,7 +41,9 @@ def command(
         detector,
         threshold_model,
         model,
-        on_warning=lambda warning: say(warning, "yellow"),
+        on_warning=warn,
     )
-    run_studies(bench, studies or (), save_and_show)
-    say(f"The page is {out}")
+    shown = 0
+    for page in run_studies(bench, studies or ()):
+        publish(page, out, shown)
+        shown = len(page.tables)

@@ -3,12 +3,13 @@ from typing import Annotated
 
 import typer
 
-from crackline.cli.console import progress_bar, say, show_table
+from crackline.cli.console import progress_bar
+from crackline.cli.study_output import PageFile, publish
 from crackline.errors import needs_extra
 
 
 def command(
-    out: Annotated[Path, typer.Option(help="The page to write.")] = Path("study-widths.html"),
+    out: PageFile = Path("study-widths.html"),
     cracks: Annotated[int, typer.Option(min=1, help="For each row of the tables.")] = 20,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
@@ -18,7 +19,4 @@ def command(
 
     with progress_bar("Measuring") as on_progress:
         page = study_widths(cracks, seed, on_progress)
-    page.write(out)
-    for table in page.tables:
-        show_table((table.title, *table.columns[1:]), table.text_rows)
-    say(f"Wrote {out}")
+    publish(page, out)

@@ -7,21 +7,16 @@ from typing import Literal
 
 import cv2
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
 
-from crackline.errors import UsageError
 from crackline.geometry import Pixels
-from crackline.models.card import BUNDLED, CARD_FILE, NETWORK_FILE
+from crackline.models.card import NETWORK_FILE, Card, CardPart, open_model
 from crackline.models.runtime import OnnxNetwork
 
-BUNDLED_CLASSIFIER = BUNDLED.with_name("classifier")
 TILE_PX = 256
 """The size of the patches that hairlines were learnt from. A whole frame shrunk to one patch would lose them."""
 
 
-class PatchSet(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class PatchSet(CardPart):
     name: str
     training_patches: int
     validation_patches: int
@@ -29,10 +24,8 @@ class PatchSet(BaseModel):
     credit: str
 
 
-class ClassifierCard(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    format_version: Literal[1] = 1
+class ClassifierCard(Card):
+    kind: Literal["classifier"] = "classifier"
     preset: Literal["compact", "paper"]
     side_px: int
     weights: int
@@ -50,11 +43,7 @@ class Screen:
     """`model` is "bundled" or a folder that `crackline train classifier` wrote."""
 
     def __init__(self, model: str | Path = "bundled") -> None:
-        folder = BUNDLED_CLASSIFIER if model == "bundled" else Path(model)
-        try:
-            self.card = ClassifierCard.model_validate_json((folder / CARD_FILE).read_bytes())
-        except (OSError, ValidationError) as error:
-            raise UsageError(f"{folder}: not a classifier's folder, or one from a newer Crackline: {error}") from error
+        folder, self.card = open_model(model, ClassifierCard)
         self._network = OnnxNetwork(folder / NETWORK_FILE)
         self.digest = self._network.digest
 

@@ -1,29 +1,15 @@
 """What is stored beside the tunnel paper's two models."""
 
-from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
-from crackline.errors import UsageError
-from crackline.models.card import BUNDLED, CARD_FILE
+from crackline.models.card import Card, CardPart, Checked, DataRecord
 
 Region = Literal["boxes", "whole"]
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-
-class DataRecord(_Part):
-    name: str
-    training_images: int
-    validation_images: int
-    credit: str
-    terms: str
-
-
-class DetectorDesign(_Part):
+class DetectorDesign(CardPart):
     """All that is needed to build the network again."""
 
     preset: Literal["compact", "paper"]
@@ -38,18 +24,15 @@ class DetectorDesign(_Part):
     suppression_iou: float
 
 
-class DetectorProgress(_Part):
-    step: int
-    minutes: float
+class DetectorCheck(Checked):
+    """Its score is the mean AP, weighted as the sets are drawn."""
+
     loss: float
     average_precision: dict[str, float]
     """On each set's validation pictures."""
-    score: float
-    """Their mean, weighted as the sets are drawn."""
 
 
-class DetectorCard(_Part):
-    format_version: Literal[1] = 1
+class DetectorCard(Card):
     kind: Literal["detector"] = "detector"
     design: DetectorDesign
     confidence: float = Field(ge=0, le=1)
@@ -60,11 +43,15 @@ class DetectorCard(_Part):
     started_from: str
     seed: int
     sets: tuple[DataRecord, ...]
-    chosen: DetectorProgress
-    history: tuple[DetectorProgress, ...]
+    chosen: DetectorCheck
+    history: tuple[DetectorCheck, ...]
+
+    @property
+    def preset(self) -> str:
+        return self.design.preset
 
 
-class ThresholdFit(_Part):
+class ThresholdFit(CardPart):
     """The DELM for one way of applying the threshold. The best threshold is lower when it meets the whole picture."""
 
     regularisation: float
@@ -78,8 +65,7 @@ class ThresholdFit(_Part):
     """A prediction is kept between these numbers of SDIF below AGIF. None in the paper preset."""
 
 
-class ThresholdCard(_Part):
-    format_version: Literal[1] = 1
+class ThresholdCard(Card):
     kind: Literal["threshold"] = "threshold"
     preset: Literal["compact", "paper"]
     region: Region
@@ -96,22 +82,3 @@ class ThresholdCard(_Part):
 
     def fit(self, region: Region) -> ThresholdFit:
         return self.boxes if region == "boxes" else self.whole
-
-
-Card = TypeVar("Card", DetectorCard, ThresholdCard)
-
-
-def open_model(model: str | Path, card_type: type[Card]) -> tuple[Path, Card]:
-    """The folder and card of "bundled" or of a folder that a trainer wrote."""
-    kind = card_type.model_fields["kind"].default
-    folder = BUNDLED.with_name(kind) if model == "bundled" else Path(model)
-    try:
-        return folder, card_type.model_validate_json((folder / CARD_FILE).read_bytes())
-    except OSError as error:
-        raise UsageError(f"{folder}: not a model folder: {CARD_FILE}: {error.strerror}") from error
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise UsageError(
-            f"{folder / CARD_FILE}: not a {kind} model, damaged, or written by a newer Crackline "
-            f"({'.'.join(map(str, fault['loc']))}: {fault['msg']})"
-        ) from error

@@ -6,9 +6,9 @@ import cv2
 
 from crackline.geometry import Floats, Pixels
 from crackline.io.labels.shapes import Boxes
-from crackline.models.card import NETWORK_FILE
+from crackline.models.card import NETWORK_FILE, open_model
 from crackline.models.runtime import OnnxNetwork
-from crackline.papers.tunnel.cards import DetectorCard, open_model
+from crackline.papers.tunnel.cards import DetectorCard
 
 
 def squared(rgb: Pixels, side_px: int) -> Pixels:

@@ -12,8 +12,9 @@ from crackline.find.protocol import Found
 from crackline.geometry import Floats, Mask, Pixels
 from crackline.io.labels.shapes import boxes_mask
 from crackline.io.photos import Photo
+from crackline.models.card import open_model
 from crackline.notices import NoBox
-from crackline.papers.tunnel.cards import Region, ThresholdCard, open_model
+from crackline.papers.tunnel.cards import Region, ThresholdCard
 from crackline.papers.tunnel.delm import Delm
 from crackline.papers.tunnel.detector import BoxDetector
 from crackline.papers.tunnel.features import Features, binarise, clean, grey_features, to_grey

@@ -16,7 +16,8 @@ from crackline.io.masks import name_key
 from crackline.io.photos import write_picture
 from crackline.io.tables import write_table
 from crackline.papers.tunnel.augment import DISTURBANCES, Rng, disturb
-from crackline.train.labelled_sets import LabelledSet, refuse_used_folder, source_groups, split_by_source
+from crackline.train.folder import refuse_used_folder
+from crackline.train.labelled_sets import LabelledSet, source_groups, split_by_source
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,5 @@
 """The width network: a strip in, and for each pair of its rows what is there, where, and how wide."""
 
-import io
-import warnings
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -73,19 +70,3 @@ class WidthNetwork(nn.Module):
         below, above = (raw[..., LOG_LOW:LOG_BLUR] - 1).clamp(max=2).exp().split(1, dim=2)
         centre = 3 * raw[..., CENTRE:LOG_WIDTH]
         return torch.cat([2 * raw[..., :SIGHTS], centre, width, width - below, width + above, raw[..., LOG_BLUR:]], 2)
-
-
-def onnx_bytes(network: WidthNetwork) -> bytes:
-    stream = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            network.cpu().eval(),
-            (torch.zeros(2, 32, len(OFFSETS), PLANES),),
-            stream,  # type: ignore[arg-type]
-            input_names=["strips"],
-            output_names=["readings"],
-            dynamic_axes={"strips": {0: "views", 1: "rows"}, "readings": {0: "views", 1: "stations"}},
-            opset_version=17,
-            dynamo=False,
-        )
-    return stream.getvalue()

@@ -1,55 +1,88 @@
 """Training the width network from start to calibrated model."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
-from jinja2 import Environment, PackageLoader
 
+from crackline.errors import UsageError
 from crackline.evaluate.gauge import calibrated, read_profiles
-from crackline.io.atomic import write_atomic
+from crackline.geometry import Pixels
 from crackline.measure.reader import WidthReader
-from crackline.models.card import CARD_FILE, NETWORK_FILE
+from crackline.measure.strips import OFFSETS, PLANES
+from crackline.models.card import NETWORK_FILE
 from crackline.models.runtime import OnnxNetwork
-from crackline.models.width_card import BackgroundRecord, Calibration, WidthCard
-from crackline.train.labelled_sets import refuse_used_folder
-from crackline.train.run import CHECKPOINT_FILE
-from crackline.train.widths.examples import OPEN_BACKGROUNDS, read_backgrounds
-from crackline.train.widths.network import onnx_bytes
-from crackline.train.widths.run import Log, Run
+from crackline.models.width_card import (
+    LOG_HIGH,
+    LOG_LOW,
+    LOG_WIDTH,
+    BackgroundRecord,
+    Calibration,
+    WidthCard,
+    WidthScores,
+)
+from crackline.results import Sight
+from crackline.train.export import count_weights, onnx_bytes, write_network
+from crackline.train.folder import write_card
+from crackline.train.loop import OnProgress
+from crackline.train.settings import WidthSettings
+from crackline.train.start import begin, earlier_model, load_weights
+from crackline.train.widths.examples import OPEN_BACKGROUNDS, SIGHT, WIDTH, example, read_backgrounds
+from crackline.train.widths.network import WidthNetwork
+from crackline.train.widths.run import BATCH, WidthLog, WidthRun
 
 PROFILES_FILE = "gauge-profiles.csv"
-_STEPS_A_CHECKPOINT = 500
+_BANDS_PX = ((0.3, 1.5), (1.5, 4), (4, 12))
+_VALIDATION_STRIPS = 400
 
 
-def train_widths(
-    data: Path, out: Path, steps: int, seed: int = 0, on_progress: Callable[[int, float], None] = lambda *_: None
-) -> WidthCard:
-    """`data` is laid out as docs/data.md says. A checkpoint in `out` is resumed. Progress is the step and its loss."""
-    if not (out / CHECKPOINT_FILE).exists():
-        refuse_used_folder(out)
+def train_widths(data: Path, out: Path, settings: WidthSettings, on_progress: OnProgress = lambda _: None) -> WidthCard:
+    """Train, or resume the run in `out`, and export there. `data` is laid out as docs/data.md says."""
+    log = WidthLog.opened(out, settings)
+    if begin(log):
+        raise UsageError("the width network has no ImageNet weights. Start from random, bundled or a model's folder")
+    network = WidthNetwork()
+    if earlier := earlier_model(log, WidthCard):
+        load_weights(network, earlier[0])
+        log.earlier_steps = earlier[1].earlier_steps + earlier[1].steps
     profiles = read_profiles(data / PROFILES_FILE)
     backgrounds = {source: read_backgrounds(data, source) for source in OPEN_BACKGROUNDS}
-    torch.set_flush_denormal(True)
-    run = Run(out, [patch for patches in backgrounds.values() for patch in patches], Log(steps=steps, seed=seed))
-    while run.log.step < steps:
-        losses = [run.learn() for _ in range(min(_STEPS_A_CHECKPOINT, steps - run.log.step))]
-        run.save()
-        on_progress(run.log.step, float(np.mean(losses)))
-    write_atomic(out / NETWORK_FILE, onnx_bytes(run.network))
+    log.note_pictures(out, [len(patches) for patches in backgrounds.values()])
+    all_patches = [patch for patches in backgrounds.values() for patch in patches]
+
+    WidthRun(network, log, all_patches).train(out, on_progress)
+    free_axes = {"strips": {0: "views", 1: "rows"}, "readings": {0: "views", 1: "stations"}}
+    write_network(out, onnx_bytes(network, torch.zeros(2, 32, len(OFFSETS), PLANES), free_axes), network.state_dict())
+    exported = OnnxNetwork(out / NETWORK_FILE)
     card = WidthCard(
-        weights=sum(weight.numel() for weight in run.network.parameters()),
-        steps=run.log.step,
-        seed=seed,
+        weights=count_weights(network),
+        steps=log.step,
+        earlier_steps=log.earlier_steps,
+        seed=settings.seed,
         backgrounds=tuple(
             BackgroundRecord(folder=source.folder, patches=len(patches), credit=source.credit, terms=source.terms)
             for source, patches in backgrounds.items()
         ),
-        validation=run.scores(),
-        calibration=calibrated(profiles, WidthReader(OnnxNetwork(out / NETWORK_FILE), Calibration())).calibration,
+        calibration=calibrated(profiles, WidthReader(exported, Calibration())).calibration,
+        validation=tuple(_scores(exported, all_patches, settings)),
     )
-    templates = Environment(loader=PackageLoader(__package__, "."), trim_blocks=True, keep_trailing_newline=True)
-    write_atomic(out / "MODEL_CARD.md", templates.get_template("model_card.md.jinja").render(card=card))
-    write_atomic(out / CARD_FILE, card.model_dump_json(indent=1) + "\n")
+    write_card(card, out, __package__)
     return card
+
+
+def _scores(network: OnnxNetwork, backgrounds: Sequence[Pixels], settings: WidthSettings) -> Iterator[WidthScores]:
+    rng = np.random.default_rng([settings.seed, 0, 1])
+    drawn = [example(rng, backgrounds) for _ in range(min(_VALIDATION_STRIPS, 20 * settings.steps))]
+    strips, truth = (np.stack(part) for part in zip(*drawn, strict=True))
+    parts = (strips[first : first + BATCH].astype(np.float32) for first in range(0, len(strips), BATCH))
+    said = np.concatenate([network(part)[0] for part in parts])
+    for low, high in _BANDS_PX:
+        plain = (truth[:, SIGHT] == Sight.OPENING) & (low < truth[:, WIDTH]) & (truth[:, WIDTH] <= high)
+        if plain.any():
+            ratios = np.exp(said[plain]) / truth[:, WIDTH][plain][:, None]
+            yield WidthScores(
+                widths_px=(low, high),
+                median_error_percent=round(100 * float(np.median(np.abs(ratios[:, LOG_WIDTH] - 1))), 1),
+                held_percent=round(100 * float(np.mean((ratios[:, LOG_LOW] <= 1) & (ratios[:, LOG_HIGH] >= 1))), 1),
+            )

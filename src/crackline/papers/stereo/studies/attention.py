@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from crackline.errors import UsageError
 from crackline.papers.page import Page
-from crackline.papers.stereo.train_classifier.fit import Schedule, accuracy, fit
-from crackline.papers.stereo.train_classifier.network import Attention, Classifier, Preset
+from crackline.papers.stereo.train_classifier.network import Attention, Classifier
 from crackline.papers.stereo.train_classifier.patches import read_patches
+from crackline.papers.stereo.train_classifier.run import ClassifierLog, ClassifierRun
+from crackline.papers.stereo.train_classifier.settings import AttentionSettings, Schedule
+from crackline.train.start import begin
 
 _TIMED_SIDE_PX = 224
 
@@ -25,16 +26,10 @@ class _Variant:
 
 
 def study_attention(
-    folder: Path,
-    *,
-    preset: Preset = "compact",
-    side_px: int = 64,
-    epochs: float = 2,
-    seeds: int = 1,
-    pretrained: bool = True,
-    on_progress: Callable[[int, int], None] = lambda *_: None,
+    folder: Path, settings: AttentionSettings, on_progress: Callable[[int, int], None] = lambda *_: None
 ) -> Page:
-    """Train each variant on `folder`/train and score it on `folder`/test. The paper's size is 227 px and 50 epochs."""
+    """Train each variant on `folder`/train and score it on `folder`/test."""
+    side_px, epochs, seeds = settings.side_px, settings.epochs, settings.seeds
     training, test = (read_patches(folder / split, side_px) for split in ("train", "test"))
     base = _Variant(Schedule(epochs=epochs))
     choices = {
@@ -54,14 +49,12 @@ def study_attention(
     milliseconds = {}
     for done, (variant, seed) in enumerate((variant, seed) for variant in variants for seed in range(seeds)):
         on_progress(done, len(variants) * seeds)
-        torch.manual_seed(seed)
-        try:
-            network = Classifier(preset, variant.attention, pretrained=pretrained, warm=variant.warm)
-        except OSError as error:
-            raise UsageError(f"the ImageNet weights could not be downloaded ({error}). Try --no-pretrained") from error
-        for _ in fit(network, [training], [1], replace(variant.schedule, seed=seed)):
-            pass
-        scores[variant].append(100 * accuracy(network, test))
+        log = ClassifierLog(settings=settings.changed(seed=settings.seed + seed))
+        network = Classifier(settings.preset, variant.attention, pretrained=begin(log), warm=variant.warm)
+        run = ClassifierRun(network, log, [training], variant.schedule)
+        for batch in run.remaining_batches():
+            run.learn(*batch)
+        scores[variant].append(100 * run.accuracy(test))
         milliseconds[variant] = _milliseconds(network.cpu())
 
     def figures(variant: _Variant) -> tuple[float, float, float | None]:
@@ -71,7 +64,7 @@ def study_attention(
 
     page = Page("The screening classifier's attention and training")
     page.note(
-        f"The {preset} preset, from {'ImageNet' if pretrained else 'random'} weights: {len(training)} training and "
+        f"The {settings.preset} preset, from {log.started_from}: {len(training)} training and "
         f"{len(test)} test patches of {side_px} px, {epochs:g} epochs, {seeds} seed(s). The paper trains on 36,000 "
         "patches of 227 px for 50 epochs, so its figures stand beside ours for their order, not their size."
     )

@@ -2,11 +2,13 @@
 
 from typing import Literal
 
-import timm
 import torch
 from torch import Tensor, nn
 
-Preset = Literal["compact", "paper"]
+from crackline.train import start
+from crackline.train.settings import Preset
+from crackline.train.unet import centred
+
 Attention = Literal["dual", "se"]
 
 COMPACT_BACKBONE = "tf_efficientnetv2_b0.in1k"
@@ -55,7 +57,7 @@ class Classifier(nn.Module):
     ) -> None:
         super().__init__()
         self.preset = preset
-        backbone = timm.create_model(PAPER_BACKBONE if preset == "paper" else COMPACT_BACKBONE, pretrained=pretrained)
+        backbone = start.backbone(PAPER_BACKBONE if preset == "paper" else COMPACT_BACKBONE, pretrained)
         stages = list(backbone.get_submodule("blocks").children())
         stages, channels, width = (stages, 256, 1280) if preset == "paper" else (stages[:-1], 112, 256)
         if attention == "dual":
@@ -67,7 +69,7 @@ class Classifier(nn.Module):
         self.decide = nn.Sequential(nn.Dropout(0.2), nn.Linear(width, 2))
 
     def forward(self, rgb: Tensor) -> Tensor:
-        features = self.widen(self.stages((rgb - 115) / 58))
+        features = self.widen(self.stages(centred(rgb)))
         pooled = features.mean((2, 3))
         if self.preset == "compact":
             pooled = (pooled + features.amax((2, 3))) / 2

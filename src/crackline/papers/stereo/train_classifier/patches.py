@@ -1,6 +1,5 @@
 """Patches from `crack` and `none` folders, and the batches that are drawn from them."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +11,10 @@ from crackline.errors import UsageError
 from crackline.geometry import Ints, Pixels, heading
 from crackline.io.colour import to_linear, to_srgb
 from crackline.io.folders import files_below
+from crackline.io.labels.sources import held_out
 from crackline.io.photos import read_photo
 from crackline.papers.stereo.screen import shrink_patch
+from crackline.papers.stereo.train_classifier.settings import Schedule
 from crackline.synth.camera import Camera
 from crackline.synth.cracks import crack_shape
 from crackline.synth.noise import Rng, log_uniform
@@ -39,12 +40,10 @@ class Patches:
 
     def split(self, validation_share: float) -> tuple["Patches", "Patches"]:
         """Training and validation patches. Whole source photos are held out, the same ones for every seed."""
-        photos = sorted(set(self.sources), key=lambda name: (zlib.crc32(name.encode()), name))
-        if len(photos) < 2:
+        if not (aside := held_out(self.sources, validation_share)):
             raise UsageError("training needs patches from at least two source photos, so that one can be held out")
-        held_out = set(photos[: max(1, round(validation_share * len(photos)))])
-        training = [i for i, source in enumerate(self.sources) if source not in held_out]
-        return self.subset(training), self.subset([i for i, source in enumerate(self.sources) if source in held_out])
+        training = [i for i, source in enumerate(self.sources) if source not in aside]
+        return self.subset(training), self.subset([i for i, source in enumerate(self.sources) if source in aside])
 
 
 def read_patches(folder: Path, side_px: int) -> Patches:
@@ -65,19 +64,25 @@ def read_patches(folder: Path, side_px: int) -> Patches:
     return Patches(rgb, np.array([cracked for _, cracked in files]), sources)
 
 
-def draw_batch(
-    rng: Rng, sets: Sequence[Patches], shares: Sequence[float], count: int, rendered_share: float
-) -> tuple[Pixels, Ints]:
+@dataclass(frozen=True)
+class Batches:
     """Turned and relit patches. A share of the crack-free ones get a rendered crack, or become a rendered wall."""
-    pictures, labels = [], []
-    for index in rng.choice(len(sets), count, p=np.divide(shares, sum(shares))):
-        pick = rng.integers(len(sets[index]))
-        rgb, cracked = sets[index].rgb[pick], bool(sets[index].cracked[pick])
-        if not cracked and rng.random() < rendered_share:
-            rgb, cracked = _rendered(rng, rgb)
-        pictures.append(_varied(rng, rgb))
-        labels.append(int(cracked))
-    return np.stack(pictures), np.array(labels)
+
+    sets: Sequence[Patches]
+    shares: Sequence[float]
+    schedule: Schedule
+    seed: int
+
+    def __getitem__(self, step: int) -> tuple[Pixels, Ints]:
+        rng, pictures, labels = np.random.default_rng([self.seed, step]), [], []
+        for index in rng.choice(len(self.sets), self.schedule.batch, p=np.divide(self.shares, sum(self.shares))):
+            pick = rng.integers(len(self.sets[index]))
+            rgb, cracked = self.sets[index].rgb[pick], bool(self.sets[index].cracked[pick])
+            if not cracked and rng.random() < self.schedule.rendered_share:
+                rgb, cracked = _rendered(rng, rgb)
+            pictures.append(_varied(rng, rgb))
+            labels.append(int(cracked))
+        return np.stack(pictures), np.array(labels)
 
 
 def _rendered(rng: Rng, background: Pixels) -> tuple[Pixels, bool]:

@@ -1,96 +1,64 @@
 """Training a screening classifier from start to exported model."""
 
-import dataclasses
-import io
-import json
-import time
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import torch
-from jinja2 import Environment, PackageLoader
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor, nn
 
 from crackline.errors import UsageError
-from crackline.io.atomic import write_atomic
-from crackline.models.card import CARD_FILE, NETWORK_FILE
 from crackline.papers.stereo.screen import ClassifierCard, PatchSet
-from crackline.papers.stereo.train_classifier.fit import SCHEDULES, accuracy, fit
-from crackline.papers.stereo.train_classifier.network import Classifier, Preset
+from crackline.papers.stereo.train_classifier.network import Classifier
 from crackline.papers.stereo.train_classifier.patches import read_patches
-from crackline.train.run import CHECKPOINT_FILE
+from crackline.papers.stereo.train_classifier.run import ClassifierLog, ClassifierRun
+from crackline.papers.stereo.train_classifier.settings import ClassifierSettings
+from crackline.train.export import count_weights, onnx_bytes, write_network
+from crackline.train.folder import write_card
+from crackline.train.loop import OnProgress
+from crackline.train.start import begin, earlier_model, load_weights
 
-_CHECKPOINT_STEPS = 100
 _VALIDATION_SHARE = 0.1
 
 
 def train_classifier(
     folders: Sequence[Path],
     out: Path,
+    settings: ClassifierSettings,
     *,
-    preset: Preset = "compact",
-    shares: Sequence[float] = (),
     credits: Sequence[str] = (),
-    epochs: float | None = None,
-    side_px: int = 224,
-    pretrained: bool = True,
-    seed: int = 0,
-    minutes: float | None = None,
-    on_progress: Callable[[int, int, float], None] = lambda *_: None,
+    on_progress: OnProgress = lambda _: None,
 ) -> ClassifierCard:
-    """Train on folders that hold `crack/` and `none/`, to the last epoch or for `minutes`, and export into `out`.
+    """Train on folders that hold `crack/` and `none/`, or resume the run in `out`, and export there.
 
-    `shares` says how often each folder is drawn from, and `credits` whose it is and on what terms. A checkpoint in
-    `out` is resumed. `on_progress` gets the step, the last step and the recent mean loss.
+    `credits` says whose each folder is, and on what terms.
     """
-    if any(given and len(given) != len(folders) for given in (shares, credits)) or not all(s > 0 for s in shares):
-        raise UsageError("give one positive share, and one credit, for each folder, or none at all")
-    schedule = dataclasses.replace(SCHEDULES[preset], epochs=epochs or SCHEDULES[preset].epochs, seed=seed)
-    if not pretrained:
-        schedule = dataclasses.replace(schedule, frozen_stages=0)
-    resumed = (out / CHECKPOINT_FILE).exists()
-    if not resumed and out.exists() and any(out.iterdir()):
-        raise UsageError(f"{out} is not empty and holds no checkpoint. Choose a new folder for the model")
-    # EfficientNetV2 is trained on smaller pictures than it is run on. Ours then sees a 256 px tile unshrunk.
-    run_side_px = side_px * 8 // 7 if preset == "compact" else side_px
-    training = [read_patches(folder, side_px).split(_VALIDATION_SHARE)[0] for folder in folders]
-    run = json.dumps([preset, side_px, pretrained, seed, list(shares), [len(patches) for patches in training]])
+    if any(given and len(given) != len(folders) for given in (settings.share, credits)):
+        raise UsageError("give one share, and one credit, for each folder, or none at all")
+    log, is_compact = ClassifierLog.opened(out, settings), settings.preset == "compact"
+    network = Classifier(settings.preset, pretrained=begin(log), warm=is_compact)
+    if earlier := earlier_model(log, ClassifierCard):
+        load_weights(network, earlier[0])
+    training = [read_patches(folder, settings.side_px).split(_VALIDATION_SHARE)[0] for folder in folders]
+    log.note_pictures(out, [len(patches) for patches in training])
 
-    torch.manual_seed(seed)
-    try:
-        network = Classifier(preset, pretrained=pretrained and not resumed, warm=preset == "compact")
-    except OSError as error:
-        raise UsageError(f"the ImageNet weights could not be downloaded ({error}). Try --no-pretrained") from error
-    step = _resume(network, run, out) if resumed else 0
-    last_step, began, losses = schedule.steps(training), time.monotonic(), []
-    for loss in fit(network, training, shares or [len(patches) for patches in training], schedule, step):
-        step += 1
-        losses.append(loss)
-        out_of_time = minutes is not None and time.monotonic() - began > 60 * minutes
-        if out_of_time or step % _CHECKPOINT_STEPS == 0 or step == last_step:
-            tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
-            write_atomic(out / CHECKPOINT_FILE, save(tensors, {"run": run, "step": str(step)}))
-            on_progress(step, last_step, float(np.mean(losses[-_CHECKPOINT_STEPS:])))
-        if out_of_time:
-            break
-    validation = [read_patches(folder, run_side_px).split(_VALIDATION_SHARE)[1] for folder in folders]
+    run = ClassifierRun(network, log, training, settings.schedule)
+    run.train(out, on_progress)
+    # EfficientNetV2 is trained on smaller pictures than it is run on. Ours then sees a 256 px tile unshrunk.
+    side_px = settings.side_px * 8 // 7 if is_compact else settings.side_px
+    validation = [read_patches(folder, side_px).split(_VALIDATION_SHARE)[1] for folder in folders]
     card = ClassifierCard(
-        preset=preset,
-        side_px=run_side_px,
-        weights=sum(weight.numel() for weight in network.parameters()),
-        started_from="timm's ImageNet weights (Apache-2.0)" if pretrained else "random weights",
-        seed=seed,
-        steps=step,
+        preset=settings.preset,
+        side_px=side_px,
+        weights=count_weights(network),
+        started_from=log.started_from,
+        seed=settings.seed,
+        steps=log.step,
         sets=tuple(
             PatchSet(
                 name="/".join(folder.resolve().parts[-2:]),
                 training_patches=len(learnt),
                 validation_patches=len(held_out),
-                validation_accuracy=round(accuracy(network, held_out), 4),
+                validation_accuracy=round(run.accuracy(held_out), 4),
                 credit=credit,
             )
             for folder, learnt, held_out, credit in zip(
@@ -98,19 +66,10 @@ def train_classifier(
             )
         ),
     )
-    _export(network, card, out)
+    example = torch.zeros(1, side_px, side_px, 3, dtype=torch.uint8)
+    write_network(out, onnx_bytes(_Deployed(network), example, {"rgb": {}, "crack": {}}), network.state_dict())
+    write_card(card, out, __package__)
     return card
-
-
-def _resume(network: Classifier, run: str, out: Path) -> int:
-    try:
-        with safe_open(out / CHECKPOINT_FILE, "pt") as file:
-            if file.metadata().get("run") != run:
-                raise UsageError(f"{out} holds a run with other settings. Repeat its command, or choose a new folder")
-            network.load_state_dict({name: file.get_tensor(name) for name in list(file.keys())})
-            return int(file.metadata()["step"])
-    except SafetensorError as error:
-        raise UsageError(f"{out / CHECKPOINT_FILE}: damaged checkpoint: {error}") from error
 
 
 class _Deployed(nn.Module):
@@ -123,14 +82,3 @@ class _Deployed(nn.Module):
     def forward(self, rgb: Tensor) -> Tensor:
         logits: Tensor = self.network(rgb.permute(0, 3, 1, 2).float())
         return logits.softmax(1)[:, 1]
-
-
-def _export(network: Classifier, card: ClassifierCard, out: Path) -> None:
-    stream = io.BytesIO()
-    example = torch.zeros(1, card.side_px, card.side_px, 3, dtype=torch.uint8)
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(_Deployed(network).cpu().eval(), (example,), stream, opset_version=18, dynamo=False)  # type: ignore[arg-type]
-    write_atomic(out / NETWORK_FILE, stream.getvalue())
-    templates = Environment(loader=PackageLoader(__package__, "."), trim_blocks=True, keep_trailing_newline=True)
-    write_atomic(out / "MODEL_CARD.md", templates.get_template("model_card.md.jinja").render(card=card))
-    write_atomic(out / CARD_FILE, card.model_dump_json(indent=1) + "\n")

@@ -1,6 +1,6 @@
 """The tunnel paper's experiments, each as tables and figures on one page."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from crackline.errors import UsageError
 from crackline.papers.page import Page
@@ -23,8 +23,8 @@ STUDIES: dict[str, tuple[str, Callable[[Bench, Page], None]]] = {
 }
 
 
-def run_studies(bench: Bench, names: Sequence[str] = (), on_done: Callable[[Page], None] = lambda _: None) -> Page:
-    """Run the named studies, or all. `on_done` gets the page so far after each, so that a long run can be saved."""
+def run_studies(bench: Bench, names: Sequence[str] = ()) -> Iterator[Page]:
+    """Run the named studies, or all. Yields the page so far after each, so that a long run can be saved."""
     if unknown := [name for name in names if name not in STUDIES]:
         raise UsageError(f"no study is named {unknown[0]}. Choose from {', '.join(STUDIES)}")
     page = Page("The tunnel paper's experiments")
@@ -37,5 +37,4 @@ def run_studies(bench: Bench, names: Sequence[str] = (), on_done: Callable[[Page
         title, study = STUDIES[name]
         page.heading(title)
         study(bench, page)
-        on_done(page)
-    return page
+        yield page

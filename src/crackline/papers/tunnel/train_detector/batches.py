@@ -12,6 +12,7 @@ from crackline.io.labels.shapes import JOIN_GAP_PX, SHORTEST_CRACK_PX, Boxes, bo
 from crackline.papers.tunnel.augment import DISTURBANCES, Rng, disturb
 from crackline.papers.tunnel.detector import squared
 from crackline.papers.tunnel.train_detector.settings import DetectorSettings
+from crackline.train.labelled_sets import LabelledSet
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,13 @@ class Example:
 
     def resized(self, side_px: int) -> tuple[Pixels, Boxes]:
         return squared(self.rgb, side_px), self.boxes * side_px / (self.rgb.shape[1::-1] * 2)
+
+
+@dataclass(frozen=True)
+class Split:
+    entry: LabelledSet
+    training: list[Example]
+    validation: list[Example]
 
 
 def load_example(item: Labelled, side_px: int) -> Example:

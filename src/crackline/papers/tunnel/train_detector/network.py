@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import cast
 
-import timm
 import torch
 from torch import Tensor, nn
 from torchvision.models.detection import FasterRCNN
@@ -12,7 +11,8 @@ from torchvision.models.detection.faster_rcnn import FastRCNNPredictor, TwoMLPHe
 from torchvision.ops import roi_align
 
 from crackline.papers.tunnel.cards import DetectorDesign
-from crackline.train.unet import STRIDE_PX, Context, UNet
+from crackline.train import start
+from crackline.train.unet import STRIDE_PX, CompactUNet, Context
 
 PAPER_ENCODER = "resnet50.a1_in1k"
 _IMAGENET_MEAN, _IMAGENET_SD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
@@ -57,7 +57,7 @@ class CompactBackbone(nn.Module):
 
     def __init__(self, *, pretrained: bool) -> None:
         super().__init__()
-        segmenter = UNet("compact", pretrained=pretrained)
+        segmenter = CompactUNet(pretrained=pretrained)
         self.standardise, self.encoder = segmenter.standardise, segmenter.encoder
         self.from_fine = nn.Conv2d(64, _WIDTH, 2, stride=2, bias=False)
         self.from_coarse = nn.Conv2d(64, _WIDTH, 1, bias=False)
@@ -84,7 +84,7 @@ class CompactBackbone(nn.Module):
 
 def _paper_parts(pretrained: bool) -> tuple[nn.Module, nn.Module, int]:
     """ResNet-50 to the end of its third stage (MATLAB's activation_40_relu); the fourth, as RoI head; its width."""
-    resnet = timm.create_model(PAPER_ENCODER, pretrained=pretrained)
+    resnet = start.backbone(PAPER_ENCODER, pretrained)
     *early, fourth, pool, classifier = resnet.children()
     backbone = nn.Sequential(*early)
     width = cast(int, classifier.in_features)

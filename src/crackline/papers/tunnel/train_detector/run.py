@@ -1,108 +1,88 @@
-"""The state of a detector's training, and its checkpoint."""
+"""A detector's training run."""
 
 import copy
-from pathlib import Path
+import math
+from collections.abc import Sequence
 
+import numpy as np
 import torch
-from pydantic import BaseModel
+from torch import Tensor
 
-from crackline.errors import UsageError
-from crackline.geometry import Floats, Pixels
-from crackline.io.labels.shapes import Boxes
-from crackline.papers.tunnel.cards import DataRecord, DetectorDesign, DetectorProgress
+from crackline.papers.tunnel.box_scores import Matches, match_boxes
+from crackline.papers.tunnel.cards import DetectorCheck, DetectorDesign
+from crackline.papers.tunnel.train_detector.batches import Batches, Example, Split
 from crackline.papers.tunnel.train_detector.network import Detector
 from crackline.papers.tunnel.train_detector.settings import DetectorSettings
-from crackline.train.checkpoint import read_checkpoint, restore, write_checkpoint
-from crackline.train.run import CHECKPOINT_FILE
+from crackline.train.checkpoint import Log
+from crackline.train.loop import Run, chosen, decay_groups, has_bfloat16, ramp
+
+_CHECKS = 6
 
 
-class Log(BaseModel):
+class DetectorLog(Log):
+    kind = "detector"
     settings: DetectorSettings
-    design: DetectorDesign
-    sets: tuple[DataRecord, ...]
-    started_from: str
-    settled_stages: int
-    steps: int
-    step: int = 0
-    history: list[DetectorProgress] = []
+    design: DetectorDesign | None = None
+    """Its anchors come from the pictures, so a new run has none yet."""
+    settled_stages: int = 0
+    history: tuple[DetectorCheck, ...] = ()
 
 
-def learning_rate(settings: DetectorSettings, step: int, steps: int) -> float:
-    """The paper's falls tenfold after each third of the run (10 of its 30 epochs). The compact one ramps."""
-    if settings.preset == "paper":
-        return settings.learning_rate * 0.1 ** (3 * step // steps)
-    return settings.learning_rate * min(1, (step + 1) / min(100, 0.1 * steps), (steps - step) / (0.7 * steps))
-
-
-class Run:
+class DetectorRun(Run):
     """The network being trained, and the best that validation has seen of it."""
 
-    def __init__(self, network: Detector, log: Log) -> None:
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self.network, self.log = network.to(self.device), log
-        settings = log.settings
-        self.optimiser: torch.optim.Optimizer
-        if settings.preset == "paper":
-            self.optimiser = torch.optim.SGD(
-                network.parameters(), momentum=settings.momentum, weight_decay=settings.weight_decay, fused=True
-            )
+    log: DetectorLog
+
+    def __init__(self, network: Detector, log: DetectorLog, splits: Sequence[Split]) -> None:
+        super().__init__(network, log)
+        self.network, self.splits, self.settings = network, splits, log.settings
+        momentum, decay = self.settings.momentum, self.settings.weight_decay
+        if self.settings.preset == "paper":
+            self.optimiser = torch.optim.SGD(network.parameters(), momentum=momentum, weight_decay=decay, fused=True)
         else:
             network.settle(log.settled_stages)
-            network.rcnn.backbone.mixed_precision = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-            groups = [
-                {"params": [each for each in network.parameters() if (each.ndim > 1) == decays], "weight_decay": decay}
-                for decays, decay in ((True, settings.weight_decay), (False, 0.0))
-            ]
-            self.optimiser = torch.optim.AdamW(groups, betas=(settings.momentum, 0.99), foreach=True)
-        self.best: Detector = copy.deepcopy(network)
+            network.rcnn.backbone.mixed_precision = has_bfloat16(self.device)
+            self.optimiser = torch.optim.AdamW(decay_groups(network, decay), betas=(momentum, 0.99), foreach=True)
+            self.clip_norm = 3.0
+        self.best = self.networks["best"] = copy.deepcopy(network)
+        self.batches = Batches([each.training for each in splits], [each.entry.share for each in splits], self.settings)
+        self.steps = self.settings.total_steps(len(self.batches.examples))
+        self.check_every = math.ceil(self.steps / _CHECKS)
 
-    def learn(self, pictures: Pixels, boxes: list[Boxes]) -> float:
-        """One step. Returns Eq 4's sum."""
-        torch.manual_seed(self.log.settings.seed + self.log.step)  # anchors and RoIs are sampled
-        for group in self.optimiser.param_groups:
-            group["lr"] = learning_rate(self.log.settings, self.log.step, self.log.steps)
-        losses = self.network.train().losses(
-            torch.from_numpy(pictures).to(self.device),
-            [torch.tensor(each, dtype=torch.float32, device=self.device) for each in boxes],
-        )
-        loss = torch.stack(list(losses.values())).sum()
-        if not loss.isfinite():
-            raise UsageError(f"training diverged at step {self.log.step}. Lower the learning rate")
-        self.optimiser.zero_grad()
-        loss.backward()
-        if self.log.settings.preset == "compact":
-            torch.nn.utils.clip_grad_norm_(self.network.parameters(), 3.0, foreach=True)
-        self.optimiser.step()
-        self.log.step += 1
-        return loss.item()
+    def learning_rate(self, step: int) -> float:
+        """The paper's falls tenfold after each third of the run (10 of its 30 epochs)."""
+        factor = 0.1 ** (3 * step // self.steps) if self.settings.preset == "paper" else ramp(step, self.steps)
+        return self.settings.learning_rate * factor
+
+    def loss(self, pictures: Tensor, boxes: Sequence[Tensor]) -> Tensor:
+        """Eq 4's sum."""
+        losses = self.network.losses(pictures.to(self.device), [each.float().to(self.device) for each in boxes])
+        return torch.stack(list(losses.values())).sum()
 
     @torch.no_grad()
-    def detect(self, network: Detector, picture: Pixels) -> tuple[Boxes, Floats]:
-        boxes, confidence = network.eval()(torch.tensor(picture, device=self.device))
-        return boxes.cpu().numpy(), confidence.cpu().numpy()
+    def matches(self, network: Detector, examples: Sequence[Example]) -> Matches:
+        pictures = []
+        for rgb, labels in (example.resized(self.settings.input_px) for example in examples):
+            boxes, confidence = network.eval()(torch.tensor(rgb, device=self.device))
+            pictures.append((boxes.cpu().numpy(), confidence.cpu().numpy(), labels))
+        return match_boxes(pictures)
 
-    @property
-    def chosen(self) -> DetectorProgress:
-        """The paper keeps its last epoch."""
-        if self.log.settings.preset == "paper":
-            return self.log.history[-1]
-        return max(reversed(self.log.history), key=lambda progress: progress.score)
-
-    def record(self, progress: DetectorProgress) -> None:
-        self.log.history.append(progress)
-        if self.chosen is progress:
+    def check(self, loss: float) -> float:
+        scored = [split for split in self.splits if any(len(example.boxes) for example in split.validation)]
+        scores = {split.entry.name: self.matches(self.network, split.validation).average_precision for split in scored}
+        check = DetectorCheck(
+            step=self.log.step,
+            minutes=self.log.minutes,
+            loss=round(loss, 4),
+            average_precision={name: round(score, 4) for name, score in scores.items()},
+            score=round(float(np.average(list(scores.values()), weights=[split.entry.share for split in scored])), 4),
+        )
+        self.log.history += (check,)
+        if self.chosen is check:
             self.best.load_state_dict(self.network.state_dict())
+        return check.score
 
     @property
-    def _networks(self) -> dict[str, Detector]:
-        return {"network": self.network, "best": self.best}
-
-    def save(self, folder: Path) -> None:
-        write_checkpoint(folder / CHECKPOINT_FILE, self._networks, self.optimiser, "detector", self.log)
-
-    @classmethod
-    def load(cls, folder: Path) -> "Run":
-        log, states = read_checkpoint(folder / CHECKPOINT_FILE, "detector", Log)
-        run = cls(Detector(log.design), log)
-        restore(run._networks, run.optimiser, states)
-        return run
+    def chosen(self) -> DetectorCheck:
+        """The paper keeps its last epoch."""
+        return chosen(self.log.history, keep_last=self.settings.preset == "paper")

@@ -1,19 +1,22 @@
 """The two presets. `paper` holds every constant of the tunnel paper's section 3.1."""
 
-from typing import Any, Literal
+from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
-from crackline.errors import UsageError, explain
 from crackline.papers.tunnel.cards import DetectorDesign
+from crackline.train.settings import Preset, RunSettings
 
 
-class DetectorSettings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    preset: Literal["compact", "paper"] = "paper"
+class DetectorSettings(RunSettings):
+    start: str | Path = "imagenet"
+    """The first weights: bundled, imagenet, random, a detector's folder, segmenter or segmenter:FOLDER."""
+    preset: Preset = "paper"
+    """paper is ResNet-50, and wants a GPU."""
     seed: int = Field(2024, ge=0)
     input_px: int = Field(512, ge=32, multiple_of=32)
+    """Pictures are resized to this square."""
     anchors: int = Field(9, gt=0)
     epochs: int = Field(30, gt=0)
     steps: int | None = Field(None, gt=0)
@@ -40,25 +43,23 @@ class DetectorSettings(BaseModel):
         return DetectorDesign(anchors_px=anchors_px, **self.model_dump(include=set(DetectorDesign.model_fields)))
 
 
-_COMPACT = {
-    "input_px": 384,
-    "batch": 4,
-    "learning_rate": 0.0015,
-    "weight_decay": 0.05,
-    "positive_iou": 0.5,
-    "negative_iou": 0.5,
-    "suppression_iou": 0.3,
-    "confidence": None,
-    "pooled_cells": 7,
-    "rois_per_image": 32,
-    "proposals": 64,
-}
+_COMPACT = DetectorSettings(
+    start="bundled",
+    preset="compact",
+    input_px=384,
+    batch=4,
+    learning_rate=0.0015,
+    weight_decay=0.05,
+    positive_iou=0.5,
+    negative_iou=0.5,
+    suppression_iou=0.3,
+    confidence=None,
+    pooled_cells=7,
+    rois_per_image=32,
+    proposals=64,
+)
 
 
-def detector_settings(preset: str = "compact", **changes: Any) -> DetectorSettings:
-    """A preset, with any changes that are not None."""
-    given = {name: value for name, value in changes.items() if value is not None}
-    try:
-        return DetectorSettings.model_validate({"preset": preset} | (_COMPACT if preset == "compact" else {}) | given)
-    except ValidationError as error:
-        raise UsageError(explain(error)) from error
+def detector_settings(preset: str | None = None, **changes: Any) -> DetectorSettings:
+    """A preset, by default the compact one, with any changes that are not None."""
+    return (DetectorSettings() if preset == "paper" else _COMPACT).changed(preset=preset, **changes)

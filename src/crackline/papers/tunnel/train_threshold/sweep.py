@@ -14,7 +14,7 @@ from crackline.io.photos import Photo, read_photo, write_picture
 from crackline.io.tables import write_table
 from crackline.papers.tunnel.features import binarise, to_grey
 from crackline.papers.tunnel.train_threshold.references import iou_by_level
-from crackline.train.labelled_sets import refuse_used_folder
+from crackline.train.folder import refuse_used_folder
 
 THRESHOLDS_FILE = "thresholds.csv"
 _PANEL_PX, _COLUMNS, _CAPTION_PX, _FRAME_PX = 400, 7, 26, 4

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from training_sets import wall
 
 from crackline.errors import UsageError
 from crackline.io.labels.shapes import boxes_from_mask, boxes_mask
@@ -9,6 +10,7 @@ from crackline.papers.tunnel.features import grey_features, to_grey
 from crackline.papers.tunnel.finder import load_rule
 from crackline.papers.tunnel.train_threshold.records import build_records
 from crackline.papers.tunnel.train_threshold.references import best_threshold, read_thresholds
+from crackline.papers.tunnel.train_threshold.settings import ThresholdSettings
 from crackline.papers.tunnel.train_threshold.sweep import sweep_picture, threshold_steps
 from crackline.papers.tunnel.train_threshold.trainer import train_threshold
 from crackline.train.labelled_sets import labelled_sets
@@ -21,7 +23,7 @@ def readings(tmp_path, text):
     return read_thresholds(tmp_path / "t.csv", NAMES)
 
 
-def test_the_reference_is_the_best_of_all_thresholds(wall):
+def test_the_reference_is_the_best_of_all_thresholds():
     rgb, mask = wall(2)
     grey = to_grey(rgb)
     ious = [((grey <= level) & mask).sum() / ((grey <= level) | mask).sum() for level in range(256)]
@@ -59,7 +61,7 @@ def test_a_bad_reading_is_named(tmp_path, row, cause):
         readings(tmp_path, f"image,threshold\n{row}")
 
 
-def test_a_tunnel_is_taught_from_boxes_and_readings_alone(cli, wall, tmp_path):
+def test_a_tunnel_is_taught_from_boxes_and_readings_alone(cli, tmp_path):
     rows = ["image,reading 1,reading 2"]
     for seed in range(24):
         rgb, mask = wall(seed)
@@ -102,9 +104,8 @@ def test_records_keep_every_original_and_fill_up_with_copies(walls):
 
 
 def test_the_paper_preset_thresholds_the_whole_picture_and_learns(walls, tmp_path):
-    card = train_threshold(
-        labelled_sets([walls / "train"]), tmp_path / "model", preset="paper", evaluations=100, records=60
-    )
+    settings = ThresholdSettings(preset="paper", evaluations=100, records=60)
+    card = train_threshold(labelled_sets([walls / "train"]), tmp_path / "model", settings)
     rule = load_rule(tmp_path / "model")
     assert (card.region, rule.region, rule.darkness_range) == ("whole", "whole", None)
     records = build_records(labelled_sets([walls / "train"]), 0, seed=0)
@@ -122,7 +123,7 @@ def test_the_sweep_shows_each_threshold_and_frames_the_best():
     assert [step for step, panel in zip(threshold_steps(), panels, strict=True) if panel[0, 0, 1] < 99] == [0.44]
 
 
-def test_a_bad_photo_fails_alone_in_a_sweep(cli, wall, tmp_path):
+def test_a_bad_photo_fails_alone_in_a_sweep(cli, tmp_path):
     write_picture(tmp_path / "photos/a.png", wall(0)[0])
     (tmp_path / "photos/b.jpg").touch()
     status, printed = cli("sweep", tmp_path / "photos", "--out", tmp_path / "out", "--last", 0.24)

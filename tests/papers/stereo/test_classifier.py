@@ -2,26 +2,18 @@ import numpy as np
 import pytest
 import timm
 import torch
+from safetensors.torch import load_file
+from training_sets import write_patches
 
 from crackline.errors import UsageError
-from crackline.io.photos import read_photo, write_picture
-from crackline.papers.stereo.screen import BUNDLED_CLASSIFIER, Screen
-from crackline.papers.stereo.studies.attention import study_attention
-from crackline.papers.stereo.studies.chain import VIEWS, study_stereo
+from crackline.io.photos import read_photo
+from crackline.models.card import BUNDLED, WEIGHTS_FILE
+from crackline.papers.stereo.screen import Screen
 from crackline.papers.stereo.train_classifier.network import Classifier, DualAttention
 from crackline.papers.stereo.train_classifier.patches import read_patches
+from crackline.papers.stereo.train_classifier.settings import ClassifierSettings
 from crackline.papers.stereo.train_classifier.trainer import train_classifier
 from crackline.synth import crack_shape, render
-
-
-def write_patches(folder, count=12):
-    rng = np.random.default_rng(0)
-    for index in range(count):
-        for name in ("Positive", "Negative"):
-            patch = rng.integers(140, 180, (48, 48, 3), np.uint8)
-            if name == "Positive":
-                patch[:, (x := rng.integers(4, 38)) : x + 6] = 20
-            write_picture(folder / name / f"photo{index // 2}-{index}.png", patch)
 
 
 def test_the_paper_preset_is_table_1():
@@ -54,46 +46,25 @@ def test_validation_holds_out_whole_photos(tmp_path):
     assert not set(training.sources) & set(validation.sources)
 
 
-def test_training_learns_resumes_and_exports(tmp_path):
-    write_patches(tmp_path / "set")
-    options = {"epochs": 20, "side_px": 32, "pretrained": False}
-    assert train_classifier([tmp_path / "set"], tmp_path / "model", minutes=0, **options).steps == 1
-    card = train_classifier([tmp_path / "set"], tmp_path / "model", **options)
-    assert card.steps == 25
+def test_training_learns_and_its_model_can_start_another(tmp_path):
+    folders, settings = [write_patches(tmp_path / "set")], ClassifierSettings(start="random", epochs=20, side_px=32)
+    assert train_classifier(folders, tmp_path / "model", settings).steps == 25
     screen = Screen(tmp_path / "model")
     cracked, sound = (
         np.array([screen.patch_probability(read_photo(file).rgb) for file in (tmp_path / "set" / name).iterdir()])
         for name in ("Positive", "Negative")
     )
     assert np.mean(cracked[:, None] > sound) > 0.9
-    with pytest.raises(UsageError, match="other settings"):
-        train_classifier([tmp_path / "set"], tmp_path / "model", seed=1, **options)
-    with pytest.raises(UsageError, match="not empty"):
-        train_classifier([tmp_path / "set"], tmp_path / "set", **options)
+
+    train_classifier(folders, tmp_path / "next", settings.changed(start=tmp_path / "model", epochs=0.1, seed=1))
+    first, second = (load_file(tmp_path / name / WEIGHTS_FILE) for name in ("model", "next"))
+    assert 0 < (first["widen.0.weight"] - second["widen.0.weight"]).abs().max() < 1e-3
+    with pytest.raises(UsageError, match="can be run but not trained further"):
+        train_classifier(folders, tmp_path / "last", settings.changed(start="bundled"))
 
 
 def test_the_bundled_screen_finds_a_thin_crack_in_a_corner():
     rng, screen = np.random.default_rng(0), Screen()
     assert screen.has_crack(render(rng, (640, 480), [crack_shape(rng, (480, 470), (630, 340), 1.5)]).rgb)
     assert not screen.has_crack(render(rng, (640, 480), []).rgb)
-    assert sum(file.stat().st_size for file in BUNDLED_CLASSIFIER.iterdir()) <= 15e6
-
-
-def test_the_attention_study_fills_both_tables(tmp_path):
-    for split in ("train", "test"):
-        write_patches(tmp_path / split, 2)
-    choices, attention = study_attention(tmp_path, side_px=48, epochs=0.5, pretrained=False).tables
-    assert (len(choices.rows), len(attention.rows)) == (5, 3)
-    assert choices.rows[1][1] == attention.rows[1][1]  # one run, shown in both
-    assert {row[1] for row in choices.rows} <= {0, 25, 50, 75, 100}
-
-
-def test_the_stereo_study_shows_what_tilt_does_to_mean_depth(monkeypatch):
-    monkeypatch.setattr(
-        "crackline.papers.stereo.studies.chain.VIEWS", {name: VIEWS[name] for name in ("Flat, 0°", "Tunnel, 35°")}
-    )
-    errors, widths = study_stereo(1).tables
-    assert errors.cell("Tunnel, 35°, ours", "Length %") < 2
-    assert errors.cell("Tunnel, 35°, ours", "Angle °") < 1 < errors.cell("Tunnel, 35°, paper's", "Angle °")
-    assert len(widths.rows) == 5
-    assert max(abs(row[-2]) for row in widths.rows) < 1.4  # each edge is rounded to a pixel of 0.96 mm
+    assert sum(file.stat().st_size for file in BUNDLED.with_name("classifier").iterdir()) <= 15e6

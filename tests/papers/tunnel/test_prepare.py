@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+from training_sets import wall
 
 from crackline.io.labels import read_labels
 from crackline.io.photos import write_picture
@@ -11,14 +12,14 @@ from crackline.papers.tunnel.augment import DISTURBANCES, disturb
 
 
 @pytest.mark.parametrize("kind", DISTURBANCES)
-def test_a_disturbance_changes_the_picture_and_leaves_the_crack_where_it_was(wall, kind):
+def test_a_disturbance_changes_the_picture_and_leaves_the_crack_where_it_was(kind):
     rgb, mask = wall(1)
     altered = disturb(rgb, kind, np.random.default_rng(0))
     assert not np.array_equal(altered, rgb)
     assert altered[mask].mean() < altered[~mask].mean() - 15
 
 
-def test_copies_follow_their_source_photo_and_saturated_ones_are_dropped(cli, wall, tmp_path):
+def test_copies_follow_their_source_photo_and_saturated_ones_are_dropped(cli, tmp_path):
     source, rows = tmp_path / "隧道", ["image,source_photo"]
     for index in range(8):
         rgb, mask = wall(index)

@@ -4,7 +4,6 @@ from drawing import angle_between, mask_of, ray, scene_of, stroke
 
 import crackline
 from crackline.papers.stereo.measures import measure_as_paper, to_mm
-from crackline.papers.stereo.studies.widths import study_widths
 from crackline.scale.plane import uniform
 from crackline.trace import trace
 
@@ -60,9 +59,3 @@ def test_the_papers_measures_can_be_chosen():
     scene = scene_of([stroke((250, 50), (250, 450), width=3)])
     (crack,) = crackline.inspect(scene.rgb, masks=scene.mask(9), measures="min-distance").cracks
     assert (crack.max_width_px, crack.width_quality, crack.max_width_low_px) == (8, "from mask", None)
-
-
-def test_the_study_shows_what_masks_do_to_thin_cracks():
-    maximum = study_widths(cracks=1).tables[0]
-    assert maximum.cell("abrupt widening, 3 to 15 px", "image") < 6
-    assert maximum.cell("plain, 0.5 to 2 px", "min-distance") > maximum.cell("plain, 0.5 to 2 px", "image")

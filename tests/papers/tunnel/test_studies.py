@@ -1,14 +1,18 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from crackline.papers.page import Page
+from crackline.papers.tunnel.delm import Fitness
 from crackline.papers.tunnel.prepare import prepare
-from crackline.papers.tunnel.studies import PAPER_SIZE, Bench, Size, run_studies
+from crackline.papers.tunnel.studies import PAPER_SIZE, Bench, Size, run_studies, searches
 from crackline.papers.tunnel.studies.pixels import CONDITIONS, conditions, imaging_measures, one_for_each_source
 from crackline.papers.tunnel.studies.searches import paired_p
 from crackline.papers.tunnel.studies.sensitivity import PAPER_RANGES, first_order_indices
 from crackline.papers.tunnel.train_threshold.records import build_records
+from crackline.papers.tunnel.train_threshold.search import Choice
 from crackline.train.labelled_sets import labelled_sets
 
 TINY = Size(
@@ -17,7 +21,7 @@ TINY = Size(
 
 
 def test_every_study_on_rendered_walls(walls):
-    page = run_studies(Bench(labelled_sets([walls / "train"]), labelled_sets([walls / "test"]), TINY))
+    *_, page = run_studies(Bench(labelled_sets([walls / "train"]), labelled_sets([walls / "test"]), TINY))
 
     def table(title):
         return next(each for each in page.tables if title in each.title)
@@ -30,7 +34,7 @@ def test_every_study_on_rendered_walls(walls):
     assert len(table("Threshold prediction").rows) == 12 + 2
     assert table("Threshold prediction").cell("WOO-DELM", "R², test") > 0.7
     assert table("Table 2").cell("Detected boxes", "RMSE") < 0.05
-    assert [row[:2] for row in table("Table 1").rows] == [("WOO", 20), ("Grid search", 20), ("Random search", 20)]
+    assert all(mean("Table 1", row, "Test RMSE") < 0.05 for row in ("WOO", "Grid search", "Random search"))
     assert mean("Image means", "Best threshold, by the label", "IoU") >= mean("Image means", "WOO-DELM", "IoU") > 0.6
     html = page.html()
     assert all(f"Figure {number}:" in html for number in (2, 3, 8, 10, 11, 12, 13, 14, 15))
@@ -65,8 +69,23 @@ def test_pixels_of_a_prepared_set_are_scored_on_its_originals(walls, tmp_path):
     assert [record.picture.picture.parent.name for record in one_for_each_source(records)] == ["original"]
 
 
-def test_the_papers_figure_10_is_6_6_million_evaluations():
-    assert 8 * sum(PAPER_SIZE.populations) * PAPER_SIZE.population_iterations == 6_600_000
+def test_each_search_is_given_the_papers_evaluations(walls, monkeypatch):
+    asked = []
+
+    def choose(_fitness, method, budget, seed, population=None):
+        asked.append((method, budget, seed, population))
+        return Choice(1.0, 1, abs((population or 0) - 50))
+
+    monkeypatch.setattr(searches, "choose", choose)
+    monkeypatch.setattr(Fitness, "__call__", lambda *_: 0)
+    bench = Bench(labelled_sets([walls / "train"]), labelled_sets([walls / "test"]), replace(PAPER_SIZE, records=0))
+    searches.populations(bench, page := Page(""))
+    assert sum(budget for _, budget, *_ in asked) == 6_600_000
+    assert ("woo", 50 * 500, 2024, 50) in asked
+    assert page.tables[0].cell("WOO", "Smallest size that does best") == 50
+    asked.clear()
+    searches.equal_budget(bench, page)
+    assert asked == [(method, 1000, seed, None) for method in ("woo", "grid", "random") for seed in range(1001, 1021)]
 
 
 def test_indices_of_a_linear_model_are_its_shares_of_variance():

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from training_sets import wall
 
 import crackline
 from crackline.errors import UsageError
@@ -13,9 +14,10 @@ from crackline.evaluate.scores import count
 from crackline.io.labels import read_labels
 from crackline.io.labels.shapes import boxes_from_mask
 from crackline.io.photos import Photo, photo_from_array, write_picture
+from crackline.models.card import open_model
 from crackline.notices import NoBox
 from crackline.papers.tunnel.box_scores import box_iou
-from crackline.papers.tunnel.cards import ThresholdCard, open_model
+from crackline.papers.tunnel.cards import ThresholdCard
 from crackline.papers.tunnel.delm import Delm
 from crackline.papers.tunnel.detector import BoxDetector
 from crackline.papers.tunnel.features import clean
@@ -84,7 +86,7 @@ def test_a_wild_prediction_cannot_mark_a_whole_box():
 
 
 @pytest.mark.parametrize("size", [(544, 384), (257, 420), (1400, 900)])
-def test_the_bundled_models_find_a_rendered_crack(bundled, wall, size):
+def test_the_bundled_models_find_a_rendered_crack(bundled, size):
     rgb, mask = wall(3, size, 7)
     found = bundled.find(Photo(rgb))
     assert count(found.mask, mask).iou > 0.6
@@ -111,7 +113,7 @@ def test_a_photo_with_no_box_says_what_the_method_misses(cli, tmp_path):
     assert NoBox() not in crackline.inspect(tmp_path / "a.png").inputs[0].notices
 
 
-def test_inspect_measures_and_records_without_torch(wall, tmp_path):
+def test_inspect_measures_and_records_without_torch(tmp_path):
     write_picture(tmp_path / "a.png", wall(3, (544, 384), 7)[0])
     script = "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules))\n"
     script += "from crackline.cli import main; main()"

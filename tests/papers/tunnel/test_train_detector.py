@@ -5,21 +5,21 @@ import numpy as np
 import pytest
 import timm
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 
 from crackline.errors import UsageError
 from crackline.io.labels import read_labels
 from crackline.io.labels.shapes import boxes_from_mask
-from crackline.papers.tunnel.box_scores import match_boxes
-from crackline.papers.tunnel.cards import DetectorCard, open_model
+from crackline.models.card import BUNDLED, WEIGHTS_FILE, open_model
+from crackline.papers.tunnel.cards import DetectorCard
 from crackline.papers.tunnel.detector import BoxDetector, squared
 from crackline.papers.tunnel.train_detector.anchors import cluster_anchors
-from crackline.papers.tunnel.train_detector.batches import Batches, Example
+from crackline.papers.tunnel.train_detector.batches import Batches, Example, Split
 from crackline.papers.tunnel.train_detector.network import Detector
-from crackline.papers.tunnel.train_detector.run import Log, Run, learning_rate
+from crackline.papers.tunnel.train_detector.run import DetectorLog, DetectorRun
 from crackline.papers.tunnel.train_detector.settings import detector_settings
 from crackline.papers.tunnel.train_detector.trainer import train_detector
-from crackline.train.labelled_sets import labelled_sets
+from crackline.train.labelled_sets import LabelledSet, labelled_sets
 
 SLOW = pytest.mark.skipif("CRACKLINE_SLOW" not in os.environ, reason="downloads ResNet-50; set CRACKLINE_SLOW")
 
@@ -33,6 +33,11 @@ def stroke(left, top, right, bottom, side=64):
     return rgb, np.array([[left, top, right, bottom]], float)
 
 
+def run_on(examples, network, settings):
+    split = Split(LabelledSet(name="", folder=""), examples, examples)
+    return DetectorRun(network, DetectorLog(settings=settings), [split])
+
+
 def test_anchors_find_the_shapes_that_the_boxes_have():
     rng, shapes = np.random.default_rng(0), np.array([[12, 12], [300, 20], [30, 400]])
     sizes = shapes.repeat(60, axis=0) * rng.uniform(0.9, 1.1, (180, 2))
@@ -43,10 +48,10 @@ def test_anchors_find_the_shapes_that_the_boxes_have():
 def test_the_paper_preset_is_the_papers():
     settings = detector_settings("paper")
     assert (settings.input_px, settings.anchors, settings.batch, settings.seed) == (512, 9, 2, 2024)
-    steps = settings.total_steps(pictures=20)
-    assert [learning_rate(settings, 10 * epoch, steps) for epoch in (0, 9, 10, 19, 20, 29)] == pytest.approx(
-        [1e-3, 1e-3, 1e-4, 1e-4, 1e-5, 1e-5]
-    )
+    run = run_on([None] * 20, torch.nn.Linear(1, 1), settings)
+    rates = [run.learning_rate(10 * epoch) for epoch in (0, 9, 10, 19, 20, 29)]
+    assert rates == pytest.approx([1e-3, 1e-3, 1e-4, 1e-4, 1e-5, 1e-5])
+    assert (run.steps, run.optimiser.defaults["momentum"], run.optimiser.defaults["weight_decay"]) == (300, 0.9, 1e-4)
     with torch.device("meta"):
         rcnn = Detector(settings.design(((64, 64),) * 9)).rcnn
         assert rcnn.backbone(torch.zeros(1, 3, 512, 512)).shape == (1, 1024, 32, 32)
@@ -62,22 +67,20 @@ def test_the_paper_preset_overfits_small_pictures_with_its_norms_frozen(monkeypa
     torch.manual_seed(0)
     pictures, boxes = zip(stroke(4, 6, 44, 30), stroke(30, 14, 58, 60), strict=True)
     sizes = {"input_px": 64, "pooled_cells": 4, "rois_per_image": 8, "proposals": 8}
-    settings = detector_settings("paper", learning_rate=None if whole else 0.02, **sizes)
+    settings = detector_settings("paper", steps=300, learning_rate=None if whole else 0.02, **sizes)
     design = settings.design(((40, 28), (28, 40)))
     network = Detector(design, pretrained=whole)
     norms = [layer for layer in network.modules() if isinstance(layer, torch.nn.BatchNorm2d)]
     for layer in () if whole else norms:
         layer.weight.data.clamp_(min=0.5)  # a fresh ResNet's blocks start switched off
     statistics = [layer.running_mean.clone() for layer in norms]
-    run = Run(network, Log(settings=settings, design=design, sets=(), started_from="", settled_stages=0, steps=300))
-
-    def matches():
-        return match_boxes((*run.detect(network, rgb), box) for rgb, box in zip(pictures, boxes, strict=True))
-
+    examples = [Example(rgb, box, None, 1) for rgb, box in zip(pictures, boxes, strict=True)]
+    run = run_on(examples, network, settings)
+    matches = partial(run.matches, network, examples)
     assert matches().average_precision < 1
     losses = []
     while len(losses) < 250 and not (matches().average_precision == 1 and matches().at(0.8)[1] == 1):
-        losses += [run.learn(np.stack(pictures), list(boxes)) for _ in range(10)]
+        losses += [run.learn(torch.tensor(np.stack(pictures)), list(map(torch.tensor, boxes))) for _ in range(10)]
     assert (matches().average_precision, matches().at(0.8)[1]) == (1, 1)
     assert np.mean(losses[-5:]) < 0.6 * losses[0]
     assert all(torch.equal(layer.running_mean, before) for layer, before in zip(norms, statistics, strict=True))
@@ -103,11 +106,9 @@ def test_an_epoch_shows_each_picture_once():
     assert sorted(boxes[0, 3] for step in (3, 4, 5) for boxes in batches[step][1]) == [1, 2, 3, 4, 5, 6]
 
 
-def test_fine_tuning_resumes_and_exports_what_it_trained(cli, walls, tmp_path):
+def test_fine_tuning_exports_what_it_trained(cli, walls, tmp_path):
     arguments = ["train", "detector", walls / "train", "--out", tmp_path / "model", "--input-px", 128, "--steps", 3]
-    assert cli(*arguments, "--minutes", 0)[0] == 0
-    status, printed = cli(*arguments)
-    assert (status, "Step 1:" in printed, "Step 3:" in printed) == (0, False, True)
+    assert cli(*arguments)[0] == 0
     folder, card = open_model(tmp_path / "model", DetectorCard)
     assert [progress.step for progress in card.history] == [1, 2, 3]
     assert card.tile_px == 256
@@ -122,17 +123,15 @@ def test_fine_tuning_resumes_and_exports_what_it_trained(cli, walls, tmp_path):
     assert boxes == pytest.approx(expected.numpy() * [2, 1.5, 2, 1.5], abs=0.05)
     assert scores == pytest.approx(confidence.numpy(), abs=1e-3)
 
-    status, printed = cli(*arguments, "--seed", 1)
-    assert status == 2
-    assert "a run with other seed" in printed
 
-
-def test_another_kind_of_checkpoint_is_refused(tmp_path):
-    save_file({"network/bias": torch.zeros(1)}, tmp_path / "checkpoint.safetensors", {"log": "{}"})
-    with pytest.raises(UsageError, match="another kind of model"):
-        Run.load(tmp_path)
+def test_a_segmenter_gives_its_encoder(walls, tmp_path):
+    settings = detector_settings(start=f"segmenter:{BUNDLED}", steps=1, input_px=64)
+    card = train_detector(labelled_sets([walls / "test"]), tmp_path, settings)
+    assert "encoder of the segmenter" in card.started_from
+    ours, theirs = (load_file(folder / WEIGHTS_FILE) for folder in (tmp_path, BUNDLED))
+    assert torch.equal(ours["rcnn.backbone.encoder.0.0.weight"], theirs["encoder.0.0.weight"].half())
 
 
 def test_a_start_of_the_other_preset_is_refused(walls, tmp_path):
     with pytest.raises(UsageError, match="is a compact model"):
-        train_detector(labelled_sets([walls / "train"]), tmp_path, detector_settings("paper"), start="bundled")
+        train_detector(labelled_sets([walls / "train"]), tmp_path, detector_settings("paper", start="bundled"))
