@@ -170,7 +170,7 @@ MATLAB = np.array([[0, 0, 1], [0, 0, 1], [0, 0, 0]])
         (typed().replace(": ", " = "), "Write each entry as"),
         (typed().replace("T: ", "T = "), "line 8.*Write each entry as"),
         ("Rig 2\n" + typed(), "line 2.*begin any other line with #"),
-        (typed().replace("], [", "]\n ["), "line 3.*expected ','"),
+        (typed().replace("], [", "]\n ["), "line 4.*expected ','"),
     ],
     ids=lambda value: value if len(value) < 20 else "",
 )

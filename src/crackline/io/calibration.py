@@ -33,7 +33,8 @@ def naming(path: Path) -> Iterator[None]:
     except OSError as error:
         raise UsageError(f"{path}: cannot be read: {error.strerror}") from error
     except yaml.MarkedYAMLError as error:
-        line = mark.line + 1 if (mark := error.context_mark or error.problem_mark) else 1
+        mark = (error.context == "while scanning a simple key" and error.context_mark) or error.problem_mark
+        line = mark.line + 1 if mark else 1
         raise UsageError(f"{path}: not a readable calibration file: line {line}: {error.problem}. {_FORM}") from error
     except (yaml.YAMLError, configparser.Error, RecursionError) as error:
         raise UsageError(f"{path}: not a readable calibration file: {error}") from error

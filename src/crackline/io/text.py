@@ -1,5 +1,6 @@
 """The one place where a user's text file becomes text."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,7 +21,11 @@ def read_text(path: Path, max_bytes: int) -> Text:
     """Raises OSError, or ValueError with the cause."""
     if path.stat().st_size > max_bytes:
         raise ValueError(f"it is over the limit of {max_bytes // 10**6} MB")
-    match = from_bytes(path.read_bytes(), cp_isolation=list(_ENCODINGS), threshold=1).best()
+    readings = from_bytes(
+        path.read_bytes(), cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
+    )
+    # They come best first, by how natural they look. What is valid UTF-8 is UTF-8, however odd its words.
+    match = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if match is None:
         raise ValueError("it is not text, or is in an unknown encoding. Save it as UTF-8")
     return Text(str(match), _ENCODINGS[match.encoding])
