@@ -215,13 +215,11 @@ def test_16_bit_colour_keeps_its_orientation_and_transparency(tmp_path, orientat
     assert np.array_equal(photo.surface, GREYS > 100)
 
 
+@readers
 @pytest.mark.parametrize("compress", ["none", "deflate"])
-def test_16_bit_planes_are_right_or_refused(tmp_path, compress):
+def test_16_bit_planes(tmp_path, read, compress):
     path = write_tiff(tmp_path / "a.tif", deep(light_of(SCENE)), LINEAR, interleave="band", compress=compress)
-    try:
-        assert worst(as_photo(path), SCENE) == 0
-    except InputError as error:
-        assert "Export it again as sRGB" in error.cause
+    assert worst(read(path), SCENE) == 0
 
 
 @pytest.mark.parametrize(

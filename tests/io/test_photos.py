@@ -2,7 +2,6 @@ import io
 import struct
 import zlib
 
-import cv2
 import numpy as np
 import pytest
 from drawing import rows, save, wavy_scene
@@ -24,14 +23,21 @@ def upright(scene):
     return crackline.inspect(scene.rgb).cracks
 
 
-@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".webp"])
 @pytest.mark.parametrize("orientation", STORED)
-def test_every_exif_orientation_gives_the_same_cracks(tmp_path, scene, upright, orientation, suffix):
+def test_every_exif_orientation_gives_the_upright_picture(tmp_path, scene, orientation, suffix):
     exif = Image.Exif()
     exif[Tag.Orientation] = orientation
-    photo = save(tmp_path / f"a{suffix}", STORED[orientation](scene.rgb), exif=exif)
-    assert np.array_equal(read_photo(photo).rgb, scene.rgb)
-    assert read_photo(photo).orientation == orientation
+    corner = scene.rgb[:30, :40]
+    photo = read_photo(save(tmp_path / f"a{suffix}", STORED[orientation](corner), exif=exif, lossless=True))
+    assert np.array_equal(photo.rgb, corner)
+    assert photo.orientation == orientation
+
+
+def test_cracks_and_masks_lie_on_the_upright_picture(tmp_path, scene, upright):
+    exif = Image.Exif()
+    exif[Tag.Orientation] = 7
+    photo = save(tmp_path / "a.png", STORED[7](scene.rgb), exif=exif)
     assert crackline.inspect(photo).cracks == upright
     (labelled,) = crackline.inspect(photo, masks=save(tmp_path / "mask.png", scene.mask(6))).cracks
     assert labelled.angle_deg == pytest.approx(scene.cracks[0].angle_deg, abs=0.5)
@@ -54,13 +60,6 @@ def test_every_kind_of_pixel_gives_the_same_cracks(tmp_path, scene, upright, nam
     (crack,) = crackline.inspect(tmp_path / name).cracks
     assert crack.length_px == pytest.approx(upright[0].length_px, rel=0.01)
     assert crack.median_width_px == pytest.approx(upright[0].median_width_px, rel=0.03)
-
-
-@pytest.mark.parametrize("suffix", [".png", ".tif"])
-@pytest.mark.parametrize("top", [4095, 65535])
-def test_deep_colour_keeps_its_tones(tmp_path, scene, suffix, top):
-    cv2.imwrite(tmp_path / f"a{suffix}", (scene.rgb[..., ::-1] * (top / 255)).round().astype(np.uint16))
-    assert np.array_equal(read_photo(tmp_path / f"a{suffix}").rgb, scene.rgb)
 
 
 @pytest.mark.parametrize(

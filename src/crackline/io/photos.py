@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, TiffImagePlugin, UnidentifiedImageError
 
-from crackline.errors import InputError, UsageError, needs_extra
+from crackline.errors import InputError, needs_extra
 from crackline.geometry import Mask, Pixels
 from crackline.io.atomic import write_atomic
 from crackline.io.icc import curve_of
@@ -22,24 +22,8 @@ from crackline.options import Tone
 
 MAX_PIXELS = 250_000_000
 PICTURE_SUFFIXES = frozenset(
-    {
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".png",
-        ".tif",
-        ".tiff",
-        ".bmp",
-        ".webp",
-        ".avif",
-        ".gif",
-        ".pgm",
-        ".ppm",
-        ".jp2",
-        ".heic",
-        ".heif",
-    }
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".avif", ".gif", ".pgm", ".ppm"}
+    | {".jp2", ".heic", ".heif"}
 )
 RAW_SUFFIXES = frozenset({".arw", ".cr2", ".cr3", ".dng", ".nef", ".orf", ".raf", ".rw2"})
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "GIF", "PPM", "JPEG2000")
@@ -83,21 +67,10 @@ def read_photo(path: Path, *, as_stored: bool = False) -> Photo:
     except Image.DecompressionBombError as error:
         raise InputError(path, f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
-        raise InputError(
-            path, "not a readable picture: it is damaged, or of a format other than " + ", ".join(_FORMATS)
-        ) from error
+        cause = "not a readable picture: it is damaged, or of a format other than " + ", ".join(_FORMATS)
+        raise InputError(path, cause) from error
     except (OSError, ValueError, SyntaxError, EOFError, TypeError, RuntimeError) as error:
         raise InputError(path, f"cannot be read: {getattr(error, 'strerror', None) or error}") from error
-
-
-def _heif(path: Path) -> list[str]:
-    try:
-        with needs_extra("heic"):
-            import pillow_heif
-    except UsageError as error:
-        raise InputError(path, str(error)) from error
-    pillow_heif.register_heif_opener()
-    return ["HEIF", *_FORMATS]
 
 
 def stored_size(path: Path) -> tuple[int, int]:
@@ -109,7 +82,11 @@ def stored_size(path: Path) -> tuple[int, int]:
 
 
 def _read_other(path: Path, as_stored: bool) -> Stored:
-    with Image.open(path, formats=_heif(path) if path.suffix.lower() in (".heic", ".heif") else _FORMATS) as image:
+    if is_heif := path.suffix.lower() in (".heic", ".heif"):
+        with needs_extra("heic"):
+            import pillow_heif
+        pillow_heif.register_heif_opener()
+    with Image.open(path, formats=("HEIF", *_FORMATS) if is_heif else _FORMATS) as image:
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         # Pillow gives None for a profile that it cannot unpack.
@@ -184,16 +161,9 @@ def write_picture(path: Path, pixels: Pixels | Mask) -> None:
 
 def picture_bytes(pixels: Pixels | Mask, suffix: str) -> bytes:
     if pixels.dtype == bool:  # run lengths alone pack a mask, several times faster
-        options = [
-            cv2.IMWRITE_PNG_FILTER,
-            cv2.IMWRITE_PNG_FILTER_NONE,
-            cv2.IMWRITE_PNG_STRATEGY,
-            cv2.IMWRITE_PNG_STRATEGY_RLE,
-        ]
+        options = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
+        options += [cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE]
         return cv2.imencode(suffix, pixels.view(np.uint8) * 255, options if suffix == ".png" else [])[1].tobytes()
-    stream = io.BytesIO()
-    if suffix == ".png":
-        Image.fromarray(pixels).save(stream, "PNG", compress_level=2)
-    else:
-        Image.fromarray(pixels).save(stream, "JPEG", quality=88)
+    settings: dict[str, Any] = {"compress_level": 2} if suffix == ".png" else {"quality": 88}
+    Image.fromarray(pixels).save(stream := io.BytesIO(), "PNG" if suffix == ".png" else "JPEG", **settings)
     return stream.getvalue()

@@ -1,7 +1,6 @@
 """The curves that a video can declare, by their numbers in ITU-T H.273."""
 
 import re
-import struct
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -17,8 +16,7 @@ AS_STORED = frozenset({0, UNSPECIFIED, 3, 13})  # 13 is sRGB. Encoders write the
 # Reference white, by ITU-R BT.2408.
 _PQ_WHITE_NITS = 203
 _HLG_WHITE_SIGNAL = 0.75
-_MAX_BOXES = 64
-_MAX_HEADER_BYTES = 32 << 20
+_HEADER_BYTES = 16 << 20
 _MAKERS_LOGS = {
     "Apple Log": re.compile(rb"logscom\.apple\.[\w.-]{1,40}\.apple-log"),
     "S-Log": re.compile(rb'CaptureGammaEquation" value="[sS]-[lL]og'),
@@ -75,22 +73,13 @@ def check_transfer(path: Path, transfer: int) -> None:
 
 def check_makers_log(path: Path) -> None:
     """Cameras leave the transfer of log video unspecified. Some name it in an MP4 box that FFmpeg does not read."""
-    with path.open("rb") as file:
-        for _ in range(_MAX_BOXES):
-            start, head = file.tell(), file.read(16)
-            if len(head) < 16:
-                return
-            size, kind, long_size = struct.unpack(">I4sQ", head)
-            size = long_size if size == 1 else size
-            if not 8 <= size <= path.stat().st_size - start:
-                return
-            if kind in (b"moov", b"meta"):
-                file.seek(start)
-                box = file.read(min(size, _MAX_HEADER_BYTES))
-                for name, mark in _MAKERS_LOGS.items():
-                    if mark.search(box):
-                        raise _refusal(path, name)
-            file.seek(start + size)
+    with path.open("rb") as file:  # the boxes lie before or after the frames
+        ends = file.read(_HEADER_BYTES)
+        file.seek(max(len(ends), path.stat().st_size - _HEADER_BYTES))
+        ends += file.read()
+    for name, mark in _MAKERS_LOGS.items():
+        if mark.search(ends):
+            raise _refusal(path, name)
 
 
 def _refusal(path: Path, curve: str) -> InputError:
