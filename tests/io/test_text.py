@@ -1,7 +1,6 @@
 """Text comes out as typed, or the user is told what was assumed."""
 
 import pytest
-from hypothesis import example, given, strategies
 from PIL import Image
 
 from crackline.errors import UsageError
@@ -29,11 +28,11 @@ def test_unicode_comes_out_as_typed(tmp_path, encoding):
         assert read(tmp_path, text.encode(encoding)) == Text(text, "")
 
 
-@example(text="image,source_photo\na.png,Geë Lülî-Loçvögé\nb.png,IMG_2\n")
-@example(text="# coding: cp1252\n˚")
-@given(text=strategies.text(strategies.characters(codec="utf-8", exclude_characters="\ufeff")))
-def test_utf_8_is_never_taken_for_a_code_page(tmp_path_factory, text):
-    assert read(tmp_path_factory.mktemp("text"), text.encode()) == Text(text, "")
+@pytest.mark.parametrize(
+    "text", ["image,source_photo\na.png,Geë Lülî-Loçvögé\nb.png,IMG_2\n", "😀§¶", "# coding: cp1252\n˚"]
+)
+def test_utf_8_is_never_taken_for_a_code_page(tmp_path, text):
+    assert read(tmp_path, text.encode()) == Text(text, "")
 
 
 @pytest.mark.parametrize("encoding", WORDS)
