@@ -148,6 +148,11 @@ class MayBeSideBySide(Notice):
     advice = "If so, give --stereo."
 
 
+class Interlaced(Notice):
+    wording = "The video is interlaced, so half of its rows were read. A level crack's width may be half or double."
+    advice = "Record in a progressive mode, such as 1080p."
+
+
 class OutOfStep(Notice):
     wording = "The two views were {.frames:.1f} frames out of step, and were put in step."
     frames: float
