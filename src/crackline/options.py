@@ -244,8 +244,9 @@ Declared = TypeVar("Declared")
 
 @cache
 def declarations(group: type) -> dict[str, tuple[Any, Option]]:
-    """The type and the declaration of each of a group's options."""
-    return {name: get_args(hint) for name, hint in get_type_hints(group, include_extras=True).items()}
+    """The type and the declaration of each of a group's options. Fields that declare none are left out."""
+    hints = {name: get_args(hint) for name, hint in get_type_hints(group, include_extras=True).items()}
+    return {name: parts for name, parts in hints.items() if parts and isinstance(parts[-1], Option)}
 
 
 def checked(group: type[Declared], given: Mapping[str, Any]) -> Declared:

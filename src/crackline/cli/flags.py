@@ -1,9 +1,12 @@
-"""A command that ends in `**options: Unpack[Group]` gets a flag for each option that the group declares."""
+"""A command that ends in `**options: Unpack[Group]` gets a flag for each option that the group declares.
+
+So does one that ends in `**changes: Annotated[Any, Settings]`, for a class of training settings.
+"""
 
 import inspect
 from collections.abc import Callable
 from functools import wraps
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
@@ -16,7 +19,7 @@ def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     parameters = list(inspect.signature(command).parameters.values())
     if not parameters or parameters[-1].kind is not inspect.Parameter.VAR_KEYWORD:
         return command
-    declared = declarations(*get_args(parameters.pop().annotation))
+    declared = declarations(get_args(parameters.pop().annotation)[-1])
 
     @wraps(command)
     def run(**given: Any) -> None:
@@ -39,7 +42,8 @@ def _flag(name: str) -> str:
 def _parameter(name: str, kind: Any, option: Option) -> inspect.Parameter:
     kinds = {kind, *get_args(kind)}
     is_whole = int in kinds or any(type(choice) is int for part in kinds for choice in get_args(part))
-    typed = list[str] if option.once else bool if bool in kinds else int if is_whole else str
+    is_repeated = option.once or get_origin(kind) is tuple
+    typed = list[str] if is_repeated else bool if bool in kinds else int if is_whole else str
     flag = typer.Option(
         *option.flags or [_flag(name)], help=option.help, metavar=option.metavar, rich_help_panel=option.panel
     )

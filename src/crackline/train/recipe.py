@@ -3,12 +3,13 @@
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from crackline.errors import UsageError
-from crackline.train.settings import Preset, RunSettings
+from crackline.options import Option
+from crackline.train.settings import RATE, Preset, RunSettings
 
 LabelKind = Literal["tight", "loose", "none"]
 
@@ -36,12 +37,11 @@ class TrainingSet(BaseModel):
 
 class Recipe(RunSettings):
     sets: tuple[TrainingSet, ...] = Field(min_length=1)
-    preset: Preset = "compact"
-    """paper is the stereo paper's network, and is meant for a GPU."""
-    steps: int = Field(3000, gt=0)
-    batch: int = Field(8, gt=0)
-    crop_px: int = Field(192, ge=32, multiple_of=16)
-    learning_rate: float = Field(2e-3, gt=0)
+    preset: Annotated[Preset, Option("compact, or the stereo paper's network: paper.", "NAME")] = "compact"
+    steps: Annotated[int, Option("How many batches to learn from.", "N")] = Field(3000, gt=0)
+    batch: Annotated[int, Option("Crops in a batch.", "N")] = Field(8, gt=0)
+    crop_px: Annotated[int, Option("A crop's side.", "PX")] = Field(192, ge=32, multiple_of=16)
+    learning_rate: Annotated[float, RATE] = Field(2e-3, gt=0)
     validation_share: float = Field(0.12, gt=0, lt=1)
     validate_every: int = Field(250, gt=0)
     keep_last: bool = False

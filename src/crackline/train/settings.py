@@ -1,17 +1,24 @@
-"""What every training run can be told. Nothing here needs torch, so that the commands can list their options."""
+"""What a training run can be told. A field with an `Option` is also a flag of its command. Nothing here needs torch."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from crackline.errors import UsageError, explain
+from crackline.options import Option
 
 Preset = Literal["compact", "paper"]
+SEED = Option("For all that is random.", "N")
+RATE = Option("The highest learning rate.", "RATE")
+
+
+def first_weights(choices: str) -> Option:
+    return Option(f"The first weights: {choices}.", "MODEL", flags=("--from",))
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     def changed(self, **changes: object) -> Self:
         """With the changes that are not None."""
@@ -23,13 +30,16 @@ class Settings(BaseModel):
 
 
 class RunSettings(Settings):
-    start: str | Path = "imagenet"
-    """The first weights: imagenet (downloaded once), random, bundled or a model's folder."""
-    seed: int = Field(0, ge=0)
-    minutes: float | None = Field(None, ge=0)
-    """Stop and export after this long. The same command then resumes."""
-    device: Literal["cpu", "cuda", "mps"] | None = None
-    """Where to train. By default a GPU, if there is one."""
+    start: Annotated[
+        str | Path, first_weights("imagenet (the default, downloaded once), random, bundled or a model's folder")
+    ] = "imagenet"
+    minutes: Annotated[float | None, Option("Stop and export after this long. The same command resumes.", "N")] = Field(
+        None, ge=0
+    )
+    device: Annotated[
+        Literal["cpu", "cuda", "mps"] | None, Option("cpu, cuda or mps. By default a GPU, if there is one.", "NAME")
+    ] = None
+    seed: Annotated[int, SEED] = Field(0, ge=0)
 
     @property
     def is_fine_tuning(self) -> bool:
@@ -37,7 +47,6 @@ class RunSettings(Settings):
 
 
 class WidthSettings(RunSettings):
-    start: str | Path = "random"
-    """The first weights: random, bundled or a model's folder."""
-    steps: int = Field(36_000, gt=0)
-    learning_rate: float = Field(3e-3, gt=0)
+    start: Annotated[str | Path, first_weights("random (the default), bundled or a model's folder")] = "random"
+    steps: Annotated[int, Option("How many batches to learn from, if not 36,000.", "N")] = Field(36_000, gt=0)
+    learning_rate: Annotated[float, RATE] = Field(3e-3, gt=0)

@@ -5,16 +5,14 @@ from typer import Argument
 
 from crackline.cli.console import progress_bar
 from crackline.cli.study_output import PageFile, publish
-from crackline.cli.training import with_settings
 from crackline.errors import needs_extra
 from crackline.papers.stereo.train_classifier.settings import AttentionSettings
 
 
-@with_settings(AttentionSettings, "start", "preset", "side_px", "epochs", "seeds", "device")
 def command(
     folder: Annotated[Path, Argument(help="Holds train/ and test/, each with crack/ and none/.")],
     out: PageFile = Path("study-attention.html"),
-    **changes: Any,
+    **changes: Annotated[Any, AttentionSettings],
 ) -> None:
     """The classifier's training choices and its attention against SE (the stereo paper's Tables 2 and 3)."""
     with needs_extra("train"):

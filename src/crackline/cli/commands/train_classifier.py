@@ -4,17 +4,16 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from crackline.cli.console import say, show_table
-from crackline.cli.training import ModelFolder, show_progress, with_settings
+from crackline.cli.training import ModelFolder, show_progress
 from crackline.errors import needs_extra
 from crackline.papers.stereo.train_classifier.settings import ClassifierSettings
 
 
-@with_settings(ClassifierSettings)
 def command(
     folders: Annotated[list[Path], Argument(help="Each holds crack/ and none/.", exists=True, file_okay=False)],
     out: ModelFolder,
     credit: Annotated[list[str] | None, Option(help="Each folder's authors and terms, for the model card.")] = None,
-    **changes: Any,
+    **changes: Annotated[Any, ClassifierSettings],
 ) -> None:
     """Train the classifier that screens video frames."""
     with needs_extra("train"):

@@ -4,20 +4,17 @@ from typing import Annotated, Any
 from typer import Argument
 
 from crackline.cli.console import say, show_table
-from crackline.cli.training import Classes, ModelFolder, RecipeFile, show_progress, warn, with_settings
+from crackline.cli.training import Classes, ModelFolder, RecipeFile, show_progress, warn
 from crackline.errors import needs_extra
 from crackline.papers.tunnel.train_detector.settings import DetectorSettings, detector_settings
 
 
-@with_settings(
-    DetectorSettings, "start", "preset", "minutes", "steps", "epochs", "input_px", "learning_rate", "seed", "device"
-)
 def command(
     folders: Annotated[list[Path], Argument(help="Pictures with VOC, COCO, YOLO or LabelMe labels, or with masks.")],
     out: ModelFolder,
     classes: Classes = None,
     recipe: RecipeFile = None,
-    **changes: Any,
+    **changes: Annotated[Any, DetectorSettings],
 ) -> None:
     """Train the Faster R-CNN of --method threshold, from boxes alone."""
     with needs_extra("train"):

@@ -4,19 +4,18 @@ from typing import Annotated, Any
 from typer import Argument
 
 from crackline.cli.console import say, show_table
-from crackline.cli.training import Classes, Labels, ModelFolder, RecipeFile, show_progress, warn, with_settings
+from crackline.cli.training import Classes, Labels, ModelFolder, RecipeFile, show_progress, warn
 from crackline.errors import needs_extra
 from crackline.train.recipe import Recipe, recipe_for
 
 
-@with_settings(Recipe, "start", "preset", "minutes", "steps", "batch", "crop_px", "learning_rate", "seed", "device")
 def command(
     folders: Annotated[list[Path], Argument(help="Labelled folders; with --recipe, the data's root.")],
     out: ModelFolder,
     recipe: RecipeFile = None,
     labels: Labels = "tight",
     classes: Classes = None,
-    **changes: Any,
+    **changes: Annotated[Any, Recipe],
 ) -> None:
     """Train the U-Net, or teach the bundled one your site with --from bundled."""
     with needs_extra("train"):

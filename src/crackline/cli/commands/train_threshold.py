@@ -4,11 +4,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from crackline.cli.console import say, show_table
-from crackline.cli.training import Classes, RecipeFile, warn, with_settings
+from crackline.cli.training import Classes, RecipeFile, warn
 from crackline.papers.tunnel.train_threshold.settings import ThresholdSettings
 
 
-@with_settings(ThresholdSettings)
 def command(
     folders: Annotated[list[Path], Argument(help="Pictures with boxes in any label format, or with masks.")],
     out: Annotated[Path, Option(help="A new folder for the model.")],
@@ -16,7 +15,7 @@ def command(
     detector: Annotated[str, Option(help="The detector to validate behind: bundled, or a folder.")] = "bundled",
     classes: Classes = None,
     recipe: RecipeFile = None,
-    **changes: Any,
+    **changes: Annotated[Any, ThresholdSettings],
 ) -> None:
     """Train the DELM of --method threshold, from boxes and one threshold for each picture."""
     from crackline.papers.tunnel.train_threshold.trainer import train_threshold

@@ -4,16 +4,15 @@ from typing import Annotated, Any
 from typer import Argument
 
 from crackline.cli.console import say, show_table
-from crackline.cli.training import ModelFolder, show_progress, with_settings
+from crackline.cli.training import ModelFolder, show_progress
 from crackline.errors import needs_extra
 from crackline.train.settings import WidthSettings
 
 
-@with_settings(WidthSettings)
 def command(
     data: Annotated[Path, Argument(help="The public data's root.", exists=True, file_okay=False)],
     out: ModelFolder,
-    **changes: Any,
+    **changes: Annotated[Any, WidthSettings],
 ) -> None:
     """Rebuild the network that reads widths, from rendered cracks."""
     with needs_extra("train"):

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat
 
-from crackline.train.settings import Preset, RunSettings
+from crackline.options import Option
+from crackline.train.settings import Preset, RunSettings, first_weights
 
 
 @dataclass(frozen=True)
@@ -28,16 +29,13 @@ _COMPACT = Schedule(6, optimiser="adamw", learning_rate=1.2e-3, warm_up_steps=30
 
 
 class ClassifierSettings(RunSettings):
-    start: str | Path = "imagenet"
-    """The first weights: imagenet (downloaded once), random, or a folder that this command wrote."""
-    preset: Preset = "compact"
-    """paper is meant for a GPU."""
-    share: tuple[PositiveFloat, ...] = ()
-    """How often to draw from each folder. By size if left out."""
-    epochs: float | None = Field(None, ge=0.001)
-    """6 for compact and 50 for paper if left out."""
-    side_px: int = Field(224, ge=32, le=1024)
-    """Patches are resized to this to train."""
+    start: Annotated[
+        str | Path, first_weights("imagenet (the default, downloaded once), random or a classifier's folder")
+    ] = "imagenet"
+    preset: Annotated[Preset, Option("compact, or paper, which wants a GPU.", "NAME")] = "compact"
+    share: Annotated[tuple[PositiveFloat, ...], Option("How often to draw from each folder, if not by size.", "N")] = ()
+    epochs: Annotated[float | None, Option("If not 6, or 50 for paper.", "N")] = Field(None, ge=0.001)
+    side_px: Annotated[int, Option("Patches are resized to this, if not 224.", "PX")] = Field(224, ge=32, le=1024)
 
     @property
     def schedule(self) -> Schedule:
@@ -47,10 +45,9 @@ class ClassifierSettings(RunSettings):
 
 
 class AttentionSettings(ClassifierSettings):
-    """The paper's size is 227 px and 50 epochs."""
-
-    start: Literal["imagenet", "random"] = "imagenet"
-    epochs: float = Field(2, ge=0.001)
-    side_px: int = Field(64, ge=48, le=1024)
-    seeds: int = Field(1, gt=0)
-    """How often each variant is trained."""
+    start: Annotated[Literal["imagenet", "random"], first_weights("imagenet (the default) or random")] = "imagenet"
+    minutes: None = None
+    share: tuple[()] = ()
+    epochs: Annotated[float, Option("If not 2. The paper's is 50.", "N")] = Field(2, ge=0.001)
+    side_px: Annotated[int, Option("If not 64. The paper's is 227.", "PX")] = Field(64, ge=48, le=1024)
+    seeds: Annotated[int, Option("How often each variant is trained, if not once.", "N")] = Field(1, gt=0)

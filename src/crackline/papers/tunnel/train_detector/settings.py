@@ -1,28 +1,28 @@
 """The two presets. `paper` holds every constant of the tunnel paper's section 3.1."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
+from crackline.options import Option
 from crackline.papers.tunnel.cards import DetectorDesign
-from crackline.train.settings import Preset, RunSettings
+from crackline.train.settings import RATE, SEED, Preset, RunSettings, first_weights
 
 
 class DetectorSettings(RunSettings):
-    start: str | Path = "imagenet"
-    """The first weights: bundled, imagenet, random, a detector's folder, segmenter or segmenter:FOLDER."""
-    preset: Preset = "paper"
-    """paper is ResNet-50, and wants a GPU."""
-    seed: int = Field(2024, ge=0)
-    input_px: int = Field(512, ge=32, multiple_of=32)
-    """Pictures are resized to this square."""
+    start: Annotated[
+        str | Path,
+        first_weights("bundled (the default; imagenet for paper), random, a detector's folder, or segmenter[:FOLDER]"),
+    ] = "imagenet"
+    preset: Annotated[Preset, Option("compact, or paper: ResNet-50, which wants a GPU.", "NAME")] = "paper"
+    seed: Annotated[int, SEED] = Field(2024, ge=0)
+    input_px: Annotated[int, Option("Pictures are resized to this square.", "PX")] = Field(512, ge=32, multiple_of=32)
     anchors: int = Field(9, gt=0)
-    epochs: int = Field(30, gt=0)
-    steps: int | None = Field(None, gt=0)
-    """In place of `epochs`."""
+    epochs: Annotated[int, Option("Passes over the pictures, if not 30.", "N")] = Field(30, gt=0)
+    steps: Annotated[int | None, Option("In place of epochs.", "N")] = Field(None, gt=0)
     batch: int = Field(2, gt=0)
-    learning_rate: float = Field(0.001, gt=0)
+    learning_rate: Annotated[float, RATE] = Field(0.001, gt=0)
     momentum: float = 0.9
     weight_decay: float = 0.0001
     positive_iou: float = 0.6

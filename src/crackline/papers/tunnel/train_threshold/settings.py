@@ -1,21 +1,21 @@
 """The options of `crackline train threshold`."""
 
-from typing import Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from crackline.train.settings import Preset, Settings
+from crackline.options import Option
+from crackline.train.settings import SEED, Preset, Settings
+
+Optimiser = Literal["woo", "gwo", "woa", "soa", "ssa", "aco", "abc", "ba", "grid", "random"]
 
 
 class ThresholdSettings(Settings):
-    preset: Preset = "compact"
-    """paper takes the features as they are, puts no bounds on a prediction, and thresholds the whole picture."""
-    optimiser: Literal["woo", "gwo", "woa", "soa", "ssa", "aco", "abc", "ba", "grid", "random"] = "woo"
-    evaluations: int | None = Field(None, gt=0)
-    """1,000 if left out, or 25,000 for the paper preset."""
-    records: int = Field(800, ge=0)
-    """Add altered copies until there are this many records."""
-    seed: int = Field(2024, ge=0)
+    preset: Annotated[Preset, Option("compact, or paper, which thresholds the whole picture.", "NAME")] = "compact"
+    optimiser: Annotated[Optimiser, Option(f"{', '.join(get_args(Optimiser))}.", "NAME")] = "woo"
+    evaluations: Annotated[int | None, Option("If not 1,000, or 25,000 for paper.", "N")] = Field(None, gt=0)
+    records: Annotated[int, Option("Add altered copies up to this many records, if not 800.", "N")] = Field(800, ge=0)
+    seed: Annotated[int, SEED] = Field(2024, ge=0)
 
     @property
     def budget(self) -> int:
