@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from deliver.jobs import drawn
+from drawn_cracks import drawn
 from stereo.scenes import RIG, SIZE, pair, still_wall
 
 from crackline.edits import model

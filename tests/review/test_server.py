@@ -9,7 +9,7 @@ from functools import partial
 from urllib.parse import quote, urlsplit
 
 import pytest
-from deliver.jobs import AWKWARD, WALL, WIDE, stale
+from jobs import AWKWARD, WALL, WIDE, stale
 
 import crackline
 from crackline.report import refreshed

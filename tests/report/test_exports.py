@@ -9,7 +9,7 @@ import numpy as np
 import openpyxl
 import pytest
 import typst
-from deliver.jobs import AWKWARD, BORDER, FINE, HOSTILE, MM_PER_PX, SIZE, WALL, WIDE, Job, clicks_along
+from jobs import AWKWARD, BORDER, FINE, HOSTILE, MM_PER_PX, SIZE, WALL, WIDE, Job, clicks_along
 from pypdf import PdfReader
 
 import crackline
@@ -104,7 +104,8 @@ def test_the_pdf_has_its_parts_and_the_same_figures(edited):
         assert part in text
     for row in edited.rows(source=WALL):
         assert f"{WALL} {row['crack_id']} {float(row['max_width_mm']):.2f} mm" in text
-    assert f"{WALL} {BORDER} " not in text.partition("Crack schedule")[2].partition(" in all")[0]
+    schedule = text.partition("Crack schedule")[2].partition(" in all")[0]
+    assert [f"{WALL} {number} " in schedule for number in (WIDE, BORDER, FINE)] == [True, False, True]
     assert f"{sum(lengths(edited).values()):.0f} mm" in text and "10 mm" in text
     assert not re.search(r"\bsafe", text + (edited.out / "report.html").read_text("utf-8"), re.IGNORECASE)
 

@@ -5,9 +5,8 @@ from itertools import pairwise
 import cv2
 import numpy as np
 import pytest
-from deliver.jobs import drawn
-from deliver.test_quantities import MM, assessed
 from drawing import rows, save
+from drawn_cracks import MM, assessed, drawn
 
 import crackline
 from crackline.geometry import heading
@@ -107,3 +106,46 @@ def test_dense_map_cracking_is_measured_as_one_mesh(tmp_path):
     assert float(row["length_mm"]) == pytest.approx(2 * length_px, rel=0.02)
     assert float(row["spacing_mm"]) == pytest.approx(2 * pitch, rel=0.1)
     assert float(row["median_width_px"]) == pytest.approx(np.count_nonzero(mask) / length_px, rel=0.25)
+
+
+@pytest.mark.parametrize("turn_deg", [0, 35, 90])
+def test_spacing_is_square_to_the_cracks(turn_deg):
+    turn = cv2.getRotationMatrix2D((0, 0), turn_deg, 1)[:, :2]
+    lines = [((0, 0), (1000, 0)), ((90, 200), (1100, 200)), ((0, 700), (1000, 700))]
+    lines += [((1500, -300), (1500, 900)), ((500, 400), (520, 400))]  # one square to them, and a speck between
+    cracks = [drawn(tuple(tuple(turn @ end) for end in line)) for line in lines]
+    assert spacings_mm(cracks) == [200, 200, 500, None, None]
+
+
+@pytest.mark.parametrize(
+    ("end", "axis_deg", "name"),
+    [
+        ((100, -20), 0, "longitudinal"),
+        ((100, 20), 0, "longitudinal"),
+        ((100, -20), 90, "circumferential"),
+        ((100, -100), 0, "oblique"),
+        ((100, -100), 45, "longitudinal"),
+        ((100, 100), 45, "circumferential"),
+        ((0, 100), None, "vertical"),
+    ],
+)
+def test_orientation_is_against_the_axis(end, axis_deg, name):
+    assert orientation(drawn(((0, 0), end)), axis_deg) == name
+
+
+def test_a_grid_is_a_mesh_and_a_crack_round_stones_is_not():
+    ticks = (0, 100, 200, 300)
+    rows = [((a, y), (b, y)) for y in ticks[1:3] for a, b in pairwise(ticks)]
+    assert orientation(drawn(*rows, *((a[::-1], b[::-1]) for a, b in rows)), 0) == "mesh"
+    stones = [((x, 0), (x + 10, side)) for x in (100, 200) for side in (8, -8)]
+    stones += [((x + 10, side), (x + 20, 0)) for x in (100, 200) for side in (8, -8)]
+    assert (
+        orientation(drawn(((0, 0), (100, 0)), ((120, 0), (200, 0)), ((220, 0), (400, 0)), *stones), 0) == "longitudinal"
+    )
+
+
+def test_a_fork_is_no_pattern_but_the_teeth_of_a_comb_are():
+    fork = drawn(((0, 0), (50, 0)), ((50, 0), (900, 100)), ((50, 0), (900, -100)))
+    back = [((0, y), (0, y + 200)) for y in (0, 200)]
+    comb = drawn(*back, *(((0, y), (900, y)) for y in (0, 200, 400)))
+    assert spacings_mm([fork]) + spacings_mm([comb]) == [None, 200]

@@ -3,19 +3,17 @@
 import csv
 import errno
 import os
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import crackline
-from crackline.geometry import resample
 from crackline.io.photos import write_picture
-from crackline.measure.cracks import assemble
 from crackline.report import write_summaries
-from crackline.results import Branch
 from crackline.review.session import Request, Session
-from crackline.scale.plane import uniform
 from crackline.store.folder import ResultFolder
 from crackline.synth import crack_shape, render
 
@@ -110,16 +108,21 @@ def clicks_along(shape, count=3):
     return (points[np.linspace(0, len(points) - 1, count).astype(int)] + np.resize([0, 4, 0, -4], (count, 2))).tolist()
 
 
-def drawn(*lines, width_px=3.0, doubt_px=0.0, mm_per_px=1.0, number=1):
-    """A crack of straight branches, each given by its two ends."""
-    nodes = {end: node for node, end in enumerate(dict.fromkeys(end for line in lines for end in line))}
-    branches = []
-    for line in lines:
-        points = resample(np.array(line, float), max(2.0, np.hypot(*np.subtract(*line)) / 200))
-        widths = {
-            f"widths_{name}px": (width_px + sign * doubt_px,) * len(points)
-            for name, sign in (("", 0), ("low_", -1), ("high_", 1))
-        }
-        ends = tuple(nodes[end] for end in line)
-        branches.append(Branch(nodes=ends, points_px=points.tolist(), stations="R" * len(points), **widths))
-    return assemble(number, branches, mm_per_px and uniform((mm_per_px,) * 2, "given", 0.0))
+@pytest.fixture(scope="session")
+def wall():
+    return wall_scene()
+
+
+@pytest.fixture(scope="session")
+def pristine(tmp_path_factory):
+    """For tests that change nothing."""
+    return Job.made_in(tmp_path_factory.mktemp("job"))
+
+
+@pytest.fixture
+def job(pristine, tmp_path):
+    return Job(shutil.copytree(pristine.path, tmp_path / "job"))
+
+
+def broken(*_):
+    raise ValueError("unforeseen")

@@ -1,28 +1,19 @@
+"""A real browser, and ways to look at its page."""
+
 import shutil
 
+import cv2
+import numpy as np
 import pytest
-from deliver.jobs import Job, wall_scene
 
 _QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
+ON_SCREEN = """([x, y]) => {
+    const point = viewer.map.latLngToContainerPoint([y, x]), frame = viewer.node.getBoundingClientRect();
+    return [point.x + frame.left, point.y + frame.top];
+}"""
 
 
-@pytest.fixture(scope="session")
-def wall():
-    return wall_scene()
-
-
-@pytest.fixture(scope="session")
-def pristine(tmp_path_factory):
-    """For tests that change nothing."""
-    return Job.made_in(tmp_path_factory.mktemp("job"))
-
-
-@pytest.fixture
-def job(pristine, tmp_path):
-    return Job(shutil.copytree(pristine.path, tmp_path / "job"))
-
-
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if chromium is None:
@@ -47,3 +38,18 @@ def page(browser):
     assert page.evaluate("window.hit") is None
     page.close()
     assert not faults
+
+
+def click(page, *points):
+    for point in points:
+        page.mouse.click(*page.evaluate(ON_SCREEN, list(point)))
+
+
+def colour_at(page, point):
+    x, y = page.evaluate(ON_SCREEN, list(point))
+    shot = page.screenshot(clip={"x": round(x), "y": round(y), "width": 1, "height": 1})
+    return cv2.imdecode(np.frombuffer(shot, np.uint8), cv2.IMREAD_COLOR_RGB)[0, 0].astype(int)
+
+
+def shows(page, selector, text):
+    page.locator(selector).filter(has_text=text).first.wait_for()

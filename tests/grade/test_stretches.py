@@ -1,27 +1,13 @@
-"""Each stretch of a branch is in its own width class: in the totals, and in every drawing."""
+"""Each stretch of a branch is in its own width class."""
 
-import re
-from itertools import pairwise
-
-import ezdxf
 import numpy as np
 import pytest
-from deliver.jobs import drawn
-from deliver.test_pages import colour_at, shows
-from deliver.test_quantities import MM, SETTINGS, assessed
-from drawing import rows, save, scene_of
+from drawn_cracks import MM, SETTINGS, assessed, drawn
 
-import crackline
-from crackline.geometry import polyline_length
 from crackline.grade.quantities import chainage_totals, input_totals
 from crackline.grade.stretches import stretches
 from crackline.measure.cracks import assemble
-from crackline.report.export.sheets import Sheets
-from crackline.report.opened import OpenedFolder
-from crackline.report.summary import Summary
 from crackline.results import COUNTED_STATIONS, Branch, Lining, Station
-from crackline.store.folder import ResultFolder
-from crackline.synth import Stroke
 
 FINE, MIDDLING, WIDE = "0.1–0.2 mm", "0.3–0.5 mm", "0.5–1 mm"
 X = np.arange(0, 301, 2.0)
@@ -95,46 +81,3 @@ def test_each_chainage_gets_the_classes_that_lie_in_it():
     totals = chainage_totals(result, input_totals(result, SETTINGS), SETTINGS)
     assert totals[0].class_mm == pytest.approx({FINE: 41, WIDE: 59}, abs=2)
     assert totals[1].class_mm == pytest.approx({FINE: 179, WIDE: 21}, abs=2)
-
-
-@pytest.fixture(scope="module")
-def widening(tmp_path_factory):
-    """60 mm long at 0.1 mm a pixel, and wide from x = 130 to 290. It rises, so the page reads it backwards."""
-    path, x = tmp_path_factory.mktemp("widening"), np.arange(30.0, 631)
-    widths = np.interp(x, (125, 135, 285, 295), (3.8, 7.5, 7.5, 3.8))
-    scene = scene_of([Stroke(np.column_stack([x, 130 - x / 20]), widths)], (660, 220))
-    save(path / "photos" / "a.png", scene.rgb)
-    save(path / "masks" / "a.png", scene.mask(5))
-    crackline.inspect(path / "photos", out=path / "out", masks=path / "masks", mm_per_px=0.1, workers=1)
-    return path / "out"
-
-
-def test_the_quantities_and_the_drawings_layers_agree(widening):
-    total = rows(widening / "quantities.csv")[0]
-    lengths_mm = [1000 * float(total[f"length_m {name} mm"]) for name in ("0.3 to 0.5", "0.5 to 1")]
-    assert lengths_mm == pytest.approx([44, 16], abs=1.5)
-    crackline.export(widening, "dxf")
-    space = ezdxf.readfile(widening / "cracks.dxf").modelspace()
-    lines = [(line.dxf.layer, np.array(line.get_points("xy"))) for line in space.query("LWPOLYLINE")]
-    assert [layer for layer, _ in lines] == ["CRACK_4_0.3-0.5MM", "CRACK_5_0.5-1MM", "CRACK_4_0.3-0.5MM"]
-    assert all((before[-1] == after[0]).all() for (_, before), (_, after) in pairwise(lines))
-    first, wide, last = (polyline_length(points) for _, points in lines)
-    assert [first + last, wide] == pytest.approx(lengths_mm, rel=0.002)
-
-
-def test_the_pdfs_sheet_colours_each_stretch(widening, tmp_path):
-    opened = OpenedFolder(ResultFolder(widening))
-    sheet = Sheets(Summary(opened), tmp_path).sheet(next(opened.results()))
-    assert [label for label, _ in sheet["legend"]] == [MIDDLING, WIDE]
-    (path,) = re.findall(f'd="([^"]*)" stroke="{sheet["legend"][1][1]}"', (tmp_path / sheet["lines"]).read_text())
-    x = [float(value) for value in re.findall(r"[ML]([\d.]+),", path)]
-    assert (min(x), max(x)) == pytest.approx((130, 290), abs=8)
-
-
-def test_the_page_colours_each_stretch(widening, page):
-    page.goto((widening / "report.html").as_uri())
-    shows(page, "#detail h2", "Crack 1")
-    page.evaluate("viewer.selected = null; viewer.fit(); viewer.paint(); new Promise(requestAnimationFrame)")
-    colours = np.array([list(bytes.fromhex(SETTINGS.classes.listed[index].colour[1:])) for index in (3, 4)])
-    seen = [colour_at(page, (x, 130 - x / 20)) for x in (80, 160, 260, 400, 500)]
-    assert [np.abs(colours - each).sum(axis=1).argmin() for each in seen] == [0, 1, 1, 0, 0]

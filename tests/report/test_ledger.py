@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 import pytest
-from deliver.jobs import AWKWARD, BORDER, WALL, WIDE, fill_disk, hold_open, stale
+from jobs import AWKWARD, BORDER, WALL, WIDE, fill_disk, hold_open, stale
 
 import crackline
 from crackline.io.atomic import write_atomic

@@ -1,106 +1,19 @@
-"""The report and the review page, in a real browser."""
+"""The review page, in a real browser."""
 
-import shutil
 from urllib.parse import urlsplit
 
-import cv2
 import numpy as np
 import pytest
-from deliver.jobs import AWKWARD, BORDER, FINE, HOSTILE, MM_PER_PX, WALL, WIDE, clicks_along, fill_disk, hold_open
-from drawing import save
+from jobs import AWKWARD, FINE, HOSTILE, MM_PER_PX, WALL, WIDE, clicks_along, fill_disk, hold_open
+from pages import click, colour_at, shows
 
 import crackline
-from crackline.store.folder import Record, ResultFolder
-from crackline.synth import crack_shape, render
-
-_ON_SCREEN = """([x, y]) => {
-    const point = viewer.map.latLngToContainerPoint([y, x]), frame = viewer.node.getBoundingClientRect();
-    return [point.x + frame.left, point.y + frame.top];
-}"""
-
-
-def click(page, *points):
-    for point in points:
-        page.mouse.click(*page.evaluate(_ON_SCREEN, list(point)))
-
-
-def colour_at(page, point):
-    x, y = page.evaluate(_ON_SCREEN, list(point))
-    shot = page.screenshot(clip={"x": round(x), "y": round(y), "width": 1, "height": 1})
-    return cv2.imdecode(np.frombuffer(shot, np.uint8), cv2.IMREAD_COLOR_RGB)[0, 0].astype(int)
-
-
-def shows(page, selector, text):
-    page.locator(selector).filter(has_text=text).first.wait_for()
-
-
-def column(page, number):
-    return page.locator(f"#crack-table tbody td:nth-child({number})").all_inner_texts()
 
 
 def press(page, *keys):
     for key in keys:
         page.keyboard.press(key)
     page.locator("#status").filter(has_not_text="Working").wait_for()
-
-
-def test_the_report_opens_from_disk_with_the_worst_crack_first(job, page, wall, tmp_path):
-    job.edit("note", crack_id=FINE, text=HOSTILE)
-    crackline.export(job.out, title=HOSTILE)
-    sent = shutil.move(job.out, tmp_path / "sent to the client #1 100%")
-    page.goto((sent / "report.html").as_uri())
-    shows(page, "#detail h2", f"Crack {WIDE}")
-    assert page.title() == page.inner_text("h1") == HOSTILE
-    assert page.locator("#worst .chip").all_inner_texts() == ["over limit", "over limit", "borderline", "within limit"]
-
-    middle = wall.cracks[2].strokes[0].points[60]
-    assert np.abs(colour_at(page, middle) - (0x62, 0xBD, 0xF0)).max() < 60  # the blue of 0.1 to 0.2 mm, on the crack
-    click(page, middle)
-    shows(page, "#detail h2", f"Crack {FINE}")
-    width_mm = crackline.load(sent).inputs[1].cracks[2].max_width_mm
-    assert page.inner_text("#detail .width strong") == f"{width_mm:.2f} mm" and HOSTILE in page.inner_text("#detail")
-    page.hover("#detail .profile", position={"x": 100, "y": 50})
-    shows(page, "#detail h3", " mm at ")
-
-    page.keyboard.press("n")
-    shows(page, "#source", AWKWARD)
-    page.wait_for_function("() => document.querySelector('#viewer img').naturalWidth === 640")
-    close_up = cv2.imdecode(np.frombuffer(page.locator("#detail canvas").screenshot(), np.uint8), cv2.IMREAD_GRAYSCALE)
-    assert close_up[close_up.shape[0] // 2, close_up.shape[1] // 2] < 0.6 * np.median(close_up) > 50
-
-    bar_px = page.locator("#viewer .scale i").bounding_box()["width"]
-    ends = [page.evaluate(_ON_SCREEN, [x, 0])[0] for x in (0, 600)]
-    assert float(page.inner_text("#viewer .scale").split()[0]) == pytest.approx(
-        bar_px / np.ptp(ends) * 600 * MM_PER_PX, rel=0.02
-    )
-
-    page.click("#crack-table th button:text-is('Length')")
-    assert column(page, 2) == ["1", "1", "2", "3"] and column(page, 1)[0] == WALL
-    page.select_option("#crack-table select[aria-label=Grade]", "borderline")
-    assert column(page, 2) == [str(BORDER)]
-    page.click("#crack-table tbody tr")
-    shows(page, "#detail h2", f"Crack {BORDER}")
-    page.fill("#crack-table input", "隧道")
-    assert column(page, 1) == []
-
-
-def test_a_report_of_many_photos_loads_one_of_them_and_one_page_of_rows(job, page):
-    folder = ResultFolder(job.out)
-    index, record = folder.read_index(), folder.read_record(AWKWARD)
-    copies = [index.inputs[0].model_copy(update={"source": f"{n}.png", "sha256": str(n)}) for n in range(120)]
-    for entry in copies:
-        result = record.result.model_copy(update={"source": entry.source})
-        folder.write(Record(sha256=entry.sha256, recipe=record.recipe, result=result).files)
-    folder.write_index(index.model_copy(update={"inputs": (*index.inputs, *copies)}))
-    crackline.export(job.out)
-    loaded = []
-    page.on("request", lambda request: loaded.append(request.url))
-    page.goto((job.out / "report.html").as_uri())
-    shows(page, "#detail h2", "Crack")
-    assert all("/views/north/wall.png/" in url for url in loaded[1:] if url.startswith("file:"))
-    assert len(column(page, 1)) == 20 and page.inner_text("#crack-table output") == "1–20 of 124 cracks"
-    page.click("#crack-table button[aria-label='Next page']")
-    assert page.inner_text("#crack-table output") == "21–40 of 124 cracks"
 
 
 def test_a_whole_review(job, page, wall):
@@ -157,27 +70,6 @@ def test_a_whole_review(job, page, wall):
     assert float(rows[2]["median_width_mm"]) == pytest.approx(wall.cracks[3].median_width * MM_PER_PX, rel=0.05)
     assert (job.result().checked, job.result().reference_threshold) == (True, 100 / 255)
     assert "0.75 mm" in (job.out / "cracks.dxf").read_text("utf-8")
-
-
-def test_both_pages_sort_by_confidence(page, tmp_path):
-    rng = np.random.default_rng(0)
-    shapes = [crack_shape(rng, (30, y), (370, y + 20), width) for y, width in ((50, 0.7), (140, 5), (230, 2))]
-    photo = save(tmp_path / "a.png", render(rng, (400, 300), shapes).rgb)
-    cracks = sorted(crackline.inspect(photo, out=tmp_path / "out").cracks, key=lambda crack: crack.confidence)
-    ranked = [str(crack.crack_id) for crack in cracks]
-    assert len({crack.confidence for crack in cracks}) == 3
-    page.goto((tmp_path / "out/report.html").as_uri())
-    orders = []
-    for _ in range(2):
-        page.click("#crack-table th button:text-is('Confidence')")
-        orders.append(page.locator("#crack-table tbody td:nth-child(2)").all_inner_texts())
-    assert sorted(orders) == sorted([ranked, ranked[::-1]])
-    with crackline.reviewing(tmp_path / "out") as url:
-        page.goto(url)
-        page.wait_for_selector("#detail .width")
-        page.keyboard.press("o")
-        page.wait_for_selector("#hint:has-text('Least confident')")
-        assert f"Crack {ranked[0]}" in page.inner_text("#detail")
 
 
 def open_wall(page, url):

@@ -1,21 +1,51 @@
-"""Edits that meet one another, or a result that has changed under them."""
+"""Edits alone, edits that meet one another, and a result that has changed under them."""
 
-import shutil
-from dataclasses import replace
-
-import numpy as np
 import pytest
-from deliver.jobs import MM_PER_PX, WALL, WIDE, drawn
-from deliver.test_edits import BIG, box, line, replayed
+from drawn_cracks import BIG, MM, box, drawn, line
+from jobs import MM_PER_PX, WALL, WIDE, broken
 
 import crackline
-from crackline.edits import model, replay
+from crackline.edits import model
 from crackline.edits.matching import anchor
+from crackline.edits.replay import replay
+from crackline.grade.units import Units
 from crackline.measure.cracks import assemble
-from crackline.results import Branch
-from crackline.review import session
+from crackline.results import Branch, InputResult
 from crackline.scale.plane import uniform
 from crackline.store.folder import ResultFolder
+
+
+def replayed(cracks, *edits, scale=MM.record):
+    return replay(InputResult(source="a", size_px=BIG, scale=scale, cracks=cracks), edits, Units())
+
+
+def test_a_drawn_line_joins_what_it_meets():
+    left, right = drawn(((0, 100), (300, 100))), drawn(((500, 100), (900, 100)), number=2)
+    (bridged,) = replayed([left, right], line((250, 100), (490, 100), reach_px=8)).cracks
+    assert (bridged.crack_id, bridged.review, bridged.junctions) == (1, "extended", 0)
+    assert bridged.length_mm == pytest.approx(900, abs=1)
+    (crossed,) = replayed([left], line((150, 0), (150, 300))).cracks
+    assert (len(crossed.branches), crossed.junctions, crossed.length_mm) == (4, 1, pytest.approx(600, abs=1))
+    assert [crack.review for crack in replayed([left], line((0, 200), (300, 200), reach_px=8)).cracks] == ["", "drawn"]
+
+
+def test_an_excluded_area_cuts_cracks_and_a_gauge_reading_stays_at_its_place():
+    long, inside = drawn(((0, 100), (900, 100))), drawn(((210, 150), (290, 150)), number=2)
+    gauge = model.Gauge(size_px=BIG, crack=anchor(long).model_copy(update={"at_px": (50, 100)}), width_mm=2.5)
+    result = replayed([long, inside], gauge, box(200, 0, 300, 900), line((0, 500), (260, 500)))
+    assert [(crack.crack_id, crack.gauge_mm) for crack in result.cracks] == [(1, None), (3, 2.5), (4, None)]
+    assert [crack.length_mm for crack in result.cracks] == pytest.approx([600, 200, 200], abs=2.1)
+
+
+def test_a_verdict_finds_its_crack_in_pieces_but_never_takes_a_longer_one_or_a_neighbour():
+    stain = drawn(((100, 100), (400, 100)))
+    rejection = model.Verdict(size_px=BIG, action="reject", crack=anchor(stain))
+    pieces = [drawn(((105, 102), (240, 102))), drawn(((260, 98), (410, 98)), number=2)]
+    assert not replayed(pieces, rejection).cracks
+    assert len(replayed([stain, drawn(((200, 105), (230, 105)), number=2)], rejection).cracks) == 1
+    longer = replayed([drawn(((100, 100), (900, 100)))], rejection)
+    assert len(longer.cracks) == 1 and not longer.edits[0].applied
+    assert not replayed([stain], rejection.model_copy(update={"size_px": (1200, 1000)})).edits[0].applied
 
 
 def verdict(action, crack):
@@ -57,30 +87,9 @@ def test_two_cracks_that_are_found_as_one_keep_both_notes_and_the_wider_reading(
     assert (crack.note, crack.gauge_mm) == ("sealed", None)
 
 
-def test_a_picture_stays_checked_only_until_a_new_crack_is_found_in_it(job, wall):
-    job.edit("check")
-    job.find(replace(wall, cracks=wall.cracks[:2]).mask(8))
-    assert job.result().checked
-    job.find(wall.mask(4))
-    assert not job.result().checked and "a later run found crack" in job.result().edits[0].description
-    assert not crackline.export(job.out, "labels").paths
-    assert job.edit("check")["checked"]
-
-
 def test_a_picture_that_was_checked_as_sound_is_not_checked_once_it_has_a_crack():
     check = model.Check(size_px=BIG)
     assert replayed([], check).checked and not replayed([drawn(((0, 0), (90, 0)))], check).checked
-
-
-def test_deleting_a_copy_that_was_left_out_does_not_leave_out_the_original(job):
-    files = [(job.path / "photos" / WALL, "copy.png"), (job.path / "masks" / f"{WALL}.png", "copy.png.png")]
-    copies = [shutil.copy(file, file.with_name(name)) for file, name in files]
-    job.inspect()
-    job.edit("exclude", "north/copy.png", points_px=[(-1, -1), (640, -1), (640, 400), (-1, 400)])
-    for copy in copies:
-        copy.unlink()
-    job.inspect()
-    assert len(job.rows(source=WALL)) == 3
 
 
 def with_a_point_branch(crack, mm_per_px=MM_PER_PX):
@@ -115,49 +124,12 @@ def test_a_folder_with_such_a_branch_and_an_edit_on_it_opens(job):
     assert [row["crack_id"] for row in job.rows(source=WALL)] == ["2", "3"]
 
 
-def broken(*_):
-    raise ValueError("unforeseen")
-
-
-@pytest.mark.parametrize("fault", [(replay, "outside"), (session, "view")])
-def test_an_edit_is_logged_only_once_it_has_replayed(job, monkeypatch, fault):
-    job.edit("note", text="damp")
-    review = session.Session(ResultFolder(job.out), None, lambda: None)
-    before, revision = job.files(), review.state(WALL)["revision"]
-    monkeypatch.setattr(*fault, broken)
-    with pytest.raises(ValueError, match="unforeseen"):
-        review.act(
-            session.Request(source=WALL, revision=revision, action="exclude", points_px=box(0, 0, 99, 99).points_px)
-        )
-    assert job.files() == before
-
-
 def test_a_logged_edit_that_cannot_be_replayed_is_shown_as_unmatched_and_the_others_hold(monkeypatch):
     crack = drawn(((0, 100), (900, 100)))
-    monkeypatch.setattr(replay, "outside", broken)
+    monkeypatch.setattr("crackline.edits.replay.outside", broken)
     result = replayed([crack], note(crack, "damp"), box(200, 0, 300, 900), verdict("accept", crack))
     assert [edit.applied for edit in result.edits] == [True, False, True] and not result.excluded_px
     assert [(each.length_px, each.note, each.review) for each in result.cracks] == [(900, "damp", "accepted")]
-
-
-@pytest.mark.parametrize("measures", [("image", "plumb-line"), ("image", "min-distance"), ("plumb-line", "image")])
-def test_joins_and_notes_hold_under_other_measures(job, wall, measures):
-    mask = wall.mask(4)
-    mask[:130, 270:370] = False
-    points = wall.cracks[0].strokes[0].points
-    pieces = [
-        crack for crack in job.find(mask, measures=measures[0]).inputs[1].cracks if crack.max_width_at_px[1] < 130
-    ]
-    job.edit("note", crack_id=pieces[1].crack_id, text="rust")
-    job.edit("draw", points_px=points[np.abs(points[:, 0] - 320) < 60][::20].tolist())
-    job.edit("gauge", crack_id=pieces[0].crack_id, width_mm=0.7)
-    job.inspect(measures=measures[1])
-    result, found = job.result(), ResultFolder(job.out).read_record(WALL).result.cracks
-    (joined,) = (crack for crack in result.cracks if crack.review or crack.note or crack.gauge_mm)
-    assert (joined.review, joined.note, joined.gauge_mm, len(result.cracks)) == ("extended", "rust", 0.7, 4)
-    assert joined.length_px == pytest.approx(wall.cracks[0].length, rel=0.08)
-    assert joined.max_width_mm >= max(crack.max_width_mm for crack in found) - 0.001
-    assert all(edit.applied for edit in result.edits)
 
 
 def test_joined_cracks_keep_the_widest_of_their_mask_widths_and_the_drawn_stretch():
