@@ -3,6 +3,7 @@
 Points are (x, y) with pixel centres on integers and y pointing down. Images are RGB.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -96,3 +97,10 @@ def chord_angle_deg(start: Floats, end: Floats) -> float:
     """
     # Rounding may reach 180, which is 0 again.
     return round(float(np.degrees(np.arctan2(start[1] - end[1], end[0] - start[0]))) % 180, 2) % 180
+
+
+@lru_cache(maxsize=32)
+def frame_grid(size: tuple[int, int], count: int, inset: float = 0.0) -> Points:
+    """`count` x `count` points over a frame, kept `inset` of its sides from its edges. Shared: do not change it."""
+    shares = np.linspace(inset, 1 - inset, count)
+    return np.stack(np.meshgrid(shares * (size[0] - 1), shares * (size[1] - 1)), axis=-1).reshape(-1, 2)

@@ -5,11 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from itertools import pairwise, product
+from itertools import product
 from math import ceil
 from typing import TypeVar
 
 import loky
+import numpy as np
+
+from crackline.geometry import Ints
 
 Window = tuple[slice, slice]  # rows, columns
 Item = TypeVar("Item")
@@ -44,30 +47,31 @@ def tiles(size: tuple[int, int], core_px: int, margin_px: int, stride_px: int = 
     >>> [tile.core[1] for tile in tiles((100, 10), 64, 16)]
     [slice(0, 64, None), slice(64, 100, None)]
     """
-
-    def spans(length: int) -> list[tuple[slice, slice]]:
-        step = stride_px * ceil(length / ceil(length / core_px) / stride_px)
-        edges = [*range(0, length, step), length]
-        return [(slice(a, b), slice(max(0, a - margin_px), min(length, b + margin_px))) for a, b in pairwise(edges)]
-
-    return [Tile((y[0], x[0]), (y[1], x[1])) for y, x in product(spans(size[1]), spans(size[0]))]
+    steps = (stride_px * ceil(length / ceil(length / core_px) / stride_px) for length in size)
+    return list(grid(size, tuple(steps), margin_px).values())
 
 
-def grid(size: tuple[int, int], core_px: int, margin_px: int) -> dict[tuple[int, int], Tile]:
-    """Tiles by (column, row), whose cores start at multiples of `core_px`.
+def grid(size: tuple[int, int], core_px: int | tuple[int, ...], margin_px: int) -> dict[tuple[int, int], Tile]:
+    """Tiles by (column, row), whose cores start at multiples of `core_px`: one side, or a width and a height.
 
     >>> grid((100, 10), 64, 8)[1, 0].window
     (slice(0, 10, None), slice(56, 100, None))
     """
+    width, height = (core_px, core_px) if isinstance(core_px, int) else core_px
     cells = {}
-    for row, column in product(range(ceil(size[1] / core_px)), range(ceil(size[0] / core_px))):
-        core = grown((_span(row, core_px), _span(column, core_px)), 0, size)
-        cells[column, row] = Tile(core, grown(core, margin_px, size))
+    for top, left in product(range(0, size[1], height), range(0, size[0], width)):
+        core = grown((slice(top, top + height), slice(left, left + width)), 0, size)
+        cells[left // width, top // height] = Tile(core, grown(core, margin_px, size))
     return cells
 
 
-def _span(index: int, length: int) -> slice:
-    return slice(index * length, (index + 1) * length)
+def whole(size: tuple[int, int]) -> Window:
+    return slice(0, size[1]), slice(0, size[0])
+
+
+def corner_of(window: Window) -> Ints:
+    """(x, y) of its first pixel."""
+    return np.array([window[1].start, window[0].start])
 
 
 def grown(window: Window, margin_px: int, size: tuple[int, int]) -> Window:

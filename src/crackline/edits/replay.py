@@ -7,9 +7,10 @@ from typing import Any, TypeVar, assert_never
 import numpy as np
 import shapely
 
+from crackline.branches import stretch
 from crackline.edits import model
 from crackline.edits.matching import centre_lines, crack_at, cracks_along, cracks_beyond, is_on, reach_px, share_along
-from crackline.edits.surgery import as_one, joined, measured, outside, remeasured, runs, stretch
+from crackline.edits.surgery import as_one, joined, long_runs, measured, outside, remeasured
 from crackline.grade.assessed import AssessedCrack, AssessedInput, EditOutcome, Review
 from crackline.grade.units import Units
 from crackline.measure.cracks import assemble
@@ -216,7 +217,7 @@ class _State:
         points = shapely.points(branch.points_px)
         distances = np.array([np.full(len(points), reach), *(shapely.distance(self.lines[n], points) for n in near)])
         owners = np.array([0, *near])[distances.argmin(axis=0)]
-        pieces = runs(branch, owners == 0)
+        pieces = long_runs(branch, owners == 0)
         if not pieces:
             same = [number for number in near if share_along(self.lines[number], line, reach) >= _ALREADY_FOUND_SHARE]
             for number in (number for number in same if not self.cracks[number].review):

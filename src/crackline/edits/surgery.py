@@ -1,15 +1,15 @@
-"""Cutting and joining branches, and working a changed crack's figures out again."""
+"""Taking areas out of cracks, linking cracks up, and working a changed crack's figures out again."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
 
 import networkx as nx
 import numpy as np
 import shapely
 
+from crackline.branches import backwards, fresh_nodes, nodes_of_run, runs, stretch
 from crackline.geometry import Ints, Mask, polyline_length
 from crackline.measure.cracks import assemble
-from crackline.results import WIDTH_FIELDS, Branch, Crack, ScaleRecord, Station
+from crackline.results import Branch, Crack, ScaleRecord, Station
 from crackline.scale.stored import record_along, scale_of
 from crackline.store.format_1 import ScaleAlong
 
@@ -18,33 +18,19 @@ _INTERVAL = ("max_width_low_px", "max_width_high_px", "max_width_low_mm", "max_w
 _SNAP_TO_END_POINTS = 3
 
 
-def fresh_nodes(branches: Sequence[Branch]) -> Iterator[int]:
-    return count(1 + max((node for branch in branches for node in branch.nodes), default=-1))
-
-
-def stretch(branch: Branch, kept: Ints, nodes: tuple[int, int]) -> Branch:
-    """Some of a branch's points, in pixels only."""
-    widths = {name: tuple(values[i] for i in kept) for name in WIDTH_FIELDS if (values := getattr(branch, name))}
-    points, stations = tuple(branch.points_px[i] for i in kept), "".join(branch.stations[i] for i in kept)
-    return Branch(nodes=nodes, points_px=points, stations=stations, **widths)
-
-
-def runs(branch: Branch, wanted: Mask) -> list[Ints]:
+def long_runs(branch: Branch, wanted: Mask) -> list[Ints]:
     """The indices of each unbroken run of wanted points that is long enough to be worth keeping."""
-    points, indices = np.array(branch.points_px), np.flatnonzero(wanted)
-    pieces = np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)
-    lengths = ((run, polyline_length(points[run])) for run in pieces)
+    points = np.array(branch.points_px)
+    lengths = ((run, polyline_length(points[run])) for run in runs(wanted))
     return [run for run, length in lengths if length >= SHORTEST_PX or (length > 0 and len(run) == len(points))]
 
 
 def outside(branches: Sequence[Branch], area: shapely.Geometry) -> list[list[Branch]]:
     """The connected pieces that are left outside an area, longest first."""
-    nodes, left = fresh_nodes(branches), []
+    nodes, left = fresh_nodes(each.nodes for each in branches), []
     for branch in branches:
-        for run in runs(branch, ~shapely.intersects_xy(area, np.array(branch.points_px))):
-            first = branch.nodes[0] if run[0] == 0 else next(nodes)
-            last = branch.nodes[1] if run[-1] == len(branch.points_px) - 1 else next(nodes)
-            left.append(stretch(branch, run, (first, last)))
+        for run in long_runs(branch, ~shapely.intersects_xy(area, np.array(branch.points_px))):
+            left.append(stretch(branch, run, nodes_of_run(run, branch.nodes, len(branch.points_px), nodes)))
     groups = nx.connected_components(nx.Graph(branch.nodes for branch in left))
     group_of = {node: number for number, group in enumerate(groups) for node in group}
     pieces: dict[int, list[Branch]] = {}
@@ -57,9 +43,9 @@ def joined(networks: Sequence[Sequence[Branch]], drawn: Sequence[tuple[Branch, t
     """One network from several and from drawn stretches, each with which of its two ends touch a network."""
     branches: list[Branch] = []
     for network in networks:
-        offset = next(fresh_nodes(branches))
+        offset = next(fresh_nodes(each.nodes for each in branches))
         branches += [b.model_copy(update={"nodes": (b.nodes[0] + offset, b.nodes[1] + offset)}) for b in network]
-    nodes, added = fresh_nodes(branches), []
+    nodes, added = fresh_nodes(each.nodes for each in branches), []
     for branch, touches in drawn:
         for touching in touches:
             if touching:
@@ -68,7 +54,7 @@ def joined(networks: Sequence[Sequence[Branch]], drawn: Sequence[tuple[Branch, t
                 link = {"points_px": (place, *branch.points_px[1:]), "stations": Station.SKIPPED + branch.stations[1:]}
                 branch = branch.model_copy(update=link)
             first = branch.nodes[0] if touching else next(nodes)
-            branch = stretch(branch, np.arange(len(branch.points_px))[::-1], (branch.nodes[1], first))
+            branch = backwards(branch).model_copy(update={"nodes": (branch.nodes[1], first)})
         added.append(branch)
     return branches + added
 

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import networkx as nx
-import numpy as np
 
-from crackline.geometry import fill
-from crackline.results import COUNTED_STATIONS, WIDTH_FIELDS, Branch, Station
+from crackline.branches import backwards, end_to_end
+from crackline.results import COUNTED_STATIONS, Branch, Station
 
 
 def without_marks(branches: Sequence[Branch]) -> list[Branch]:
@@ -30,7 +29,7 @@ def without_marks(branches: Sequence[Branch]) -> list[Branch]:
     for node in sorted(touched):
         meeting = [branch for branch in kept if node in branch.nodes]
         if len(meeting) == graph.degree[node] == 2:
-            before, after = (_reversed(b) if b.nodes[end] == node else b for end, b in enumerate(meeting))
+            before, after = (backwards(b) if b.nodes[end] == node else b for end, b in enumerate(meeting))
             kept = [*(branch for branch in kept if node not in branch.nodes), end_to_end([before, after])]
     return kept
 
@@ -49,24 +48,3 @@ def _is_spare(graph: nx.MultiGraph, branch: Branch, key: int) -> bool:
     if min(graph.degree[node] for node in branch.nodes) == 1:
         return True
     return _is_mark(branch) and nx.has_path(nx.restricted_view(graph, [], [(*branch.nodes, key)]), *branch.nodes)
-
-
-def _reversed(branch: Branch) -> Branch:
-    ordered = {name: getattr(branch, name) for name in ("nodes", "points_px", "stations", *WIDTH_FIELDS)}
-    return Branch(**{name: values and values[::-1] for name, values in ordered.items()})
-
-
-def end_to_end(pieces: Sequence[Branch]) -> Branch:
-    """One branch from its pieces in order. Where a piece has no widths, they are filled in and count for nothing."""
-    if len(pieces) == 1:
-        return pieces[0]
-    kept = [slice(1 if index else 0, None) for index in range(len(pieces))]
-    stations = "".join(piece.stations[part] for piece, part in zip(pieces, kept, strict=True))
-    widths = {}
-    if any(piece.widths_px for piece in pieces):
-        for name in WIDTH_FIELDS:
-            rows = (getattr(piece, name) or (np.nan,) * len(piece.stations) for piece in pieces)
-            values = np.concatenate([row[part] for row, part in zip(rows, kept, strict=True)])
-            widths[name] = fill(values, np.isfinite(values)).round(3).tolist()
-    points = [point for piece, part in zip(pieces, kept, strict=True) for point in piece.points_px[part]]
-    return Branch(nodes=(pieces[0].nodes[0], pieces[-1].nodes[1]), points_px=points, stations=stations, **widths)

@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from crackline.geometry import Floats, Ints, Pixels
+from crackline.register.features import Features, agreed_homography, matched
 from crackline.results import Frozen
 
 LANDMARKS_FILE = "landmarks.npz"
@@ -117,16 +118,8 @@ def _votes(files: Sequence[Path]) -> Ints:
 
 def _shared(first: _Landmarks, second: _Landmarks) -> float:
     """The share of one photo that the other also shows."""
-    if min(len(first.points), len(second.points)) < _MIN_INLIERS:
-        return 0.0
-    nearest = cv2.BFMatcher(cv2.NORM_HAMMING).knnMatch(first.descriptors, second.descriptors, k=2)
-    pairs = np.array(
-        [(best.queryIdx, best.trainIdx) for best, rival in nearest if best.distance < 0.8 * rival.distance]
-    )
-    if len(pairs) < _MIN_INLIERS:
-        return 0.0
-    warp, inliers = cv2.findHomography(first.points[pairs[:, 0]], second.points[pairs[:, 1]], cv2.USAC_FAST, 1.0)
-    if warp is None or inliers.sum() < _MIN_INLIERS or abs(np.linalg.det(warp)) < 1e-6:
+    spots = matched(Features(first.points, first.descriptors), Features(second.points, second.descriptors), ratio=0.8)
+    if (warp := agreed_homography(*spots, 1.0, _MIN_INLIERS)) is None:
         return 0.0
     size = second.thumbnail.shape[::-1]
     covered = cv2.warpPerspective(np.ones_like(first.thumbnail), warp, size, flags=cv2.INTER_NEAREST) > 0

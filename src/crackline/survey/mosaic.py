@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
+from crackline.branches import end_to_end
 from crackline.errors import InputError
 from crackline.geometry import Ints, Pixels
 from crackline.io import pyramid
@@ -19,7 +20,7 @@ from crackline.io.mosaic import mask_tiff
 from crackline.io.photos import picture_bytes
 from crackline.io.tiff import LARGEST_PHOTO_PIXELS
 from crackline.measure import assemble
-from crackline.measure.marks import end_to_end, without_marks
+from crackline.measure.marks import without_marks
 from crackline.pipeline.inspector import Inspector
 from crackline.pipeline.mosaic.finding import FoundWindow, find_in_window, window_levels
 from crackline.pipeline.mosaic.joining import Skeleton, inside, join, painted, thin_window

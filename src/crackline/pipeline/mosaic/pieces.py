@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 
 import numpy as np
 
+from crackline.branches import fresh_nodes, nodes_of_run, shifted
 from crackline.geometry import Points
 from crackline.measure.networks import measure_branches
 from crackline.pipeline.mosaic.plan import Cell, MosaicPlan
@@ -36,7 +36,7 @@ def cut(networks: Sequence[Network], window_px: int) -> dict[Cell, list[Part]]:
     for number, network in enumerate(networks):
         points = np.vstack([line.points for line in network])
         home = _cell((points.min(axis=0) + points.max(axis=0)) / 2, window_px)
-        fresh = count(1 + max(node for line in network for node in line.nodes))
+        fresh = fresh_nodes(line.nodes for line in network)
         pieces: dict[Cell, dict[Key, Line]] = defaultdict(dict)
         meeting = defaultdict(list)
         for index, line in enumerate(network):
@@ -78,9 +78,9 @@ def _reach(points: Points, cell: Cell, window_px: int) -> int:
 
 def _stretch(line: Line, first: int, last: int, fresh: Iterator[int]) -> Line:
     """An end where the line was cut is no tip, so measuring leaves it in place, and the pieces still meet."""
-    starts, ends, kept = first == 0, last == len(line.points) - 1, slice(first, last + 1)
-    nodes = line.nodes[0] if starts else next(fresh), line.nodes[1] if ends else next(fresh)
-    is_tip = starts and line.is_tip[0], ends and line.is_tip[1]
+    kept = np.arange(first, last + 1)
+    nodes = nodes_of_run(kept, line.nodes, len(line.points), fresh)
+    is_tip = line.is_tip[0] and nodes[0] == line.nodes[0], line.is_tip[1] and nodes[1] == line.nodes[1]
     return Line(nodes, is_tip, line.points[kept], line.radii_px[kept], line.gaps[kept])
 
 
@@ -93,7 +93,7 @@ def measure_parts(plan: MosaicPlan, parts: Sequence[Part]) -> list[tuple[Key, Br
             window = _surroundings(lines, plan.size_px)
             corner = np.array([window[1].start, window[0].start])
             branches = measure_branches(read(window), tuple(replace(ln, points=ln.points - corner) for ln in lines))
-            measured += zip(part.pieces, (_shifted(branch, corner) for branch in branches), strict=False)
+            measured += zip(part.pieces, (shifted(branch, corner) for branch in branches), strict=False)
     return measured
 
 
@@ -102,10 +102,6 @@ def _surroundings(lines: Sequence[Line], size_px: tuple[int, int]) -> Window:
     (left, top), (right, bottom) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
     reach_px = _PROFILE_PX + int(_PROFILE_RADII * max(line.radii_px.max() for line in lines))
     return grown((slice(top, bottom), slice(left, right)), min(reach_px, _LONGEST_PROFILE_PX), size_px)
-
-
-def _shifted(branch: Branch, by_px: Points) -> Branch:
-    return branch.model_copy(update={"points_px": tuple(map(tuple, (branch.points_px + by_px).round(2).tolist()))})
 
 
 def unmeasured(parts: Sequence[Part]) -> list[tuple[Key, Branch]]:

@@ -8,9 +8,10 @@ from itertools import pairwise, zip_longest
 import cv2
 import numpy as np
 
-from crackline.geometry import Floats, Points
+from crackline.geometry import Floats
 from crackline.pipeline.video.keyframes import Keyframe
 from crackline.pipeline.video.motion import Motion, Thumb, align
+from crackline.register.features import Features, agreed_homography, features_of, matched
 
 _REMEMBERED = 16  # keyframes among which a lost track is looked for
 _LEAST_MATCHES = 15
@@ -43,7 +44,7 @@ class Chain:
 
 def chains_of(keyframes: Sequence[Keyframe]) -> list[Chain]:
     """Wall that is recognised after a break carries on its chain, so that its cracks are not counted again."""
-    features = lru_cache(2 * _REMEMBERED)(lambda key: _features(key.thumb))
+    features = lru_cache(2 * _REMEMBERED)(lambda key: features_of(key.thumb.texture, 500))
     chains: list[Chain] = []
     places: list[tuple[Chain, int]] = []
     shown = [key for key, after in zip_longest(keyframes, keyframes[1:]) if not _is_blank(key, after)]
@@ -81,24 +82,9 @@ def _is_mishap(chain: Chain, chains: Sequence[Chain]) -> bool:
     )
 
 
-def _features(thumb: Thumb) -> tuple[Points, Floats]:
-    found, descriptors = cv2.SIFT.create(500).detectAndCompute(thumb.texture, None)
-    return np.array([feature.pt for feature in found]), descriptors
-
-
-def _recognised(
-    before: Thumb, after: Thumb, first: tuple[Points, Floats], second: tuple[Points, Floats]
-) -> Floats | None:
-    """The homography between two views of the same wall. A pattern that repeats gives no distinct matches."""
-    if min(len(first[0]), len(second[0])) < _LEAST_MATCHES:
-        return None
-    candidates = cv2.BFMatcher().knnMatch(first[1], second[1], k=2)
-    matches = [best for best, next_best in candidates if best.distance < 0.75 * next_best.distance]
-    if len(matches) < _LEAST_MATCHES:
-        return None
-    sources, targets = first[0][[m.queryIdx for m in matches]], second[0][[m.trainIdx for m in matches]]
-    guess, agreed = cv2.findHomography(sources, targets, cv2.RANSAC, 3)
-    if guess is None or len(np.unique(targets[agreed.ravel() > 0], axis=0)) < _LEAST_MATCHES:
+def _recognised(before: Thumb, after: Thumb, first: Features, second: Features) -> Floats | None:
+    """The homography between two views of the same wall."""
+    if (guess := agreed_homography(*matched(first, second, ratio=0.75), 3, _LEAST_MATCHES)) is None:
         return None
     guess = after.to_frame @ guess @ np.linalg.inv(before.to_frame)
     motion = align(before, after, guess, points_across=16, least_correlation=_LEAST_CORRELATION)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
+from crackline.branches import runs
 from crackline.geometry import Floats, Mask, Points, arc_lengths, resample, unit
 from crackline.io.photos import Photo
 from crackline.measure.cracks import rounded
@@ -72,7 +73,9 @@ def _read(
     lines: list[Line] = []
     stations = []
     for branch, part in zip(branches, parts, strict=True):
-        for run in _runs(merit[part] > 0) if branch.widths_px else []:
+        for run in runs(merit[part] > 0) if branch.widths_px else []:
+            if len(run) < _SHORTEST_RUN:
+                continue
             radii = np.array(branch.widths_px)[run] / 2 / view.pitch + 0.5
             gaps = np.array(list(branch.stations))[run] == Station.GAP
             course = there[part][run]
@@ -101,11 +104,6 @@ def _read(
         spread = (widths[:, 2] - widths[:, 1]) / np.maximum(widths[:, 0], 1e-3)
         reading.weights[at] = np.where(counted, merit[at] ** 2 / np.maximum(spread, 0.05), 0)
     return reading
-
-
-def _runs(chosen: Mask) -> list[Floats]:
-    edges = np.flatnonzero(np.diff(np.r_[False, chosen, False]))
-    return [np.arange(start, end) for start, end in edges.reshape(-1, 2) if end - start >= _SHORTEST_RUN]
 
 
 def _fused(branch: Branch, widths: Floats, letters: np.ndarray, read: Mask) -> Branch:

@@ -10,6 +10,7 @@ import numpy as np
 
 from crackline import notices
 from crackline.errors import NoScaleError
+from crackline.geometry import frame_grid
 from crackline.io.lens import lens_for
 from crackline.io.photos import Photo
 from crackline.io.rigs import WIDEST_SINGLE_FRAME, Eye
@@ -26,7 +27,6 @@ from crackline.results import Lens
 from crackline.scale.choice import scale_for
 from crackline.scale.marker import find_markers
 from crackline.scale.stereo.depth import DepthModel
-from crackline.scale.stereo.optics import frame_grid
 
 _STEADY_ZOOM = 1.08
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from crackline.geometry import Floats, Pixels, Points, project
+from crackline.geometry import Floats, Pixels, Points, frame_grid, project
 from crackline.io.rigs import Size
-from crackline.scale.stereo.disparity import even_contrast
-from crackline.scale.stereo.optics import frame_grid
+from crackline.register.features import even_contrast
 
 _THUMB_PIXELS = 320 * 240
 _LEAST_POINTS = 8

@@ -8,13 +8,12 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.linalg import spsolve
 
-from crackline.geometry import Floats, Points, project
+from crackline.geometry import Floats, Points, frame_grid, project
 from crackline.io.rigs import Eye
 from crackline.pipeline.video.chains import Chain
 from crackline.pipeline.video.keyframes import Keyframe
 from crackline.pipeline.video.motion import Motion, align, fit_motion, inside, similarity
 from crackline.pipeline.video.views import FlatChart, View
-from crackline.scale.stereo.optics import frame_grid
 from crackline.scale.stereo.scale import SurfaceScale
 
 MOST_CARRIED_SD = 0.12

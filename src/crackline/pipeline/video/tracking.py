@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from crackline.geometry import Floats, Pixels, project
+from crackline.geometry import Floats, Pixels, frame_grid, project
 from crackline.io.video import Frame
 from crackline.pipeline.video.motion import Thumb, follow
-from crackline.scale.stereo.optics import frame_grid
 
 _PATIENCE = 6  # frames that may be lost to a jolt or a flash before the track is given up
 _UNTRACKED_RUN = 15

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from crackline.geometry import Floats, Mask, Points, project
+from crackline.geometry import Floats, Mask, Points, frame_grid, project
 from crackline.io.rigs import Eye, Size
 from crackline.pipeline.video.keyframes import Keyframe
-from crackline.scale.stereo.optics import frame_grid, pixels, rays
+from crackline.scale.stereo.optics import pixels, rays
 from crackline.scale.stereo.scale import SurfaceScale
 
 

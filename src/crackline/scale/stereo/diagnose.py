@@ -8,7 +8,7 @@ import numpy as np
 from crackline.errors import NoScaleError
 from crackline.geometry import Floats, Pixels, Points
 from crackline.io.rigs import Rig
-from crackline.scale.stereo.disparity import even_contrast
+from crackline.register.features import even_contrast, features_of, matched
 from crackline.scale.stereo.optics import WORKING_WIDTH_PX, Rectifier, rays, rectifier_for
 
 _LEAST_MATCHES = 15
@@ -62,24 +62,12 @@ def _typical_gaps(rectifier: Rectifier, left: Points, right: Points) -> tuple[fl
 
 def _matched_features(left: Pixels, right: Pixels) -> tuple[Points, Points]:
     zoom = min(1.0, WORKING_WIDTH_PX / left.shape[1])
-    sift = cv2.SIFT.create(1000)
     found = []
     for picture in (left, right):
         grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if picture.ndim == 3 else picture
         grey = cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-        features, descriptors = sift.detectAndCompute(even_contrast(grey, 31), None)
-        if len(features) < _LEAST_MATCHES:
-            return np.empty((0, 2)), np.empty((0, 2))
-        found.append((np.array([feature.pt for feature in features]), descriptors))
-    candidates = cv2.BFMatcher().knnMatch(found[0][1], found[1][1], k=2)
-    pairs = [
-        (best.queryIdx, best.trainIdx) for best, next_best in candidates if best.distance < 0.7 * next_best.distance
-    ]
-    if len(pairs) < _LEAST_MATCHES:
-        return np.empty((0, 2)), np.empty((0, 2))
-    first, second = (
-        points[list(indices)] for (points, _), indices in zip(found, zip(*pairs, strict=True), strict=True)
-    )
+        found.append(features_of(even_contrast(grey, 31), 1000))
+    first, second = matched(found[0], found[1], ratio=0.7)
     # Chance matches lie at any height. True ones, even on a knocked rig, lie near their own row.
     near = np.abs(first[:, 1] - second[:, 1]) < 0.15 * zoom * left.shape[0]
     return (first[near] + 0.5) / zoom - 0.5, (second[near] + 0.5) / zoom - 0.5

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from crackline.geometry import Floats, Mask, Pixels
+from crackline.register.features import even_contrast
 
 NEAREST_SHIFT = 0.7
 """The largest shift that is searched, as a share of the width. Beyond it the eyes share too little."""
@@ -27,14 +28,6 @@ class Matches:
     """The same with its sign: how much lower they are in the right picture."""
     textures: tuple[Pixels, Pixels]
     """The two pictures as they were matched."""
-
-
-def even_contrast(grey: Pixels, reach_px: int = 15) -> Pixels:
-    """Texture alone, at one strength everywhere, so that faint concrete counts and unequal exposures do not."""
-    detail = grey.astype(np.float32)
-    detail -= cv2.blur(detail, (reach_px, reach_px))
-    strength = cv2.blur(np.abs(detail), (reach_px, reach_px)) + 0.7
-    return cv2.convertScaleAbs(np.clip(detail / strength, -3.9, 3.9), alpha=32, beta=128)
 
 
 def match(left: Pixels, right: Pixels, farthest_px: float = 0, *, broadly: bool = False) -> Matches:

@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from crackline.geometry import Floats, Pixels, Points
+from crackline.geometry import Floats, Pixels, Points, frame_grid
 from crackline.io.rigs import Eye, Rig, Size
 
 WORKING_WIDTH_PX = 800
@@ -36,13 +36,6 @@ def pixels(eye: Eye, size: Size, points: Floats) -> Points:
 @lru_cache(maxsize=8)
 def _widest_ray(eye: Eye, size: Size) -> float:
     return float(np.linalg.norm(rays(eye, frame_grid(size, 2))[:, :2], axis=1).max())
-
-
-@lru_cache(maxsize=32)
-def frame_grid(size: Size, count: int, inset: float = 0.0) -> Points:
-    """`count` x `count` points over a frame, kept `inset` of its sides from its edges. Shared: do not change it."""
-    shares = np.linspace(inset, 1 - inset, count)
-    return np.stack(np.meshgrid(shares * (size[0] - 1), shares * (size[1] - 1)), axis=-1).reshape(-1, 2)
 
 
 class Rectifier:

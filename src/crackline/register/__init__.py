@@ -1,0 +1,1 @@
+"""Matching pictures of one surface, and placing them on one sheet."""
