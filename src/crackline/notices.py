@@ -3,7 +3,7 @@
 A notice is stored as its fields and its code, which is its class's name in snake case. So a class keeps its name.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
@@ -12,7 +12,6 @@ from pydantic.alias_generators import to_snake
 from crackline.errors import NoScaleError
 
 CATALOGUE: dict[str, type["Notice"]] = {}
-_MOST_LISTED = 6
 
 
 class Notice(BaseModel):
@@ -71,8 +70,8 @@ def findings(notices: Iterable[Notice]) -> list[str]:
     return [notice.finding for notice in notices if notice.wording]
 
 
-def _some(items: list[str]) -> str:
-    return ", ".join(items[:_MOST_LISTED]) + f" and {len(items) - _MOST_LISTED} more" * (len(items) > _MOST_LISTED)
+def some(items: Sequence[str], most: int = 6) -> str:
+    return ", ".join(items[:most]) + f" and {len(items) - most:,} more" * (len(items) > most)
 
 
 # The file
@@ -180,7 +179,7 @@ class NewStretch(Notice):
 
     @property
     def times(self) -> str:
-        return _some([f"{time_s:.1f} s" for time_s in self.times_s])
+        return some([f"{time_s:.1f} s" for time_s in self.times_s])
 
 
 class SoftSpells(Notice):
@@ -190,7 +189,7 @@ class SoftSpells(Notice):
 
     @property
     def spells(self) -> str:
-        return _some([f"{start_s:.1f} to {end_s:.1f} s" for start_s, end_s in self.spells_s])
+        return some([f"{start_s:.1f} to {end_s:.1f} s" for start_s, end_s in self.spells_s])
 
 
 class FramesNotMerged(Notice):

@@ -176,6 +176,14 @@ class Crack(Frozen):
     """Why it has no millimetres although its picture has a scale, where that is known."""
     branches: tuple[Branch, ...]
 
+    @property
+    def place_px(self) -> Point:
+        """Where it is labelled and located: at its widest, or at its middle point if it has no width."""
+        if self.max_width_at_px:
+            return self.max_width_at_px
+        points = [point for branch in self.branches for point in branch.points_px]
+        return points[len(points) // 2]
+
 
 class Capture(Frozen):
     """Whether the photo could have shown a crack."""

@@ -82,6 +82,18 @@ def test_a_broken_profile_is_refused_and_nothing_changes(pristine, cli, tmp_path
     assert pristine.files() == before
 
 
+def test_a_profile_as_powershell_saves_it_or_as_pasted_from_a_document(tmp_path):
+    file, text = tmp_path / "own.toml", OWN.replace("Owner's", "Süd's")
+    read = []
+    for content in (text.encode(), text.encode("utf-16"), text.replace(" ", "\N{NO-BREAK SPACE}").encode()):
+        file.write_bytes(content)
+        read.append(load_standard(str(file)))
+    assert read == [read[0]] * 3 and read[0].label == "Süd's rule"
+    file.write_bytes(text.encode("cp1252"))
+    with pytest.raises(UsageError, match=r"own\.toml.*Save it as UTF-8"):
+        load_standard(str(file))
+
+
 @pytest.mark.parametrize(
     ("wanted", "cause"), [("en1992", "XC3"), ("en1992:XD3", "no case 'XD3'"), ("bs8110", "aci224r")]
 )

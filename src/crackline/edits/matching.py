@@ -29,11 +29,8 @@ def reach_px(crack: Crack) -> float:
 
 def anchor(crack: Crack) -> Anchor:
     lines = shapely.get_parts(centre_lines(crack).simplify(_SAME_LINE_PX / 2))
-    return Anchor(
-        lines_px=[shapely.get_coordinates(line).tolist() for line in lines],
-        reach_px=reach_px(crack),
-        at_px=crack.max_width_at_px or crack.branches[0].points_px[len(crack.branches[0].points_px) // 2],
-    )
+    lines_px = [shapely.get_coordinates(line).tolist() for line in lines]
+    return Anchor(lines_px=lines_px, reach_px=reach_px(crack), at_px=crack.place_px)
 
 
 def share_along(lines: shapely.Geometry, other: shapely.Geometry, reach: float) -> float:

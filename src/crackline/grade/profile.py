@@ -3,11 +3,12 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from crackline.errors import UsageError
+from crackline.io.text import read_text
 from crackline.results import Frozen
 
 PROFILE_VERSION = 1
@@ -135,11 +136,12 @@ def bundled_profiles() -> dict[str, Path]:
 
 def read_profile(file: Path) -> Profile:
     try:
-        if not file.is_file() or file.stat().st_size > _MAX_PROFILE_BYTES:
-            raise UsageError(f"{file}: a profile must be a TOML file of at most {_MAX_PROFILE_BYTES // 10**6} MB")
-        stored: dict[str, Any] = tomllib.loads(file.read_text("utf-8-sig"))
-    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise UsageError(f"{file}: not readable as UTF-8 TOML: {error}") from error
+        text = read_text(file, _MAX_PROFILE_BYTES)
+        if text.assumed_encoding:
+            raise ValueError("it is not Unicode. Save it as UTF-8")
+        stored = tomllib.loads(text.content.replace("\N{NO-BREAK SPACE}", " "))  # as pasted from a document
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{file}: not readable as TOML: {getattr(error, 'strerror', None) or error}") from error
     if isinstance(version := stored.get("format_version"), int) and version > PROFILE_VERSION:
         raise UsageError(f"{file} has format version {version}, from a newer Crackline. Upgrade to use it")
     try:

@@ -11,7 +11,7 @@ from crackline.edits.replay import describe
 from crackline.grade.pattern import ORIENTATIONS
 from crackline.grade.profile import BORDERLINE
 from crackline.grade.units import DASH
-from crackline.notices import NoScale, Notice
+from crackline.notices import NoScale, Notice, some
 from crackline.report.summary import Group, Summary
 from crackline.report.tables import grade_names
 
@@ -197,7 +197,7 @@ def notices(summary: Summary, most_lines: int = 200, *, for_inspector: bool = Fa
             warned[isinstance(notice, NoScale), worded(notice)].append(each.source)
     causes, warnings = list[str](), list(filter(None, map(worded, summary.opened.index.notices)))
     for (is_cause, text), sources in warned.items():
-        (causes if is_cause else warnings).append(f"{_some(sources)}: {text}")
+        (causes if is_cause else warnings).append(f"{some(sources, 3)}: {text}")
     listed: list[tuple[Literal["fault", "caution"], str, list[str]]] = [
         (
             "fault",
@@ -221,7 +221,3 @@ def notices(summary: Summary, most_lines: int = 200, *, for_inspector: bool = Fa
         for level, heading, lines in listed[2 if for_inspector else 0 :]
         if lines
     ]
-
-
-def _some(sources: Sequence[str]) -> str:
-    return ", ".join(sources[:3]) + f" and {len(sources) - 3:,} more" * (len(sources) > 3)

@@ -1,7 +1,7 @@
 """A result folder as people see it: the machine's results, with the edits applied and graded."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from crackline.edits.model import EditLog
 from crackline.edits.replay import replay
@@ -54,6 +54,6 @@ class OpenedFolder:
         edited = replay(self.folder.result(entry), (log or self.edits.read(entry)).edits, self.settings.units)
         return assess(edited, self.settings)
 
-    def results(self) -> Iterator[AssessedInput]:
+    def results(self, sources: Container[str] | None = None) -> Iterator[AssessedInput]:
         """One at a time, so that a large survey is never held in memory."""
-        return map(self.result, self.index.inputs)
+        return (self.result(entry) for entry in self.index.inputs if sources is None or entry.source in sources)

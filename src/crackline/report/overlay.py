@@ -19,10 +19,6 @@ def shrunk(picture: Pixels) -> tuple[Pixels, int]:
     return cv2.resize(picture[: size[1] * shrink, : size[0] * shrink], size, interpolation=cv2.INTER_AREA), shrink
 
 
-def overlay(picture: Pixels, cracks: Sequence[Crack]) -> Pixels:
-    return outlined(*shrunk(picture), cracks)
-
-
 def outlined(preview: Pixels, shrink: int, cracks: Sequence[Crack]) -> Pixels:
     """The outline runs beside each crack, so that the crack itself stays in view. A ring marks the widest place."""
     canvas, size = preview.copy(), preview.shape[1::-1]
@@ -35,7 +31,7 @@ def outlined(preview: Pixels, shrink: int, cracks: Sequence[Crack]) -> Pixels:
         canvas, cv2.findContours(band, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0], -1, _LINE, pen, cv2.LINE_AA
     )
     for crack in cracks:
-        x, y = (round(value / shrink) for value in crack.max_width_at_px or crack.branches[0].points_px[0])
+        x, y = (round(value / shrink) for value in crack.place_px)
         radius = round((crack.max_width_px or 0) / shrink / 2) + 7 * pen
         cv2.circle(canvas, (x, y), radius, _HALO, pen, cv2.LINE_AA)
         corner = (min(x + radius + 2, size[0] - 24 * pen), max(y - radius, 14 * pen))

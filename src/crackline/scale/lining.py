@@ -72,8 +72,7 @@ def crack_place(result: InputResult, crack: Crack) -> dict[str, float]:
     """`PLACE_COLUMNS`: where the crack is widest, and its extent, clockwise. Empty without a lining."""
     if result.lining is None:
         return {}
-    points = np.vstack([branch.points_px for branch in crack.branches])
-    places = _unwrapped(result, np.vstack([crack.max_width_at_px or points[len(points) // 2], points]))
+    places = _unwrapped(result, np.vstack([crack.place_px, *(branch.points_px for branch in crack.branches)]))
     chainages_m, hours = np.array([places[0], places.min(axis=0), places.max(axis=0)]).T
     hours[2] = min(hours[2], hours[1] + 12)  # past a full turn, the two would read as a short arc
     values = [*chainages_m.round(3), *_on_dial(hours.round(2)).round(2)]

@@ -17,9 +17,8 @@ from crackline.scale.geo import to_wgs84
 def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
     """One file has one system of coordinates. A crack that has no place in it keeps its figures, with no geometry."""
     mosaics = {digest.source for digest in summary.inspected if digest.row["kind"] == "mosaic"}
-    results = (summary.opened.result(entry) for entry in summary.opened.index.inputs if entry.source in mosaics)
     head: dict[str, Any] = {"type": "FeatureCollection", "name": title(summary)}
-    if placed := [result for result in results if result.georeference]:
+    if placed := [result for result in summary.opened.results(mosaics) if result.georeference]:
         lines = {(r.source, crack.crack_id): _on_globe(r, crack) for r in placed for crack in r.cracks}
         if others := summary.whole.totals.cracks - len(lines):
             notes.append(

@@ -7,7 +7,7 @@ import numpy as np
 
 from crackline.edits.mask import corrected_mask, excluded_mask
 from crackline.errors import InputError
-from crackline.io.photos import read_photo
+from crackline.io.photos import picture_bytes, read_photo
 from crackline.io.tables import table_text
 from crackline.report.content import counted
 from crackline.report.pictures import original_file
@@ -53,7 +53,7 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
             picture = cv2.imencode(".png", np.dstack([bgr, np.uint8(255) * ~excluded]))[1].tobytes()
         name += ".png" * (bool(result.excluded_px) or result.kind != "photo")
         yield f"labels/images/{name}", picture
-        yield f"labels/masks/{name}.png", cv2.imencode(".png", np.uint8(255) * mask)[1].tobytes()
+        yield f"labels/masks/{name}.png", picture_bytes(mask, ".png")
         listed.append(
             {"image": f"images/{name}", "source_photo": entry.sha256, "threshold": result.reference_threshold}
         )

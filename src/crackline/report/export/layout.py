@@ -43,7 +43,7 @@ class Frame:
 
     def widest_place(self, crack: AssessedCrack) -> Floats:
         in_px = np.vstack([branch.points_px for branch in crack.branches])
-        nearest = np.linalg.norm(in_px - (crack.max_width_at_px or in_px[len(in_px) // 2]), axis=1).argmin()
+        nearest = np.linalg.norm(in_px - crack.place_px, axis=1).argmin()
         return np.asarray(np.vstack([self.line(branch) for branch in crack.branches])[nearest])
 
 
@@ -58,8 +58,7 @@ def frames(summary: Summary) -> Iterator[Frame]:
     placed = {digest.source for digest in summary.inspected if not in_mm or digest.row["mm_per_px"]}
     a_row = max(4, math.ceil(math.sqrt(len(placed))))
     left = top = tallest = 0.0
-    entries = (entry for entry in summary.opened.index.inputs if entry.source in placed)
-    for number, result in enumerate(map(summary.opened.result, entries)):
+    for number, result in enumerate(summary.opened.results(placed)):
         low, high = _extent(result, in_mm)
         size = high - low
         if number == 0:

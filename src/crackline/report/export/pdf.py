@@ -36,12 +36,11 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
     notes += cut
     with TemporaryDirectory() as scratch:
         sheets = Sheets(summary, Path(scratch))
-        entries = (entry for entry in summary.opened.index.inputs if entry.source in shown)
         data = _front_matter(summary) | {
             "cut": cut,
             "worst": [sheets.close_up(row) for row in scheduled[:_WORST_SHOWN]],
             "schedule": _schedule(summary, scheduled),
-            "sheets": [sheets.sheet(summary.opened.result(entry)) for entry in entries],
+            "sheets": list(map(sheets.sheet, summary.opened.results(shown))),
         }
         Path(scratch, "data.json").write_text(text := json.dumps(data, ensure_ascii=False), "utf-8")
         if missing := missing_characters(text):

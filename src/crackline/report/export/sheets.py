@@ -33,7 +33,6 @@ class Sheets:
 
     def __init__(self, summary: Summary, scratch: Path) -> None:
         self._summary, self._scratch, self._numbers = summary, scratch, count()
-        self._entries = {entry.source: entry for entry in summary.opened.index.inputs}
 
     def sheet(self, result: AssessedInput) -> dict[str, Any]:
         summary, size = self._summary, np.array(result.size_px)
@@ -72,10 +71,9 @@ class Sheets:
 
     def close_up(self, row: Row, result: AssessedInput | None = None) -> dict[str, Any]:
         summary = self._summary
-        result = result or summary.opened.result(self._entries[row["source"]])
+        result = result or next(summary.opened.results({row["source"]}))
         crack = next(crack for crack in result.cracks if crack.crack_id == row["crack_id"])
-        place = crack.max_width_at_px or crack.branches[0].points_px[len(crack.branches[0].points_px) // 2]
-        size = result.size_px or (1, 1)
+        place, size = crack.place_px, result.size_px or (1, 1)
         across = int(min(np.clip(14 * (crack.max_width_px or 0), 200, 1000), size[0], size[1] * 4 / 3))
         shown = {
             "source": row["source"],
@@ -183,7 +181,7 @@ def _labels(result: AssessedInput, rows: list[Row]) -> list[tuple[str, float, fl
     size, by_number = np.array(result.size_px), {crack.crack_id: crack for crack in result.cracks}
     taken, labels = np.empty((0, 2)), []
     for crack in (by_number[row["crack_id"]] for row in rows[:_MOST_LABELS]):
-        place = np.array(crack.max_width_at_px or crack.branches[0].points_px[0])
+        place = np.array(crack.place_px)
         if not (np.abs(taken - place) < _LABEL_SHARES * size.max() / _strips(result)).all(axis=1).any():
             taken = np.vstack([taken, place])
             labels.append((str(crack.crack_id), float(place[0] / size[0]), float(place[1] / size[1])))
