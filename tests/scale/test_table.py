@@ -36,6 +36,7 @@ def test_tables_as_spreadsheets_save_them(tmp_path, text, encoding):
         ("source,mm_per_px\na.jpg,wide\n", "line 2.*not a plain number"),
         ("source,mm_per_px\na.jpg,0,1\n", "line 2: more cells"),
         ('source,distance_mm\na.jpg,"1,250"\n', "thousands"),
+        ("source;mm_per_px;chainage_m\na.jpg;0,5;1.250\n", "chainage_m '1.250'.*thousands"),
         ("source;distance_mm\na.jpg;1.250\n", "distance_mm"),
         ("source,mm_per_px\na.jpg,0.1\nA.jpg,0.2\n", "line 3.*twice"),
         ("source,mm_per_px,distance_mm\na.jpg,0.1,500\n", "twice"),

@@ -15,6 +15,7 @@ from crackline.io.atomic import write_atomic
 from crackline.io.text import Text, encoding_advice, read_text
 
 MAX_TABLE_BYTES = 50_000_000
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 _BLANKS = {"", "-", "–", "n/a", "na", "none", "null"}
 
 
@@ -54,6 +55,8 @@ class Row:
             raise self.fault(
                 f"{column} {text!r} could hold a decimal comma or a thousands separator. Use a decimal point"
             )
+        if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text) and any(map(_DECIMAL_COMMA.fullmatch, self.cells.values())):
+            raise self.fault(f"{column} {text!r} stands beside decimal commas, so its point may set off thousands")
         try:
             value = float(text.replace(",", ".").replace("_", "?"))
         except ValueError:
