@@ -56,3 +56,14 @@ def test_the_bundled_network_is_its_bundled_weights(tmp_path):
     assert np.abs(in_floats - expected).max() < 1.1
     assert 0 < np.abs(in_integers - in_floats.astype(int))[expected > 25].mean() < 4
     assert sum(file.stat().st_size for file in BUNDLED.iterdir()) < 10e6
+
+
+@pytest.mark.parametrize("kind", ["segmenter", "detector"])
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("", "sets: Field required"), ("[[sets]]\nname = 'a'", "sets.0.folder: Field required"), ("[[sets", "Expected")],
+)
+def test_a_bad_recipe_is_named(cli, tmp_path, kind, text, cause):
+    (tmp_path / "mix.toml").write_text(text)
+    status, printed = cli("train", kind, tmp_path, "--recipe", tmp_path / "mix.toml", "--out", tmp_path / "model")
+    assert (status, f"mix.toml: {cause}" in printed) == (2, True)

@@ -1,22 +1,20 @@
 """Labelled folders, named and credited, and their split by source photo."""
 
-import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
 from crackline.errors import UsageError
 from crackline.io.labels import Labelled, read_labels
 from crackline.io.labels.sources import held_out
 from crackline.models.card import DataRecord
+from crackline.train.settings import Settings
 
 _SPLITS = ("train", "test", "val", "valid")
 
 
-class LabelledSet(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class LabelledSet(Settings):
     name: str
     folder: Path
     """Pictures with masks, or with labels in any format that `read_labels` takes."""
@@ -41,6 +39,10 @@ class LabelledSet(BaseModel):
         return DataRecord(training_images=training, validation_images=validation, **described)
 
 
+class _Listing(Settings, extra="ignore"):
+    sets: tuple[LabelledSet, ...] = Field(min_length=1)
+
+
 def labelled_sets(
     folders: Sequence[Path], recipe: Path | None = None, classes: Sequence[str] = (), thresholds: Path | None = None
 ) -> list[LabelledSet]:
@@ -59,12 +61,6 @@ def labelled_sets(
         ]
     if len(folders) != 1 or classes or thresholds:
         raise UsageError("with a recipe, give only the folder that its sets lie below")
-    try:
-        sets = [LabelledSet.model_validate(entry) for entry in tomllib.loads(recipe.read_text("utf-8-sig"))["sets"]]
-    except KeyError as error:
-        raise UsageError(f"{recipe}: it lists no [[sets]]") from error
-    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, ValidationError) as error:
-        raise UsageError(f"{recipe}: {error}") from error
     return [
         entry.model_copy(
             update={
@@ -73,7 +69,7 @@ def labelled_sets(
                 "thresholds": entry.thresholds and recipe.parent / entry.thresholds,
             }
         )
-        for entry in sets
+        for entry in _Listing.read(recipe).sets
     ]
 
 

@@ -1,22 +1,20 @@
 """What to train on, and how."""
 
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
 from crackline.errors import UsageError
 from crackline.options import Option
-from crackline.train.settings import RATE, Preset, RunSettings
+from crackline.train.settings import RATE, Preset, RunSettings, Settings
 
 LabelKind = Literal["tight", "loose", "none"]
+_FINE_TUNING = {"steps": 600, "learning_rate": 5e-4, "validation_share": 0.25, "validate_every": 100}
 
 
-class TrainingSet(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class TrainingSet(Settings):
     name: str
     folder: Path
     """Labelled pictures, in any layout that `io.labels` reads; or, when `labels` is "none", crack-free pictures."""
@@ -60,21 +58,13 @@ def folder_recipe(
         raise UsageError(f"labels are tight or loose, not {labels}")
     paths = [folder.resolve() for folder in folders]
     names = [path.name for path in paths]
-    names = (
-        names
-        if len(set(names)) == len(names)
-        else [f"{i} {path.parent.name}/{path.name}" for i, path in enumerate(paths, 1)]
-    )
+    if len(set(names)) < len(names):
+        names = [f"{number} {path.parent.name}/{path.name}" for number, path in enumerate(paths, 1)]
     sets = [
         TrainingSet(name=name, folder=path, labels=labels, classes=classes)
         for name, path in zip(names, paths, strict=True)
     ]
-    recipe = Recipe(sets=tuple(sets))
-    return (
-        recipe.changed(steps=600, learning_rate=5e-4, validation_share=0.25, validate_every=100)
-        if fine_tuning
-        else recipe
-    )
+    return Recipe(sets=tuple(sets)).changed(**_FINE_TUNING if fine_tuning else {})
 
 
 def recipe_for(
@@ -88,10 +78,7 @@ def recipe_for(
 
 def read_recipe(path: Path, data: Path) -> Recipe:
     """A TOML recipe, whose folders lie below `data`."""
-    try:
-        recipe = Recipe.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
-    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError, ValidationError) as error:
-        raise UsageError(f"{path}: {error}") from error
+    recipe = Recipe.read(path)
     placed = [
         entry.model_copy(update={"folder": data / entry.folder, "lines": entry.lines and path.parent / entry.lines})
         for entry in recipe.sets

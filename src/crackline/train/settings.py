@@ -1,5 +1,6 @@
 """What a training run can be told. A field with an `Option` is also a flag of its command. Nothing here needs torch."""
 
+import tomllib
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -19,6 +20,17 @@ def first_weights(choices: str) -> Option:
 
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        """From a TOML file."""
+        try:
+            return cls.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise UsageError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from error
+        except (OSError, ValueError) as error:
+            raise UsageError(f"{path}: {error}") from error
 
     def changed(self, **changes: object) -> Self:
         """With the changes that are not None."""

@@ -39,7 +39,7 @@ def earlier_model(log: Log, card_type: type[CardT], model: str | Path | None = N
     theirs, ours = getattr(card, "preset", None), getattr(log.settings, "preset", None)
     if theirs != ours:
         raise UsageError(f"{model} is a {theirs} model, so it cannot start a {ours} one")
-    log.started_from = f"the bundled {card.kind}" if model == "bundled" else f"the {card.kind} {folder.resolve().name}"
+    log.started_from = f"the bundled {card.kind}" if model == "bundled" else f"the model {folder.resolve().name}"
     return folder, card
 
 

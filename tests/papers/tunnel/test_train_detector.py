@@ -127,7 +127,7 @@ def test_fine_tuning_exports_what_it_trained(cli, walls, tmp_path):
 def test_a_segmenter_gives_its_encoder(walls, tmp_path):
     settings = detector_settings(start=f"segmenter:{BUNDLED}", steps=1, input_px=64)
     card = train_detector(labelled_sets([walls / "test"]), tmp_path, settings)
-    assert "encoder of the segmenter" in card.started_from
+    assert "the encoder of the model segmenter" in card.started_from
     ours, theirs = (load_file(folder / WEIGHTS_FILE) for folder in (tmp_path, BUNDLED))
     assert torch.equal(ours["rcnn.backbone.encoder.0.0.weight"], theirs["encoder.0.0.weight"].half())
 
