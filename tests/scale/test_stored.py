@@ -75,6 +75,13 @@ def test_a_cut_crack_keeps_its_own_scale_until_the_picture_is_given_another():
     assert reviewed(picture, cut, rescale, cracks=[crack])[0].length_mm == 300
 
 
+@pytest.mark.parametrize(("own_mm_per_px", "reviews"), [(1.02, ["extended"]), (0.6, ["", "drawn"])])
+def test_a_crack_on_a_surface_of_its_own_is_not_joined_under_the_pictures_scale(own_mm_per_px, reviews):
+    own, picture = (uniform((size,) * 2, "given", 0).record for size in (own_mm_per_px, 1.0))
+    crack = drawn(((0, 50), (200, 50)), mm_per_px=own_mm_per_px).model_copy(update={"scale": own})
+    assert [each.review for each in reviewed(picture, draw((204, 50), (300, 50)), cracks=[crack])] == reviews
+
+
 @pytest.mark.parametrize(("x", "distance_mm"), [(170, 500), (270, 900), (50, 900)])
 def test_each_surface_in_view_measures_the_lines_on_it(pillar, x, distance_mm):
     (crack,) = reviewed(pillar.record(), draw((x, 60), (x, 180)))

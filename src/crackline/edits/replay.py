@@ -10,13 +10,12 @@ import shapely
 from crackline.branches import stretch
 from crackline.edits import model
 from crackline.edits.matching import centre_lines, crack_at, cracks_along, cracks_beyond, is_on, reach_px, share_along
-from crackline.edits.surgery import as_one, joined, long_runs, measured, outside, remeasured
+from crackline.edits.surgery import as_one, joined, long_runs, measured, outside, remeasured, share_a_scale
 from crackline.grade.assessed import AssessedCrack, AssessedInput, EditOutcome, Review
 from crackline.grade.units import Units
 from crackline.measure.cracks import assemble
 from crackline.results import Branch, Crack, InputResult
 from crackline.scale.plane import between_points
-from crackline.scale.stored import record_along
 
 _ALREADY_FOUND_SHARE = 0.7
 
@@ -230,8 +229,7 @@ class _State:
         ends = [(int(beside[run[0]]), int(beside[run[-1] + 2])) for run in pieces]
         touched = sorted({number for pair in ends for number in pair} - {0})
         # Joining works the whole crack out again, which must not cost it its millimetres.
-        together = np.vstack([branch.points_px, *(shapely.get_coordinates(self.lines[number]) for number in touched)])
-        if touched and (not record or record_along(record, together)):
+        if touched and share_a_scale([self.cracks[number] for number in touched], branch, record):
             stretches = [
                 (stretch(branch, run, (0, 1)), (a > 0, b > 0)) for run, (a, b) in zip(pieces, ends, strict=True)
             ]

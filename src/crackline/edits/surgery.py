@@ -1,5 +1,6 @@
 """Taking areas out of cracks, linking cracks up, and working a changed crack's figures out again."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import networkx as nx
@@ -16,6 +17,7 @@ from crackline.store.format_1 import ScaleAlong
 SHORTEST_PX = 8.0
 _INTERVAL = ("max_width_low_px", "max_width_high_px", "max_width_low_mm", "max_width_high_mm")
 _SNAP_TO_END_POINTS = 3
+_SAME_SCALE = 0.05
 
 
 def long_runs(branch: Branch, wanted: Mask) -> list[Ints]:
@@ -102,6 +104,19 @@ def measured(
     own = own or (record and record_along(record, np.vstack([branch.points_px for branch in branches])))
     crack = assemble(number, branches, scale_of(own) if own else None)
     return crack if own is record else crack.model_copy(update={"scale": own})
+
+
+def share_a_scale(parts: Sequence[Crack], link: Branch, record: ScaleRecord | None) -> bool:
+    """Whether one of the picture's scales holds for all of them, and agrees with any that a part has of its own."""
+    if record is None:
+        return True
+    shared = record_along(record, np.vstack([link.points_px, *(b.points_px for part in parts for b in part.branches)]))
+    lengths_mm = (
+        [measured(0, part.branches, record, each).length_mm or 0 for each in (part.scale, shared)]
+        for part in parts
+        if part.scale
+    )
+    return shared is not None and all(math.isclose(*pair, rel_tol=_SAME_SCALE) for pair in lengths_mm)
 
 
 def remeasured(crack: Crack, branches: Sequence[Branch], record: ScaleRecord | None) -> Crack:

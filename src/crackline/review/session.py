@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, TypeAdapter
 
+from crackline.branches import shifted
 from crackline.edits import model
 from crackline.edits.matching import anchor
 from crackline.edits.snap import MAX_STRAY_PX, snap
@@ -173,5 +174,4 @@ class Session:
         low = np.maximum(clicks.min(axis=0) - margin, 0).astype(int)
         high = np.minimum(clicks.max(axis=0) + margin, np.array(result.size_px)).astype(int)
         window = pyramid.read_region(self.folder.part("views", entry.source), (low[0], low[1], high[0], high[1]))
-        branch = snap(Photo(window, tone=tone), clicks - low, reach_px)
-        return branch.model_copy(update={"points_px": tuple(map(tuple, (branch.points_px + low).round(2).tolist()))})
+        return shifted(snap(Photo(window, tone=tone), clicks - low, reach_px), low)
