@@ -15,6 +15,7 @@ from pypdf import PdfReader
 import crackline
 from crackline.geometry import polyline_length
 from crackline.io.labels import read_labels
+from crackline.notices import MayBeSideBySide
 from crackline.options import ReportOptions
 from crackline.papers.tunnel.train_threshold.references import read_thresholds
 from crackline.report import write_summaries
@@ -214,3 +215,14 @@ def test_an_export_names_its_failed_inputs_and_the_pdf_shows_a_spacing_that_deci
     for standard, is_shown in (("aashto:reinforced", True), ("en1992:XC3", False)):
         summary = write_summaries(ResultFolder(job.out), ReportOptions(standard=standard))
         assert ("Spacing" in pdf._schedule(summary, list(summary.crack_rows()))["columns"]) == is_shown
+
+
+def test_advice_reaches_the_inspector_and_nothing_that_the_client_gets(job):
+    folder, notice = ResultFolder(job.out), MayBeSideBySide()
+    record = folder.read_record(WALL)
+    folder.write_record(record.model_copy(update={"result": record.result.model_copy(update={"notices": (notice,)})}))
+    assert str(notice) in job.edit("check")["warnings"] and str(notice) in job.rows("inputs", WALL)[0]["message"]
+    crackline.export(job.out, "pdf,xlsx")
+    cells = " ".join(str(row) for sheet in openpyxl.load_workbook(job.out / "cracks.xlsx") for row in sheet.values)
+    for text in (pdf_text(job), cells, (job.out / "report.html").read_text("utf-8")):
+        assert notice.finding in text and "--stereo" not in text

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from drawn_cracks import drawn
+from drawn_cracks import assessed, drawn
 from stereo.scenes import RIG, SIZE, pair, still_wall
 
 from crackline.edits import model
@@ -109,3 +109,8 @@ def test_a_stitched_scale_is_as_uncertain_as_the_worst_place_on_the_line():
     across = jacobians_at(record, np.array([[50.0, 50], [250, 50]]))[:, 0, 0]
     np.testing.assert_array_equal(across, [2, np.nan])
     assert not record.is_one_plane and by_uncertainty(record, sds[:, :2], (200, 100)).is_one_plane
+
+
+def test_the_area_of_a_view_of_two_surfaces_counts_each_at_its_own_distance(pillar):
+    area_m2 = assessed(size_px=SIZE, scale=stored(pillar.record())).area_m2
+    assert area_m2 == pytest.approx(240 * (90 * 0.5**2 + 230 * 0.9**2) / FOCAL_PX**2, rel=0.06)
