@@ -120,7 +120,7 @@ class Bench:
             return self.timed(lambda: finder.probabilities(rgb)) / (rgb.size / 3e6)
 
     def stages(self) -> None:
-        """The steps of `inspect_photo`, one by one. What the whole command takes beyond them is the last row."""
+        """The steps of `inspect_scene`, one by one. What the whole command takes beyond them is the last row."""
         finder, spent = UNetFinder(), {}
 
         def stage(name: str, work: Callable[[], object]) -> object:

@@ -5,7 +5,9 @@ import numpy as np
 from crackline.find.unet import UNetFinder
 from crackline.io.folders import files_below
 from crackline.io.photos import Photo, read_photo
-from crackline.pipeline.photo import inspect_photo
+from crackline.pipeline import Means, inspect_scene
+from crackline.sources.photo import photo_scene
+from crackline.sources.scene import Given
 
 SETS = ("cracksight", "deepcrack", "facades", "sdnet-walls", "tongji-tunnel")
 MOVES = {"turn": np.rot90, "mirror": np.fliplr, "crop": lambda rgb: rgb[3:, 3:]}
@@ -21,7 +23,7 @@ def cracked_photos(data, split, count):
 
 def figures(rgb, finder):
     """The widest crack's width and interval, and the length of all. 0 where there is none."""
-    cracks = inspect_photo(Photo(np.ascontiguousarray(rgb)), "", finder, None).result.cracks
+    cracks = inspect_scene(photo_scene(Given(""), Photo(np.ascontiguousarray(rgb))), Means(finder)).result.cracks
     widths = [(c.max_width_px, c.max_width_low_px, c.max_width_high_px) for c in cracks if c.max_width_px]
     return *max(widths, default=(0, 0, np.inf)), sum(crack.length_px for crack in cracks)
 

@@ -47,3 +47,16 @@ def cli(capsys):
         return stop.value.code, printed.out + printed.err
 
     return run
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def dark_finder(monkeypatch):
+    """The command finds by darkness, so that a test of its geometry does not hang on the bundled weights."""
+    from stereo_scenes import DarkFinder
+
+    monkeypatch.setattr("crackline.find.unet.UNetFinder.find", DarkFinder.find)

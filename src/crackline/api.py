@@ -18,14 +18,17 @@ from crackline.geometry import Mask
 from crackline.grade.assess import assess
 from crackline.grade.assessed import AssessedCrack, AssessedInput
 from crackline.grade.choices import ReportSettings
-from crackline.io.masks import crack_pixels
-from crackline.io.photos import MAX_PIXELS, Photo, photo_from_array, picture_bytes
+from crackline.io.inputs import Input
+from crackline.io.photos import picture_bytes
+from crackline.means import means_for
 from crackline.options import InspectOptions, PathLike, ReportOptions, checked
-from crackline.pipeline.inspector import Inspector
-from crackline.pipeline.live import recorded
+from crackline.pipeline import inspect_scene
 from crackline.report import export as exports
 from crackline.report.opened import OpenedFolder
+from crackline.sources.live import recorded
+from crackline.sources.photo import open_array
 from crackline.store.folder import ResultFolder
+from crackline.survey.inspector import Inspector
 from crackline.survey.run import OnProgress, survey
 
 
@@ -90,7 +93,7 @@ def inspect(
     roots = recorded(_paths(inputs), settings, None)
     with TemporaryDirectory(prefix="crackline-") as scratch:
         folder = ResultFolder(Path(scratch))
-        survey(roots, settings, folder, on_progress, summarise=False)
+        survey(roots, settings, means_for, folder, on_progress, summarise=False)
         stored = _read(OpenedFolder(folder, settings))
         files = {result.source: folder.part("mask", result.source) for result in stored.inputs}
         masks = {source: file.read_bytes() for source, file in files.items() if file.exists()}
@@ -113,7 +116,7 @@ def inspect_into(
     """
     settings = _checked(options)
     roots = recorded(_paths(inputs), settings, Path(out), on_recording)
-    return survey(roots, settings, ResultFolder(Path(out)), on_progress)
+    return survey(roots, settings, means_for, ResultFolder(Path(out)), on_progress)
 
 
 def load(folder: PathLike) -> Inspection:
@@ -159,25 +162,12 @@ def _read(opened: OpenedFolder) -> Inspection:
     return Inspection(tuple(opened.results()), tuple(map(str, opened.index.notices)), opened.folder.mask_png)
 
 
-def _array_photo(array: np.ndarray, name: str) -> Photo:
-    if np.prod(array.shape[:2]) > MAX_PIXELS:
-        raise InputError(name, f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels")
-    try:
-        return photo_from_array(array)
-    except (ValueError, TypeError) as error:
-        raise InputError(name, str(error)) from error
-
-
 def _inspect_array(array: np.ndarray, options: InspectOptions) -> Inspection:
     mask = given if isinstance(given := options.get("masks"), np.ndarray) else None
     settings = _checked(options if mask is None else options | {"masks": None})
     if settings["stereo"]:
         raise UsageError("a stereo pair is read from files. Save the array as a side-by-side picture")
-    photo = _array_photo(array, "array")
-    if mask is not None and mask.shape[:2] != array.shape[:2]:
-        raise InputError("masks", f"its shape {mask.shape} does not match the picture's {array.shape}")
-    if mask is not None and not (mask.dtype == bool and mask.ndim == 2):
-        mask = crack_pixels(_array_photo(mask, "masks"), "masks")
-    inspected = Inspector(settings, ["array"]).inspect_photo(photo, "array", mask)
+    inspector = Inspector(settings, ["array"], means_for)
+    inspected = inspect_scene(open_array(inspector.given(Input("array", ())), array, mask), inspector.means)
     result = assess(AssessedInput.of(inspected.result), ReportSettings().updated(settings))
     return Inspection((result,), (), {"array": picture_bytes(inspected.mask, ".png")}.get)

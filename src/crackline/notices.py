@@ -132,7 +132,12 @@ class NoBox(Notice):
 
 
 class ScreenedOut(Notice):
-    wording = "The screening classifier saw no crack, so none was looked for."
+    wording = "The screening classifier saw no crack{.where}, so none was looked for."
+    percent: int = 100
+
+    @property
+    def where(self) -> str:
+        return f" in {self.percent}% of the surface" * (self.percent < 100)
 
 
 # Stereo and video

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 from enum import IntEnum, StrEnum
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -14,6 +14,7 @@ Z_90 = 1.645
 
 Point = tuple[float, float]
 Row3 = tuple[float, float, float]
+Kind = Literal["photo", "stereo", "video", "mosaic"]
 WidthQuality = Literal["resolved", "estimated", "below resolution", "from mask", "not measurable"]
 
 
@@ -237,7 +238,7 @@ class InputResult(Frozen):
     """One photo, stereo pair, video or mosaic. Pixel positions refer to its upright, left or stitched picture."""
 
     source: str
-    kind: Literal["photo", "stereo", "video", "mosaic"] = "photo"
+    kind: Kind = "photo"
     status: Literal["ok", "partial", "failed"] = "ok"
     """"partial" inputs broke off, and hold what was read until then."""
     message: str = ""
@@ -265,3 +266,8 @@ class InputResult(Frozen):
     def warnings(self) -> tuple[str, ...]:
         """The notices as sentences for the inspector."""
         return tuple(map(str, self.notices))
+
+    @classmethod
+    def failure(cls, source: str, message: str) -> Self:
+        """Every other result is built by the pipeline."""
+        return cls(source=source, status="failed", message=message.encode(errors="replace").decode())

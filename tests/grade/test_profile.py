@@ -6,10 +6,10 @@ from jobs import WALL
 from crackline import UsageError
 from crackline.grade.profile import bundled_profiles, load_standard
 from crackline.options import ReportOptions
-from crackline.pipeline.inspector import Inspector
 from crackline.report import write_summaries
 from crackline.report.content import Figure, key_figures
 from crackline.store.folder import ResultFolder
+from crackline.survey.inspector import Inspector
 
 OWN = """
 title = "Owner's rule"
@@ -40,7 +40,7 @@ def test_bundled_profiles_say_where_they_come_from(cli):
 
 def test_another_standard_regrades_without_inspecting_and_is_remembered(job, cli, monkeypatch):
     assert [row["grade"] for row in job.rows(source=WALL)] == ["over limit", "borderline", "within limit"]
-    monkeypatch.setattr(Inspector, "inspect", lambda *_: pytest.fail("inspected again"))
+    monkeypatch.setattr(Inspector, "open", lambda *_: pytest.fail("inspected again"))
     profile = job.path / "own rule.toml"
     profile.write_bytes(b"\xef\xbb\xbf" + OWN.replace("\n", "\r\n").encode())
     assert [crack.grade for crack in job.inspect(standard=profile).inputs[1].cracks] == ["seal", "watch", "watch"]

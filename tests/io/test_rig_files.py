@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 import yaml
-from stereo.scenes import RIG, SIZE, write_rig, write_video
+from stereo_scenes import RIG, SIZE, write_rig, write_video
 
 from crackline.errors import InputError, UsageError
 from crackline.io.lens import read_lens

@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 from orientations import STORED
-from stereo.scenes import write_video
+from stereo_scenes import write_video
 
 from crackline.errors import InputError
 from crackline.io.video import Video, in_step

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from drawn_cracks import assessed, drawn
-from stereo.scenes import RIG, SIZE, pair, still_wall
+from stereo_scenes import RIG, SIZE, pair, still_wall
 
 from crackline.edits import model
 from crackline.edits.replay import replay

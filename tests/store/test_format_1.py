@@ -188,4 +188,6 @@ def test_sentences_that_those_folders_lack_become_notices_too(sentence, notice):
 
 def test_each_pattern_gives_the_fields_of_its_code():
     for code, pattern in format_1._SENTENCES.items():
-        assert set(re.compile(pattern).groupindex) == set(notices.CATALOGUE[code].model_fields)
+        fields = notices.CATALOGUE[code].model_fields
+        required = {name for name, field in fields.items() if field.is_required()}
+        assert required <= set(re.compile(pattern).groupindex) <= set(fields)

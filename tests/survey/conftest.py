@@ -1,5 +1,5 @@
 import pytest
-from survey.walls import UTM, long_wall, save_photos, save_tiff
+from walls import UTM, long_wall, save_photos, save_tiff
 
 import crackline
 
@@ -7,11 +7,6 @@ import crackline
 @pytest.fixture
 def photos(tmp_path):
     return save_photos(tmp_path / "photos", ["a.png", "b.png", "north/c.png"])
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from PIL import Image
-from survey.walls import contents, identities, rows, save_photos, small_wall
+from walls import contents, identities, rows, save_photos, small_wall
 
 import crackline
 from crackline.store.folder import ResultFolder

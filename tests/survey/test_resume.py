@@ -10,11 +10,12 @@ from itertools import count
 import psutil
 import pytest
 from PIL import Image
-from survey.walls import UTM, contents, identities, long_wall, rows, save_tiff, small_wall
+from walls import UTM, contents, identities, long_wall, rows, save_tiff, small_wall
 
 import crackline
 from crackline.models.card import BUNDLED
-from crackline.survey import digests, mosaic
+from crackline.survey import digests
+from crackline.survey.windows import run as windows
 
 
 class Killed(BaseException):
@@ -98,8 +99,8 @@ def test_a_stop_at_any_write_ends_in_the_same_folder_and_no_finished_window_is_d
     crackline.inspect(folder, out=tmp_path / "out", window_px=512)
     whole, total = contents(tmp_path / "out"), next(writes) - 1
     assert total > 15
-    find, searched = mosaic.find_in_window, []
-    monkeypatch.setattr(mosaic, "find_in_window", lambda *given: searched.append(given) or find(*given))
+    find, searched = windows.find_in_window, []
+    monkeypatch.setattr(windows, "find_in_window", lambda *given: searched.append(given) or find(*given))
     for number in range(1, total + 1):
         out = tmp_path / f"out{number}"
         fail_write(monkeypatch, number, Killed)

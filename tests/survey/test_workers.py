@@ -5,15 +5,16 @@ import threading
 import psutil
 import pytest
 from distributed import LocalCluster
-from survey.walls import contents
+from walls import contents
 
 import crackline
 from crackline.errors import CracklineError, InputError, UsageError
+from crackline.means import means_for
 from crackline.models import runtime
 from crackline.options import InspectOptions, checked
-from crackline.pipeline import inspector as inspector_module
-from crackline.pipeline.inspector import Inspector
+from crackline.sources import photo as photo_source
 from crackline.survey import cluster
+from crackline.survey.inspector import Inspector
 from crackline.survey.pool import local_pool
 from crackline.survey.tasks import Job, Task, perform_in_worker
 from crackline.tiling import in_parallel, thread_limit
@@ -21,7 +22,7 @@ from crackline.tiling import in_parallel, thread_limit
 
 @pytest.fixture(scope="module")
 def inspector():
-    return Inspector(checked(InspectOptions, {}), [])
+    return Inspector(checked(InspectOptions, {}), [], means_for)
 
 
 def tasks_of(names, taken):
@@ -51,7 +52,7 @@ def test_results_are_the_same_on_two_workers_even_if_one_is_killed(mixed):
 
 def test_only_the_task_that_kills_its_workers_fails_and_few_are_in_flight(inspector):
     names, taken, outcomes = [*map(str, range(20)), "fatal", *"abc"], [], {}
-    with local_pool(Job.of(inspector, []), inspector, 2, [1] * len(names), may_grow=True) as pool:
+    with local_pool(Job.of(inspector), inspector, 2, [1] * len(names), may_grow=True) as pool:
         for task, outcome in pool.run(tasks_of(names, taken), len(names)):
             assert len(taken) - len(outcomes) <= 9
             outcomes[task.source] = outcome
@@ -61,14 +62,14 @@ def test_only_the_task_that_kills_its_workers_fails_and_few_are_in_flight(inspec
 
 @pytest.mark.parametrize(("error", "cause"), [(MemoryError, "not enough memory"), (ZeroDivisionError, "ZeroDivision")])
 def test_an_unforeseen_error_fails_one_photo_and_not_the_survey(photos, out, monkeypatch, error, cause):
-    read = inspector_module.read_photo
+    read = photo_source.read_photo
 
     def read_or_fail(path):
         if path.name == "b.png":
             raise error
         return read(path)
 
-    monkeypatch.setattr(inspector_module, "read_photo", read_or_fail)
+    monkeypatch.setattr(photo_source, "read_photo", read_or_fail)
     inspection = crackline.inspect(photos, out=out)
     assert [result.status for result in inspection.inputs] == ["ok", "failed", "ok"]
     assert cause in inspection.failed[0].message
@@ -88,7 +89,7 @@ def test_a_task_uses_exactly_its_share_of_threads(threads):
 
 
 def test_a_worker_with_other_weights_or_another_version_is_refused(inspector):
-    job = Job(inspector.settings, (), "Crackline 0.0.1 with other weights")
+    job = Job(inspector.options, (), means_for, "Crackline 0.0.1 with other weights")
     with pytest.raises(UsageError, match=r"a worker has .* but this run has Crackline 0\.0\.1"):
         perform_in_worker(job, next(tasks_of("a", [])), 1)
 

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
-from survey.walls import long_wall
+from walls import long_wall
 
 from crackline.find.unet import UNetFinder
 from crackline.models.card import BUNDLED, CARD_FILE, NETWORK_FILE

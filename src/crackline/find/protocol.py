@@ -5,6 +5,7 @@ from typing import Protocol
 
 from crackline.geometry import Mask, Pixels
 from crackline.io.photos import Photo
+from crackline.notices import Notices
 from crackline.results import Box
 
 
@@ -15,6 +16,10 @@ class Found:
     """0 to 255 on the mask, that what lies there is a crack."""
     threshold: float | None = None
     boxes: tuple[Box, ...] = ()
+    skipped: Mask | None = None
+    """Where it did not look."""
+    notices: Notices = ()
+    """A result carries one only if every window of its picture gave it."""
 
 
 class Finder(Protocol):

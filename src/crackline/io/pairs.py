@@ -73,6 +73,7 @@ def read_eyes(files: tuple[Path, ...]) -> tuple[tuple[Photo, Photo], tuple[int, 
         Photo(
             whole.rgb[:, columns].copy(),
             None if whole.surface is None else whole.surface[:, columns],
+            whole.exif,
             notices=whole.notices,
         )
         for columns in (slice(0, width), slice(width, 2 * width))

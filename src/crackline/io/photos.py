@@ -49,6 +49,10 @@ class Photo:
     def size(self) -> tuple[int, int]:
         return self.rgb.shape[1], self.rgb.shape[0]
 
+    def cropped(self, window: tuple[slice, slice]) -> "Photo":
+        """It shares its pixels with this one."""
+        return replace(self, rgb=self.rgb[window], surface=None if self.surface is None else self.surface[window])
+
 
 def read_photo(path: Path, *, as_stored: bool = False) -> Photo:
     """Decode a picture. Raises InputError, with the cause, for any file that cannot be decoded whole.

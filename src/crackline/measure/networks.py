@@ -35,7 +35,7 @@ def measure(
             number,
             without_marks(measure_branches(photo, network, reader)),
             scale,
-            confidence=_confidence(network, probability),
+            confidence=confidence_in(network, probability),
         )
         for number, network in enumerate(networks, 1)
     )
@@ -108,7 +108,7 @@ def _pin(points: Points, junction: Floats, radius_px: float) -> None:
     points += np.maximum(0, 1 - np.arange(len(points)) / reach)[:, None] * (junction - points[0])
 
 
-def _confidence(network: Network, probability: Pixels | None) -> float | None:
+def confidence_in(network: Network, probability: Pixels | None) -> float | None:
     if probability is None:
         return None
     points = np.vstack([line.points for line in network]).round().astype(int)

@@ -145,7 +145,7 @@ class ResultFolder:
         record = self.read_record(entry.source)
         if record and record.sha256 == entry.sha256 and entry.recipe in ("", record.recipe):
             return record.result
-        return InputResult(source=entry.source, status="failed", message="not inspected yet. Run the command again")
+        return InputResult.failure(entry.source, "not inspected yet. Run the command again")
 
     def results(self) -> Iterator[InputResult]:
         """One at a time, so that a large survey is never held in memory."""

@@ -18,7 +18,7 @@ import loky
 from threadpoolctl import threadpool_limits
 
 from crackline.errors import CracklineError
-from crackline.pipeline.inspector import Inspector
+from crackline.survey.inspector import Inspector
 from crackline.survey.tasks import Job, Outcome, Pool, Task, perform, perform_in_worker
 from crackline.tiling import usable_cores
 

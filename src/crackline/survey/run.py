@@ -6,20 +6,15 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import chain
-from math import ceil, prod
+from math import prod
 from pathlib import Path
 
-from PIL import Image
 from pydantic_core import to_jsonable_python
 
 from crackline.errors import CracklineError, InputError, WriteError
 from crackline.io.atomic import write_fault
 from crackline.io.inputs import Input, content_digest, find_inputs
-from crackline.io.tiff import is_geotiff, is_mosaic, tiff_size
-from crackline.io.video import is_video
 from crackline.options import InspectOptions, RunOptions, changed, files_in
-from crackline.pipeline.inspector import Inspector
-from crackline.pipeline.mosaic.plan import MARGIN_PX, WINDOW_PX
 from crackline.report import write_summaries
 from crackline.report.pictures import PREVIEW_FILE
 from crackline.results import InputResult
@@ -27,20 +22,19 @@ from crackline.store.folder import Entry, Index, Record, ResultFolder
 from crackline.survey.claim import check_apart, claim, clear, drop_work, locked, set_aside
 from crackline.survey.cluster import cluster_pool
 from crackline.survey.digests import Digests, stamp
-from crackline.survey.mosaic import MosaicRun
+from crackline.survey.inspector import Inspector, MeansFor
 from crackline.survey.pool import local_pool
 from crackline.survey.tasks import CHANGED, Job, Pool, Task, blamed, inspect_input
+from crackline.survey.windows.run import WindowedRun, window_megapixels
 from crackline.tiling import thread_limit
 
 OnProgress = Callable[[int, int], None]
 
-_VIDEO_MEGAPIXELS = 50  # a stitched wall and its keyframes can take as much memory as such a photo
-_STEREO_WEIGHT = 4
-
 
 def survey(
     roots: Sequence[Path],
-    settings: InspectOptions,
+    options: InspectOptions,
+    means_for: MeansFor,
     folder: ResultFolder,
     on_progress: OnProgress,
     *,
@@ -50,11 +44,11 @@ def survey(
 
     Returns notes on any of the user's files that were moved aside.
     """
-    workers, scheduler, helpers = settings["workers"], settings["scheduler"], files_in(settings).values()
+    workers, scheduler, helpers = options["workers"], options["scheduler"], files_in(options).values()
     check_apart(folder, [*roots, *helpers])
-    inputs = find_inputs(roots, [folder.path, *helpers], stereo=files_in(settings).get("stereo"))
-    inspector = Inspector(settings, [item.source for item in inputs])
-    job = Job.of(inspector, (item.source for item in inputs))
+    inputs = find_inputs(roots, [folder.path, *helpers], stereo=files_in(options).get("stereo"))
+    inspector = Inspector(options, [item.source for item in inputs], means_for)
+    job = Job.of(inspector)
     with ExitStack() as stack:
         cluster = None if scheduler is None else stack.enter_context(cluster_pool(job, scheduler))
         stack.enter_context(locked(folder))
@@ -67,7 +61,7 @@ def survey(
             crackline_version=version("crackline"),
             roots=tuple(sorted(_stored_path(root, folder) for root in roots)),
             finder=inspector.finder_name,
-            settings=to_jsonable_python(changed(settings, RunOptions)),
+            settings=to_jsonable_python(changed(options, RunOptions)),
             notices=inspector.notices,
             inputs=entries,
         )
@@ -77,16 +71,9 @@ def survey(
         run.bring_up_to_date(list(zip(inputs, entries, strict=True)))
         if not summarise:
             return []
-        summary = write_summaries(folder, settings)
+        summary = write_summaries(folder, options)
     summary.raise_faults()
     return summary.notes
-
-
-def failure(item: Input, error: InputError) -> InputResult:
-    """The message names the file at fault, unless that is the input itself."""
-    is_input = error.file in (item.source, str(item.files[0]))
-    message = error.cause if is_input else f"{Path(error.file).name}: {error.cause}"
-    return InputResult(source=item.source, status="failed", message=message.encode(errors="replace").decode())
 
 
 @contextmanager
@@ -119,27 +106,30 @@ class _Run:
     def entry(self, item: Input) -> Entry:
         recipe = ""
         with suppress(InputError):  # it fails by name when its turn comes
-            recipe = self.inspector.recipe(item.source)
+            recipe = self.inspector.recipe(item)
         files = tuple(_stored_path(file, self.folder) for file in item.files)
         return Entry(source=item.source, files=files, sha256=self.digests.sha256[item.source], recipe=recipe)
 
     def bring_up_to_date(self, inputs: Sequence[tuple[Input, Entry]]) -> None:
-        photos, mosaics = [], []
+        photos, mosaics, windows = [], [], []
         for item, entry in inputs:
             try:
                 if not (entry.sha256 and entry.recipe):
                     content_digest(*item.files)
-                    self.inspector.recipe(item.source)
+                    self.inspector.recipe(item)
                     raise InputError(item.source, CHANGED)
             except InputError as error:
                 self._fail(item, entry, error)
                 continue
-            if not self._is_current(item, entry):
-                if self._is_mosaic(item):
-                    mosaics.append((item, entry))
-                else:
-                    photos.append(Task(item.source, self._megapixels(item), inspect_input, (item, entry)))
-        windows = [self._windows(item) for item, _ in mosaics]
+            source = self.inspector.source_of(item)
+            if self._is_current(item, entry, in_windows=source.in_windows):
+                continue
+            size_px = source.size_px(item.files[0])
+            if source.in_windows:
+                mosaics.append((item, entry))
+                windows.append(window_megapixels(size_px, self.inspector.options))
+            else:
+                photos.append(Task(item.source, prod(size_px) / 1e6 * source.weight, inspect_input, (item, entry)))
         self.done = len(inputs) - len(photos) - len(mosaics)
         self.total = len(inputs) + sum(map(len, windows))
         self.on_progress(self.done, self.total)
@@ -153,36 +143,19 @@ class _Run:
                 self.done = after
                 self._step()
 
-    def _is_mosaic(self, item: Input) -> bool:
-        settings = self.inspector.settings
-        return not files_in(settings).get("stereo") and is_mosaic(item.files[0], settings["window_px"])
-
-    def _is_current(self, item: Input, entry: Entry) -> bool:
+    def _is_current(self, item: Input, entry: Entry, *, in_windows: bool) -> bool:
         record = self.folder.read_record(item.source)
         if record is None or (record.sha256, record.recipe) != (entry.sha256, entry.recipe):
             return False
         result = record.result
-        if result.status == "failed" or (result.status == "partial" and result.kind == "mosaic"):
+        if result.status == "failed" or (result.status == "partial" and in_windows):
             return False  # the cause may have passed
-        if result.kind == "photo" and is_geotiff(item.files[0]) and self._is_mosaic(item):
+        if in_windows and result.pyramid is None:
             return False  # rasterio has been installed since
-        if result.kind == "mosaic":
+        if in_windows:
             drop_work(self.folder, item.source)  # a run was killed between the record and this
         preview = self.folder.part("views", item.source) / PREVIEW_FILE
         return preview.exists() and all(self.folder.part(kind, item.source).exists() for kind in record.parts)
-
-    def _megapixels(self, item: Input) -> float:
-        if is_video(item.files[0]):
-            return _VIDEO_MEGAPIXELS
-        with suppress(Exception), Image.open(item.files[0]) as image:  # its worker says what is wrong with it
-            return prod(image.size) / 1e6 * (_STEREO_WEIGHT if files_in(self.inspector.settings).get("stereo") else 1)
-        return 12
-
-    def _windows(self, item: Input) -> list[float]:
-        """The megapixels of each, near enough to plan by."""
-        size, side = tiff_size(item.files[0]), self.inspector.settings["window_px"] or WINDOW_PX
-        count = min(10**6, prod(ceil(length / side) for length in size))
-        return [prod(min(length, side + 2 * MARGIN_PX) for length in size) / 1e6] * count
 
     def _pool(self, megapixels: Sequence[float], *, may_grow: bool) -> AbstractContextManager[Pool]:
         if self.cluster:
@@ -205,10 +178,10 @@ class _Run:
 
     def _inspect_mosaic(self, pool: Pool, item: Input, entry: Entry) -> None:
         try:
-            record = MosaicRun(self.folder, self.inspector, item, entry).finish(pool, self._step)
+            record = WindowedRun(self.folder, self.inspector, item, entry).finish(pool, self._step)
             is_touched = stamp(item.files) != self.digests.stamps[item.source]
             sha256 = content_digest(*item.files) if is_touched else entry.sha256
-            if (sha256, self.inspector.recipe(item.source)) != (entry.sha256, entry.recipe):
+            if (sha256, self.inspector.recipe(item)) != (entry.sha256, entry.recipe):
                 clear(self.folder, item.source)
                 raise InputError(item.source, CHANGED)
         except Exception as error:
@@ -222,4 +195,6 @@ class _Run:
 
     def _fail(self, item: Input, entry: Entry, error: InputError) -> None:
         set_aside(self.folder, item.source, entry.sha256)
-        self.folder.write_record(Record(sha256=entry.sha256, recipe=entry.recipe, result=failure(item, error)))
+        is_own = error.file in (item.source, str(item.files[0]))
+        result = InputResult.failure(item.source, error.cause if is_own else f"{Path(error.file).name}: {error.cause}")
+        self.folder.write_record(Record(sha256=entry.sha256, recipe=entry.recipe, result=result))

@@ -18,16 +18,15 @@ from threadpoolctl import threadpool_limits
 from crackline.errors import CracklineError, InputError, UsageError
 from crackline.io.inputs import Input, content_digest
 from crackline.io.photos import picture_bytes
-from crackline.io.tiff import is_geotiff
-from crackline.notices import GeoExtraMissing
 from crackline.options import (
     InspectOptions,
     checked,
     files_in,
 )
-from crackline.pipeline.inspector import Inspector
+from crackline.pipeline import inspect_scene
 from crackline.report.pictures import picture_files
 from crackline.store.folder import PARTS, Entry, Files, Record
+from crackline.survey.inspector import Inspector, MeansFor
 from crackline.tiling import in_parallel, thread_limit
 
 Outcome = Files | InputError
@@ -57,16 +56,22 @@ class Pool(Protocol):
 class Job:
     """What a worker needs to build the same Inspector as the run's."""
 
-    settings: InspectOptions = field(repr=False)
+    options: InspectOptions = field(repr=False)
     sources: tuple[str, ...] = field(repr=False)
+    means_for: MeansFor
     software: str
     name: str = field(default_factory=lambda: uuid4().hex)
 
     @classmethod
-    def of(cls, inspector: Inspector, sources: Iterable[str]) -> Self:
+    def of(cls, inspector: Inspector) -> Self:
         # A worker may have another working folder.
-        paths = {name: path.absolute() for name, path in files_in(inspector.settings).items()}
-        return cls(checked(InspectOptions, {**inspector.settings, **paths}), tuple(sources), _software(inspector))
+        paths = {name: path.absolute() for name, path in files_in(inspector.options).items()}
+        return cls(
+            checked(InspectOptions, {**inspector.options, **paths}),
+            inspector.sources,
+            inspector.means_for,
+            _software(inspector),
+        )
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -81,7 +86,7 @@ def _software(inspector: Inspector) -> str:
 
 @lru_cache(maxsize=1)
 def _load(job: Job) -> Inspector:
-    inspector = Inspector(job.settings, job.sources)
+    inspector = Inspector(job.options, job.sources, job.means_for)
     if _software(inspector) != job.software:
         raise UsageError(f"a worker has {_software(inspector)}, but this run has {job.software}")
     threadpool_limits(1)
@@ -117,9 +122,11 @@ def blamed(source: str, error: Exception) -> InputError:
 
 
 def inspect_input(inspector: Inspector, item: Input, entry: Entry) -> Files:
-    """A photo, a pair or a video: all of its parts, and its record last."""
+    """An input that is held whole: all of its parts, and its record last."""
     source = item.source
-    inspected = inspector.inspect(item)
+    with TemporaryDirectory(prefix="crackline-") as scratch:
+        scene = inspector.open(item, Path(scratch))
+        inspected = inspect_scene(scene, inspector.means)
     result = inspected.result
     encoders: list[Callable[[], dict[str, bytes]]] = [
         lambda: {PARTS["mask"].format(source): picture_bytes(inspected.mask, ".png")},
@@ -127,15 +134,13 @@ def inspect_input(inspector: Inspector, item: Input, entry: Entry) -> Files:
     ]
     masks, pictures = in_parallel(call, encoders)
     files = masks | pictures
-    if result.kind in ("stereo", "video"):
+    if not scene.is_in_file:
         files[PARTS["picture"].format(source)] = picture_bytes(inspected.picture, ".png")
-    if inspected.write_video:
+    if scene.write_video:
         with TemporaryDirectory() as scratch:
-            inspected.write_video(video := Path(scratch, "video.mp4"))
+            scene.write_video(result.cracks, video := Path(scratch, "video.mp4"))
             files[PARTS["video"].format(source)] = video.read_bytes()
-    if result.kind == "photo" and is_geotiff(item.files[0]):
-        result = result.model_copy(update={"notices": (*result.notices, GeoExtraMissing())})
-    if (content_digest(*item.files), inspector.recipe(source)) != (entry.sha256, entry.recipe):
+    if (content_digest(*item.files), inspector.recipe(item)) != (entry.sha256, entry.recipe):
         raise InputError(source, CHANGED)
     parts = tuple(kind for kind, pattern in PARTS.items() if pattern.format(source) in files)
     return files | dict(Record(sha256=entry.sha256, recipe=entry.recipe, parts=parts, result=result).files)

@@ -19,13 +19,13 @@ def command(
     """Score crack finding against labelled photos."""
     from crackline.evaluate.folder import SCORES, evaluate
     from crackline.find.otsu import OtsuFinder
+    from crackline.means import finder_for
     from crackline.options import InspectOptions, checked
-    from crackline.pipeline.inspector import make_finder
 
     if predictions and (method, model) != ("unet", "bundled"):
         raise UsageError("--predictions takes the place of finding, so --method and --model cannot be given with it")
     finder = predictions or (
-        OtsuFinder() if method == "otsu" else make_finder(checked(InspectOptions, {"method": method, "model": model}))
+        OtsuFinder() if method == "otsu" else finder_for(checked(InspectOptions, {"method": method, "model": model}))
     )
     with progress_bar("Scoring") as on_progress:
         evaluation = evaluate(folder, finder, out, on_progress)

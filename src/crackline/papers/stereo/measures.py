@@ -1,6 +1,7 @@
 """The stereo paper's own measures, which read everything off the mask (its sections 2.4 to 2.7)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import cv2
@@ -81,30 +82,40 @@ def chord(mask: Mask) -> tuple[Ints, Ints]:
     return pixels[0], pixels[-1]
 
 
+@dataclass(frozen=True)
+class PaperMeasures:
+    name: PaperWidth
+
+    def __call__(self, mask: Mask, networks: Sequence[Network], scales: Sequence[Scale | None]) -> tuple[Crack, ...]:
+        """A crack for each network. The paper gives no intervals, so there are none."""
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+        cracks = []
+        for number, (network, scale) in enumerate(zip(networks, scales, strict=True), 1):
+            x, y = np.clip(
+                np.vstack([line.points for line in network]).round().astype(int), 0, np.array(mask.shape[::-1]) - 1
+            ).T
+            own = np.setdiff1d(labels[y, x], [0])
+            corner, end = stats[own, :2].min(axis=0), (stats[own, :2] + stats[own, 2:4]).max(axis=0)
+            region = np.isin(labels[corner[1] : end[1], corner[0] : end[0]], own)
+            branches = [
+                Branch(
+                    nodes=line.nodes,
+                    points_px=line.points.round(2).tolist(),
+                    stations="".join(np.where(line.gaps, Station.GAP, Station.SKIPPED)),
+                )
+                for line in network
+            ]
+            crack = assemble(number, branches, scale)
+            cracks.append(
+                crack.model_copy(update=_figures(region, corner, scale if crack.length_mm else None, self.name))
+            )
+        return tuple(cracks)
+
+
 def measure_as_paper(
     mask: Mask, networks: Sequence[Network], scale: Scale | None, method: PaperWidth
 ) -> tuple[Crack, ...]:
-    """A crack for each network. The paper gives no intervals, so there are none."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    cracks = []
-    for number, network in enumerate(networks, 1):
-        x, y = np.clip(
-            np.vstack([line.points for line in network]).round().astype(int), 0, np.array(mask.shape[::-1]) - 1
-        ).T
-        own = np.setdiff1d(labels[y, x], [0])
-        corner, end = stats[own, :2].min(axis=0), (stats[own, :2] + stats[own, 2:4]).max(axis=0)
-        region = np.isin(labels[corner[1] : end[1], corner[0] : end[0]], own)
-        branches = [
-            Branch(
-                nodes=line.nodes,
-                points_px=line.points.round(2).tolist(),
-                stations="".join(np.where(line.gaps, Station.GAP, Station.SKIPPED)),
-            )
-            for line in network
-        ]
-        crack = assemble(number, branches, scale)
-        cracks.append(crack.model_copy(update=_figures(region, corner, scale if crack.length_mm else None, method)))
-    return tuple(cracks)
+    return PaperMeasures(method)(mask, networks, [scale] * len(networks))
 
 
 def _figures(region: Mask, corner: Ints, scale: Scale | None, method: PaperWidth) -> dict[str, object]:

@@ -18,19 +18,12 @@ from crackline.papers.tunnel.cards import Region, ThresholdCard
 from crackline.papers.tunnel.delm import Delm
 from crackline.papers.tunnel.detector import BoxDetector
 from crackline.papers.tunnel.features import Features, binarise, clean, grey_features, to_grey
-from crackline.results import Box, InputResult
+from crackline.results import Box
 from crackline.tiling import Tile, in_parallel, tiles
 
 # A photo this much larger than the detector's training pictures would shrink its cracks out of sight.
 _LARGEST_WHOLE = 1.5
 _CLEANING_TILE_PX, _CLEANING_MARGIN_PX = 2048, 16
-
-
-def with_no_box_warning(result: InputResult) -> InputResult:
-    """For a result of this method, whose "0 cracks" must not read as a sound surface."""
-    if result.boxes or result.cracks:
-        return result
-    return result.model_copy(update={"notices": (NoBox(), *result.notices)})
 
 
 def delm_file(region: Region) -> str:
@@ -109,7 +102,7 @@ class ThresholdFinder:
         outcomes = in_parallel(lambda tile: self._mark(photo, tile, dark), self._tiles(photo.size))
         marked = [outcome for outcome in outcomes if outcome]
         if not marked:
-            return Found(dark)
+            return Found(dark, notices=(NoBox(),))  # "0 cracks" must not read as a sound surface
         thresholds, areas, boxes = zip(*marked, strict=True)
         threshold = round(float(np.average(thresholds, weights=areas)), 4)
         return Found(_cleaned(dark, photo), threshold=threshold, boxes=tuple(chain(*boxes)))

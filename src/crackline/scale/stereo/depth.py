@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -19,10 +19,7 @@ from crackline.scale.stereo.disparity import match
 from crackline.scale.stereo.fit import fit_surface, tolerance_px
 from crackline.scale.stereo.optics import Rectifier, rectifier_for
 from crackline.scale.stereo.scale import SurfaceScale
-from crackline.scale.stereo.surface import Surface
 from crackline.scale.stored import with_regions
-
-DepthModel = Literal["surface", "mean"]
 
 MOST_ROW_ERROR_PX = 1.0
 MOST_RELATIVE_SD = 0.05
@@ -73,6 +70,11 @@ class Depth:
             raise NoScaleError("the surface has too little texture: the two views match only along one line")
         return scale
 
+    @property
+    def overall(self) -> SurfaceScale:
+        """The one scale that stands for the whole view."""
+        return self.main_surface
+
     @cached_property
     def main_share(self) -> float:
         """Of all that was matched, how much lies on the main surface."""
@@ -82,10 +84,10 @@ class Depth:
         """A coarse map of the left picture, True where something other than that surface was seen."""
         return cv2.blur(self._votes(scale), (3, 3)) < -2
 
-    def record(self, own: SurfaceScale | None = None) -> ScaleRecord:
-        """The picture's scale: `own`, or the main surface. Where the view holds more, each surface has its region."""
+    def record(self) -> ScaleRecord:
+        """The picture's scale. Where the view holds more, each surface has its region."""
         main = self.main_surface
-        record = (own or main).record
+        record = self.overall.record
         if self.main_share > _ONE_SURFACE_SHARE and not self.elsewhere(main).any():
             return record
         surfaces, left = [main], ~self._on(main)
@@ -114,13 +116,15 @@ class Depth:
         np.add.at(votes, (y, x), np.where(self._on(scale), 1, -1))
         return votes
 
-    def around(self, crack_px: Points, model: DepthModel = "surface") -> SurfaceScale:
-        """The scale for one crack, from the band of surface on both sides of it."""
+    def band(self, crack_px: Points) -> tuple[Mask, Mask]:
+        """The samples on both sides of a crack, and the closest of them."""
         band_px = _BAND_PX / self.rectifier.zoom
         distances, _ = cKDTree(crack_px).query(self.points_px, distance_upper_bound=band_px)
-        band, close = distances < band_px, distances < band_px / 3
-        if model == "mean":
-            return self.mean_depth(band if band.sum() >= 30 else None)
+        return distances < band_px, distances < band_px / 3
+
+    def around(self, crack_px: Points) -> SurfaceScale:
+        """The scale for one crack, from the band of surface on both sides of it."""
+        (band, close), band_px = self.band(crack_px), _BAND_PX / self.rectifier.zoom
         if close.sum() >= 30:
             scale = self._fitted(band, close)
             supported, contradicted = self._support(scale, band, crack_px, band_px / 2)
@@ -132,20 +136,6 @@ class Depth:
         if self.main_share > _FILLING_SHARE and self._support(self.main_surface, band, crack_px, band_px / 2)[1] <= 0.1:
             return self.main_surface
         raise NoScaleError("the surface beside it has too little texture, or only one eye sees it")
-
-    def mean_depth(self, chosen: Mask | None = None) -> SurfaceScale:
-        """The paper's Eq 4: a surface square to the camera, at the mean depth of the chosen samples.
-
-        It reads wrong on a tilted wall, so the tilt that a fit finds is carried as its uncertainty.
-        """
-        chosen = np.ones(len(self.rays), bool) if chosen is None else chosen
-        fitted = self._fitted(chosen)
-        chosen = chosen & self._on(fitted)
-        depths = self.rays[chosen, 2] * self._focal_baseline / self.disparities[chosen]
-        surface = Surface.plane(np.array([0, 0, depths.mean()]), np.array([0, 0, -1.0]))
-        foreshortening = 1 / max(0.1, -fitted.surface.axes[2, 2]) - 1
-        depth_sd = float(np.linalg.norm([fitted.depth_sd, depths.std() / depths.mean(), foreshortening]))
-        return SurfaceScale(fitted.eye, fitted.size, surface, depth_sd, 0.0, "stereo rig, mean depth")
 
     def _fitted(self, chosen: Mask, pull: Mask | None = None) -> SurfaceScale:
         rig, disparities = self.rectifier.rig, self.disparities[chosen]
@@ -195,6 +185,10 @@ class Depth:
             for texture, at in zip(self.textures, (columns, columns - shifts), strict=True)
         )
         return np.asarray((unit(left) * unit(right)).sum(axis=1) > 0.7)
+
+
+class FindDepth(Protocol):
+    def __call__(self, rig: Rig, left: Pixels, right: Pixels, *, broadly: bool = False) -> Depth: ...
 
 
 def find_depth(rig: Rig, left: Pixels, right: Pixels, *, broadly: bool = False) -> Depth:

@@ -12,12 +12,15 @@ from crackline.geometry import Floats, heading, normals
 from crackline.io.photos import Photo
 from crackline.io.rigs import Rig
 from crackline.papers.page import Page
-from crackline.papers.stereo.measures import to_mm
+from crackline.papers.stereo.mean_depth import find_mean_depth
+from crackline.papers.stereo.measures import PaperMeasures, to_mm
 from crackline.papers.stereo.screen import Screen
-from crackline.pipeline.stereo import inspect_pair
+from crackline.pipeline import Means, inspect_scene
 from crackline.results import Crack
-from crackline.scale.stereo.depth import DepthModel, find_depth
+from crackline.scale.stereo.depth import FindDepth, find_depth
 from crackline.scale.stereo.optics import pixels
+from crackline.sources.scene import Given
+from crackline.sources.stereo import pair_scene
 from crackline.synth.cracks import CrackShape, crack_shape
 from crackline.synth.noise import Rng
 from crackline.synth.stereo import Pose, build_wall, paper_rig
@@ -29,17 +32,15 @@ VIEWS = {
     **{f"Flat, {tilt}°": (None, Pose(yaw_deg=tilt)) for tilt in (0, 20, 35)},
     **{f"Tunnel, {tilt}°": (_TUNNEL_MM, Pose(pitch_deg=tilt)) for tilt in (0, 20, 35)},
 }
-_CHAINS: dict[str, DepthModel] = {"ours": "surface", "paper's": "mean"}
+_CHAINS: dict[str, FindDepth] = {"ours": find_depth, "paper's": find_mean_depth}
 _GAUGED_CRACKS, _GAUGED_POINTS = 4, 5
 
 
 def study_stereo(count: int = 20, seed: int = 0, on_progress: Callable[[int, int], None] = lambda *_: None) -> Page:
-    rig, finder, screen = paper_rig(), UNetFinder(), Screen()
+    rig, finder = paper_rig(), UNetFinder()
+    means = {"ours": Means(finder), "paper's": Means(finder, Screen(), PaperMeasures("plumb-line"))}
     errors, false_cracks = defaultdict(list), defaultdict[tuple[str, str], int](int)
     gauged: list[tuple[object, ...]] = []
-
-    def has_crack(photo: Photo) -> bool:
-        return screen.has_crack(photo.rgb)
 
     for number in range(count):
         on_progress(number, count)
@@ -50,21 +51,9 @@ def study_stereo(count: int = 20, seed: int = 0, on_progress: Callable[[int, int
             wall = replace(flat, radius_mm=radius_mm)
             left, right = (Photo(wall.view(rng, rig, pose, eye=eye), tone="srgb") for eye in (0, 1))
             eyes = left, right
-            found = {
-                "ours": inspect_pair(eyes, "", rig, finder),
-                "paper's": inspect_pair(
-                    eyes,
-                    "",
-                    rig,
-                    finder,
-                    model="mean",
-                    measures="plumb-line",
-                    has_crack=has_crack,
-                ),
-            }
             measured = {}
             for chain, model in _CHAINS.items():
-                cracks = found[chain].result.cracks
+                cracks = inspect_scene(pair_scene(Given(""), *eyes, rig, model), means[chain]).result.cracks
                 false_cracks[view, chain] += max(0, len(cracks) - 1)
                 if cracks and cracks[0].max_width_mm and (depth_mm := _depth_mm(rig, eyes, cracks[0], model)):
                     measured[chain] = cracks[0], depth_mm
@@ -115,9 +104,9 @@ def _shape(rng: Rng) -> CrackShape:
     return crack_shape(rng, -half, half, rng.uniform(3, 7), roughness=0.1, grain=25)
 
 
-def _depth_mm(rig: Rig, eyes: tuple[Photo, Photo], crack: Crack, model: DepthModel) -> float | None:
+def _depth_mm(rig: Rig, eyes: tuple[Photo, Photo], crack: Crack, model: FindDepth) -> float | None:
     try:
-        scale = find_depth(rig, eyes[0].rgb, eyes[1].rgb).around(np.array(crack.branches[0].points_px)[::3], model)
+        scale = model(rig, eyes[0].rgb, eyes[1].rgb).around(np.array(crack.branches[0].points_px)[::3])
     except NoScaleError:
         return None
     return float(scale.surface.reach(np.array([[0, 0, 1.0]]))[0])

@@ -1,0 +1,33 @@
+"""From the options to the parts that the pipeline runs with. Only here does the main path meet the papers' own."""
+
+from functools import partial
+
+from crackline.find.protocol import Finder
+from crackline.find.unet import UNetFinder
+from crackline.options import BUNDLED, InspectOptions
+from crackline.papers.stereo.mean_depth import find_mean_depth
+from crackline.papers.stereo.measures import PaperMeasures
+from crackline.papers.stereo.screen import Screen
+from crackline.papers.stereo.unmerged import open_unmerged
+from crackline.papers.tunnel.finder import ThresholdFinder
+from crackline.pipeline import Means
+from crackline.scale.stereo.depth import find_depth
+from crackline.sources import all_sources
+
+
+def finder_for(options: InspectOptions) -> Finder:
+    if options["method"] == "threshold":
+        return ThresholdFinder(options["detector"], options["threshold_model"], options["threshold_region"])
+    return UNetFinder(options["model"])
+
+
+def means_for(options: InspectOptions) -> Means:
+    """Raises UsageError for a model that cannot be loaded. Each worker calls it again, with the run's options."""
+    finder = finder_for(options)
+    screen = Screen(options["screen"]) if options["screen"] else None
+    measures = None if options["measures"] == "image" else PaperMeasures(options["measures"])
+    if options["paper_chain"]:
+        screen = screen or Screen(BUNDLED)
+        sources = all_sources(find_mean_depth, partial(open_unmerged, screen))
+        return Means(finder, screen, measures or PaperMeasures("plumb-line"), sources)
+    return Means(finder, screen, measures, all_sources(find_mean_depth if options["depth"] == "mean" else find_depth))

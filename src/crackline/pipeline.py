@@ -1,0 +1,271 @@
+"""From any Scene to its result: find, trace, measure. Nothing else builds one.
+
+`inspect_scene` takes a picture whole. `survey/windows` takes the same steps window by window.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import Protocol, Self
+
+import numpy as np
+
+from crackline.branches import shifted
+from crackline.errors import InputError, NoScaleError, TooComplexError
+from crackline.find.given import GivenMask
+from crackline.find.protocol import Finder, Found
+from crackline.geometry import Ints, Mask, Pixels
+from crackline.io.photos import Photo
+from crackline.measure import assemble
+from crackline.measure.capture import check_capture
+from crackline.measure.marks import without_marks
+from crackline.measure.networks import confidence_in, measure_branches
+from crackline.measure.originals import read_in_originals
+from crackline.measure.reader import width_reader
+from crackline.notices import NoSurface, Notices, ScreenedOut
+from crackline.register.views import View, sights_of
+from crackline.results import Box, Branch, Capture, Crack, Frozen, InputResult, Pyramid
+from crackline.scale.lining import placed
+from crackline.scale.marker import covered, find_markers
+from crackline.scale.protocol import Scale
+from crackline.scale.stored import scale_of
+from crackline.sources import Source, all_sources
+from crackline.sources.scene import Scene, without
+from crackline.tiling import Tile, corner_of, whole
+from crackline.trace import Network, trace
+
+
+class Screen(Protocol):
+    @property
+    def digest(self) -> str: ...
+
+    def find(self, finder: Finder, photo: Photo, views: Sequence[View]) -> Found:
+        """Let the finder see only what may hold a crack."""
+
+
+class MaskMeasures(Protocol):
+    """Figures that are read off the mask, in place of the image."""
+
+    @property
+    def name(self) -> str: ...
+
+    def __call__(self, mask: Mask, networks: Sequence[Network], scales: Sequence[Scale | None]) -> Sequence[Crack]: ...
+
+
+@dataclass(frozen=True)
+class Means:
+    """What inputs are opened with, and their cracks found and measured with."""
+
+    finder: Finder
+    screen: Screen | None = None
+    measures: MaskMeasures | None = None
+    sources: Sequence[Source] = all_sources()
+
+    @property
+    def widths_name(self) -> str:
+        return (self.measures or width_reader()).name
+
+
+class Search(Frozen):
+    """What the search of one window showed, besides its mask."""
+
+    surface_px: int = 0
+    skipped_px: int = 0
+    capture: Capture | None = None
+    threshold: float | None = None
+    boxes: tuple[Box, ...] = ()
+    notices: Notices = ()
+
+    def shifted(self, by_px: Ints) -> Self:
+        x, y = by_px.tolist()
+        moves = {"left_px": x, "top_px": y, "right_px": x, "bottom_px": y}
+        boxes = (
+            box.model_copy(update={name: getattr(box, name) + moves[name] for name in moves}) for box in self.boxes
+        )
+        return self.model_copy(update={"boxes": tuple(boxes)})
+
+
+@dataclass(frozen=True)
+class Inspected:
+    result: InputResult
+    picture: Pixels
+    mask: Mask
+
+
+def inspect_scene(scene: Scene, means: Means) -> Inspected:
+    """Raises InputError for a picture that holds more than can be traced."""
+    photo = _read_whole(scene)
+    if not scene.parts:
+        mask, searched, cracks = _inspect(scene, means, photo)
+        return Inspected(result_of(scene, means, [searched], cracks), photo.rgb, mask)
+    mask, searches, cracks = np.zeros(photo.rgb.shape[:2], bool), [], []
+    for window, part in scene.parts:
+        mask[window], searched, own = _inspect(part, means, _read_whole(part))
+        searches.append(searched.shifted(corner_of(window)))
+        cracks += [_moved(crack, corner_of(window), len(cracks) + crack.crack_id) for crack in own]
+    return Inspected(result_of(scene, means, searches, cracks), photo.rgb, mask)
+
+
+def _read_whole(scene: Scene) -> Photo:
+    with scene.picture.reader() as read:
+        return read(whole(scene.picture.size_px))
+
+
+def _inspect(scene: Scene, means: Means, photo: Photo) -> tuple[Mask, Search, list[Crack]]:
+    photo = without_targets(scene, photo)
+    found, searched = search(scene, means, photo, Tile(whole(photo.size), whole(photo.size)))
+    try:
+        networks = trace(found.mask)
+    except TooComplexError as error:
+        raise InputError(scene.given.source, str(error)) from error
+    cracks = []
+    if means.measures is None:
+        for number, network in enumerate(networks, 1):
+            branches, confidence = measure_branches(photo, network), confidence_in(network, found.probability)
+            cracks.append(crack_of(scene, number, network, branches, confidence))
+    else:
+        scales = [_scale_along(scene, network) for network in networks]
+        measured = means.measures(found.mask, networks, [scale for scale, _ in scales])
+        for crack, network, (scale, cause) in zip(measured, networks, scales, strict=True):
+            cracks.append(_in_scene(scene, crack, network, scale, cause))
+    return found.mask, searched, cracks
+
+
+def without_targets(scene: Scene, photo: Photo) -> Photo:
+    """A printed target is not surface, whether or not it gives the scale."""
+    targets = find_markers(photo) if scene.targets is None else scene.targets
+    return without(photo, covered(photo, targets)) if targets else photo
+
+
+def search(scene: Scene, means: Means, photo: Photo, tile: Tile) -> tuple[Found, Search]:
+    """Find the cracks in `photo`, which is the tile's window. The Search speaks for the tile's core."""
+    core = photo.cropped(tile.core_in_window)
+    if not (surface_px := _surface_px(core)):
+        return Found(np.zeros(photo.rgb.shape[:2], bool)), Search()
+    finder = GivenMask(scene.marks(tile.window)) if scene.marks else means.finder
+    found = means.screen.find(finder, photo, scene.views) if means.screen else finder.find(photo)
+    rows, columns = tile.core_in_window
+    searched = Search(
+        surface_px=surface_px,
+        skipped_px=0
+        if found.skipped is None
+        else surface_px - _surface_px(without(core, found.skipped[rows, columns])),
+        capture=_capture(scene, core),
+        threshold=found.threshold,
+        boxes=[
+            box
+            for box in found.boxes
+            if columns.start <= (box.left_px + box.right_px) / 2 < columns.stop
+            and rows.start <= (box.top_px + box.bottom_px) / 2 < rows.stop
+        ],
+        notices=found.notices,
+    )
+    return found, searched.shifted(corner_of(tile.window))
+
+
+def _surface_px(photo: Photo) -> int:
+    return prod(photo.size) if photo.surface is None else int(np.count_nonzero(photo.surface))
+
+
+def _capture(scene: Scene, photo: Photo) -> Capture:
+    """Stitching blurs, so a stitched picture is judged by its view of middling sharpness."""
+    if not scene.views:
+        return check_capture(photo, scene.scale)
+    view = sorted(scene.views, key=lambda view: view.shot.sharpness)[len(scene.views) // 2]
+    in_shot = scene.scale and scene.scale.model_copy(update={"mm_per_px": scene.scale.mm_per_px * view.pitch})
+    return check_capture(view.shot.read(), in_shot)
+
+
+def crack_of(
+    scene: Scene, number: int, network: Network, branches: Sequence[Branch], confidence: float | None
+) -> Crack:
+    """From a branch for each of the network's lines, as measured on the scene's picture."""
+    branches = without_marks(branches)
+    if scene.views:
+        branches = read_in_originals(scene.views, branches)
+    scale, cause = _scale_along(scene, network)
+    return _in_scene(scene, assemble(number, branches, scale, confidence=confidence), network, scale, cause)
+
+
+def _scale_along(scene: Scene, network: Network) -> tuple[Scale | None, str]:
+    """The crack's scale, or why it has none."""
+    if scene.scale_along is None:
+        return scale_of(scene.scale) if scene.scale else None, ""
+    try:
+        return scene.scale_along(network), ""
+    except NoScaleError as error:
+        return None, error.cause
+
+
+def _in_scene(scene: Scene, crack: Crack, network: Network, scale: Scale | None, cause: str) -> Crack:
+    """The crack with its own scale, if it has one, and the time of the view that best shows its widest place."""
+    time_s, points = None, np.vstack([line.points[::8] for line in network])
+    if sights := sights_of(scene.views, points):
+        widest = np.linalg.norm(points - (crack.max_width_at_px or points.mean(axis=0)), axis=1).argmin()
+        time_s = max(sights, key=lambda sight: sight[2][widest])[0].shot.time_s
+    own = scale.record if scale and scene.scale_along else None
+    return crack.model_copy(update={"time_s": time_s and round(time_s, 2), "scale": own, "no_scale_cause": cause})
+
+
+def _moved(crack: Crack, by_px: Ints, number: int) -> Crack:
+    branches = tuple(shifted(branch, by_px) for branch in crack.branches)
+    widest = crack.max_width_at_px and tuple((crack.max_width_at_px + by_px).tolist())
+    return crack.model_copy(update={"crack_id": number, "branches": branches, "max_width_at_px": widest})
+
+
+def result_of(
+    scene: Scene,
+    means: Means,
+    searches: Sequence[Search],
+    cracks: Sequence[Crack],
+    *,
+    broke_off: str = "",
+    pyramid: Pyramid | None = None,
+) -> InputResult:
+    given, size_px, broke_off = scene.given, scene.picture.size_px, broke_off or scene.broke_off
+    searches = [each for each in searches if each.surface_px]
+    surface_px = sum(each.surface_px for each in searches)
+    thresholds = [each.threshold for each in searches if each.threshold is not None]
+    result = InputResult(
+        source=given.source,
+        kind=scene.kind,
+        status="partial" if broke_off else "ok",
+        message=broke_off,
+        notices=(*_search_notices(searches), *scene.notices),
+        taken=scene.taken,
+        method=means.widths_name,
+        size_px=size_px,
+        surface_px=None if surface_px == prod(size_px) else surface_px,
+        scale=scene.scale,
+        capture=_typical_capture(searches),
+        element=given.facts.element,
+        chainage_m=given.facts.chainage_m,
+        georeference=scene.georeference,
+        pyramid=pyramid,
+        threshold=float(np.median(thresholds)) if thresholds else None,
+        boxes=[box for each in searches for box in each.boxes],
+        cracks=cracks,
+    )
+    return placed(result, given.options)
+
+
+def _search_notices(searches: Sequence[Search]) -> Notices:
+    if not searches:
+        return (NoSurface(),)
+    skipped = sum(each.skipped_px for each in searches) / sum(each.surface_px for each in searches)
+    everywhere = tuple(notice for notice in searches[0].notices if all(notice in each.notices for each in searches))
+    return everywhere + (ScreenedOut(percent=max(1, int(100 * skipped))),) * bool(skipped)
+
+
+def _typical_capture(searches: Sequence[Search]) -> Capture | None:
+    """That of the median pixel's window, with the clipping of all of them."""
+    seen = [(each.capture, each.surface_px) for each in searches if each.capture]
+    if not seen:
+        return None
+    seen.sort(key=lambda pair: pair[0].finest_visible_px)
+    areas = np.array([area for _, area in seen])
+    shares = {
+        name: round(float(np.average([getattr(capture, name) for capture, _ in seen], weights=areas)), 3)
+        for name in ("clipped_dark_share", "clipped_bright_share")
+    }
+    return seen[int(np.searchsorted(areas.cumsum(), areas.sum() / 2))][0].model_copy(update=shares)

@@ -1,1 +1,0 @@
-"""One input, from its file to its measured cracks."""

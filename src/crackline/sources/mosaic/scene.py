@@ -1,0 +1,153 @@
+"""A mosaic's files made ready to be read in windows, and its scale."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from crackline.errors import InputError, NoScaleError
+from crackline.geometry import Floats, Mask, project
+from crackline.io.mosaic import Mosaic, open_mosaic
+from crackline.io.photos import Photo
+from crackline.io.tiff import ORIENTATION, tiff_tags
+from crackline.notices import NoScale, Notices
+from crackline.options import Tone, scales_in
+from crackline.results import Georeference
+from crackline.scale.choice import scale_for
+from crackline.scale.geo import file_scale
+from crackline.scale.plane import PlaneScale
+from crackline.sources.mosaic.surface import Marking, marked_as_cracks, marked_to_ignore, marking_of, trusted
+from crackline.sources.scene import Given, Scene
+from crackline.tiling import Window
+
+_SAME_SCALE = 0.02
+
+
+@dataclass(frozen=True)
+class Raster:
+    """A file that is ready to be read in windows."""
+
+    path: Path
+    full_range: int
+    marking: Marking = Marking.BY_COLOUR
+    """Of a mask."""
+
+    def cracks_in(self, window: Window) -> Mask:
+        with open_mosaic(self.path, self.full_range, as_stored=True) as masks:
+            return marked_as_cracks(masks.read(window), self.marking, self.path)
+
+
+@dataclass(frozen=True)
+class MosaicPicture:
+    size_px: tuple[int, int]
+    raster: Raster
+    ignored: Raster | None
+    tone: Tone
+
+    @contextmanager
+    def reader(self) -> Iterator[Callable[[Window], Photo]]:
+        with ExitStack() as stack:
+            picture, *ignored = (
+                stack.enter_context(open_mosaic(raster.path, raster.full_range, as_stored=raster is self.ignored))
+                for raster in (self.raster, self.ignored)
+                if raster
+            )
+
+            def read(window: Window) -> Photo:
+                photo = picture.read(window)
+                is_by_value = picture.marks_no_data_by_value
+                kept = [] if photo.surface is None else [trusted(photo.rgb, photo.surface, is_by_value)]
+                if self.ignored:
+                    kept.append(~marked_to_ignore(ignored[0].read(window), self.ignored.marking))
+                surface = np.logical_and.reduce(kept)
+                return replace(photo, surface=None if surface.all() else surface, tone=self.tone)
+
+            yield read
+
+
+def open_mosaic_scene(given: Given) -> Scene:
+    """Tiled copies of striped files go into the scratch folder, and are reused."""
+    path = given.files[0]
+    if tiff_tags(path).get(ORIENTATION, 1) != 1:
+        cause = "its orientation tag turns or mirrors it, which a mosaic's cannot. Save it upright"
+        raise InputError(given.source, cause)
+    with open_mosaic(path) as mosaic:
+        size_px, placement = mosaic.size, mosaic.placement
+    scale, georeference, notices = _scale(given, size_px, placement)
+
+    def ready_mask(file: Path, name: str) -> Raster:
+        with open_mosaic(file, as_stored=True) as opened:
+            if opened.size != size_px:
+                sizes = (*opened.size, *size_px)
+                raise InputError(file, "the mask is {} x {} px, but the mosaic is {} x {} px".format(*sizes))
+            raster = _ready(opened, given.scratch / f"{name}.tif")
+        with open_mosaic(raster.path, raster.full_range, as_stored=True) as opened:
+            return replace(raster, marking=marking_of(opened, is_of_cracks=name == "masks"))
+
+    marks = ready_mask(given.masks, "masks").cracks_in if given.masks else None
+    ignored = ready_mask(given.ignored, "ignore") if given.ignored else None
+    with open_mosaic(path) as mosaic:
+        picture = MosaicPicture(size_px, _ready(mosaic, given.scratch / "picture.tif"), ignored, given.options["tone"])
+    return Scene(
+        given,
+        "mosaic",
+        picture,
+        scale.record if scale else None,
+        notices=notices,
+        marks=marks,
+        is_in_file=True,
+        georeference=georeference,
+        file_placement=placement,
+    )
+
+
+def _ready(mosaic: Mosaic, copy: Path) -> Raster:
+    if not mosaic.wants_tiles:
+        return Raster(mosaic.path.absolute(), mosaic.full_range())
+    if not copy.exists():
+        mosaic.copy_as_tiles(copy)
+    with open_mosaic(copy, as_stored=mosaic.curve is None) as tiled:
+        return Raster(copy.absolute(), tiled.full_range())
+
+
+def _pixel_sides_mm(scale: PlaneScale, size_px: tuple[int, int]) -> Floats:
+    """Across and down, at the middle."""
+    corners = project(np.array(scale.record.homography), np.array(size_px) / 2 + np.array([[0, 0], [1, 0], [0, 1]]))
+    return np.asarray(np.linalg.norm(corners[1:] - corners[0], axis=1))
+
+
+def _scale(
+    given: Given, size_px: tuple[int, int], placement: Georeference | None
+) -> tuple[PlaneScale | None, Georeference | None, Notices]:
+    """The file's scale, or the user's. Only a table row, which names the file, may overrule what the file says."""
+    choice = given.options
+    own = chosen = None
+    why = NoScale(cause="none was given")
+    try:
+        if choice["marker_mm"] or choice["distance_mm"]:
+            raise NoScaleError("a target or a distance gives the scale of one photo, not of a mosaic")
+        outline = Photo(np.broadcast_to(np.uint8(0), (*size_px[::-1], 3)))
+        chosen = scale_for(choice, outline, [], None)
+    except NoScaleError as error:
+        why = NoScale.of(error)
+    try:
+        own = file_scale(placement, size_px) if placement else None
+    except NoScaleError as error:
+        why = NoScale.of(error)
+    if own is None:
+        return chosen, None, () if chosen else (why,)
+    if chosen is None:
+        return own.scale, own.georeference, own.notices
+    if scales_in(given.facts.scale):
+        return chosen, own.georeference, ()
+    own_mm, chosen_mm = (_pixel_sides_mm(scale, size_px) for scale in (own.scale, chosen))
+    if not np.abs(chosen_mm / own_mm - 1).max() <= _SAME_SCALE:
+        says, other = (" x ".join(dict.fromkeys(f"{side:.4g}" for side in sides)) for sides in (own_mm, chosen_mm))
+        raise InputError(
+            given.source,
+            f"the scale is given twice: the file says {says} mm a pixel, and {scales_in(choice)[0]} says {other}. "
+            "To overrule the file, name it in a --scales table",
+        )
+    return chosen, own.georeference, ()

@@ -1,0 +1,91 @@
+"""Keyframes in chains that each show one connected piece of wall, joined again where tracking was lost."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import pairwise, zip_longest
+
+import cv2
+import numpy as np
+
+from crackline.geometry import Floats
+from crackline.register.features import Features, agreed_homography, features_of, matched
+from crackline.register.motion import Motion, Thumb, align
+from crackline.sources.video.keyframes import Keyframe
+
+_REMEMBERED = 16  # keyframes among which a lost track is looked for
+_LEAST_MATCHES = 15
+_LEAST_CORRELATION = 0.45  # more than tracking asks: a target or a sign may be all that two walls share
+_MISHAP_S = 1.5
+_SMEARED = 0.5
+_BLANK_LEVELS = 8
+
+
+@dataclass
+class Chain:
+    keys: list[Keyframe] = field(default_factory=list)
+    """In order of time."""
+    parents: dict[int, int] = field(default_factory=dict)
+    """For each but the first, the earlier one that its `step` leads from."""
+
+    def add(self, key: Keyframe, parent: int) -> None:
+        self.parents[len(self.keys)] = parent
+        self.keys.append(key)
+
+    @property
+    def zoom_range(self) -> float:
+        """The farthest distance from the wall over the nearest."""
+        zooms = [1.0]
+        for index, key in enumerate(self.keys):
+            if key.step is not None:
+                zooms.append(zooms[self.parents[index]] * Motion.assumed(key.step, key.size).zoom)
+        return max(zooms) / min(zooms)
+
+
+def chains_of(keyframes: Sequence[Keyframe]) -> list[Chain]:
+    """Wall that is recognised after a break carries on its chain, so that its cracks are not counted again."""
+    features = lru_cache(2 * _REMEMBERED)(lambda key: features_of(key.thumb.texture, 500))
+    chains: list[Chain] = []
+    places: list[tuple[Chain, int]] = []
+    shown = [key for key, after in zip_longest(keyframes, keyframes[1:]) if not _is_blank(key, after)]
+    for key in shown or keyframes[:1]:
+        place, step = (places[-1], key.step) if key.step is not None else (None, None)
+        for chain, index in [] if place else reversed(places[-_REMEMBERED:]):
+            known = chain.keys[index]
+            if (step := _recognised(known.thumb, key.thumb, features(known), features(key))) is not None:
+                place = chain, index
+                break
+        if place:
+            place[0].add(replace(key, step=step), place[1])
+        else:
+            chains.append(Chain([key]))
+        chain = place[0] if place else chains[-1]
+        places.append((chain, len(chain.keys) - 1))
+    return [chain for chain in chains if not _is_mishap(chain, chains)]
+
+
+def _is_blank(key: Keyframe, after: Keyframe | None) -> bool:
+    """A fade or a covered lens. Nothing can be tracked from it, so it stands alone."""
+    if key.step is not None or (after and after.step is not None):
+        return False
+    return int(np.ptp(cv2.blur(key.read().rgb[..., 1], (3, 3)))) < _BLANK_LEVELS
+
+
+def _is_mishap(chain: Chain, chains: Sequence[Chain]) -> bool:
+    """A lone frame or a smear within a short break of another chain: a hand or a jolt, and no new wall."""
+    sharpest = max(key.sharpness for key in chain.keys)
+    return any(
+        before.time_s < chain.keys[0].time_s <= chain.keys[-1].time_s < after.time_s < before.time_s + _MISHAP_S
+        and (len(chain.keys) == 1 or sharpest < _SMEARED * min(before.sharpness, after.sharpness))
+        for other in chains
+        for before, after in pairwise(other.keys)
+    )
+
+
+def _recognised(before: Thumb, after: Thumb, first: Features, second: Features) -> Floats | None:
+    """The homography between two views of the same wall."""
+    if (guess := agreed_homography(*matched(first, second, ratio=0.75), 3, _LEAST_MATCHES)) is None:
+        return None
+    guess = after.to_frame @ guess @ np.linalg.inv(before.to_frame)
+    motion = align(before, after, guess, points_across=16, least_correlation=_LEAST_CORRELATION)
+    return motion.homography if motion and motion.is_firm else None

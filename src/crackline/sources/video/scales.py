@@ -1,0 +1,91 @@
+"""Where a video's keyframes get their millimetres: from stereo depth, or from a scale that is given as for a photo."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from crackline.errors import NoScaleError
+from crackline.geometry import frame_grid
+from crackline.io.lens import lens_for
+from crackline.io.rigs import Eye
+from crackline.notices import NoScale, Notices, UnscaledKeyframes
+from crackline.options import ScaleChoice, reference_points
+from crackline.results import Lens
+from crackline.scale.choice import scale_for
+from crackline.scale.marker import find_markers
+from crackline.sources.stitched import FlatChart
+from crackline.sources.video.chains import Chain
+from crackline.sources.video.keyframes import Keyframe
+from crackline.sources.video.placing import MOST_CARRIED_SD, Chart
+
+_STEADY_ZOOM = 1.08
+_CAUSES_NAMED = 3
+
+
+def scale_notices(causes: Counter[NoScale], keyframes: int, *, has_scale: bool) -> Notices:
+    """From how many keyframes had no scale of their own for each cause."""
+    if not has_scale:
+        return tuple(why for why, _ in causes.most_common(1))
+    return tuple(
+        UnscaledKeyframes(count=count, keyframes=keyframes, **dict(why))
+        for why, count in causes.most_common(_CAUSES_NAMED)
+    )
+
+
+def depth_causes(keyframes: Sequence[Keyframe]) -> Counter[NoScale]:
+    """Causes that differ only in their figures are one cause."""
+    causes = [key.no_depth for key in keyframes if key.no_depth]
+    kinds = [why.cause.translate(dict.fromkeys(map(ord, "0123456789"))) for why in causes]
+    return Counter(causes[kinds.index(kind)] for kind in kinds)
+
+
+class FromDepth:
+    def __init__(self, eye: Eye, keyframes: Sequence[Keyframe]) -> None:
+        self.eye: Eye | None = eye
+        self.source = next((key.surface.source for key in keyframes if key.surface), "")
+        self.causes = depth_causes(keyframes)
+
+    def charts(self, run: Sequence[Keyframe]) -> list[Chart | None]:
+        return [key.surface for key in run]
+
+
+class FromChoice:
+    """One keyframe of each stretch is given its scale as a photo would be, and tracking carries it to the rest."""
+
+    def __init__(self, choice: ScaleChoice, lens: Lens | None, chains: Sequence[Chain]) -> None:
+        self.choice, self.lens = choice, lens
+        self.source, self.causes = "", Counter[NoScale]()
+        self.first_s = next((chain for chain in chains if len(chain.keys) > 1), chains[0]).keys[0].time_s
+        self.keeps_distance = all(chain.zoom_range < _STEADY_ZOOM for chain in chains)
+        suits = lens and lens.size_px == chains[0].keys[0].size
+        self.eye = Eye(np.array(lens.matrix), np.array(lens.distortion)) if lens and suits else None
+
+    def charts(self, run: Sequence[Keyframe]) -> list[Chart | None]:
+        found, causes = {}, []
+        for index, key in enumerate(run if self.choice.get("marker_mm") else run[:1]):
+            try:
+                found[index] = self._chart(key)
+            except NoScaleError as error:
+                causes.append(NoScale.of(error))
+        if not found:
+            self.causes[causes[-1]] += len(run)
+        best = min(found, key=lambda index: found[index].sd, default=None)
+        return [found[index] if index == best else None for index in range(len(run))]
+
+    def _chart(self, key: Keyframe) -> FlatChart:
+        if reference_points(self.choice) and key.time_s > 0:
+            raise NoScaleError("the scale's points belong to the video's first frame, and tracking from it was lost")
+        if (
+            (self.choice.get("mm_per_px") or self.choice.get("distance_mm"))
+            and key.time_s > self.first_s
+            and not self.keeps_distance
+        ):
+            raise NoScaleError("the camera's distance changes, and tracking from the first frame was lost")
+        photo = key.read()
+        scale = scale_for(self.choice, photo, find_markers(photo), self.lens and lens_for(photo, self.lens))
+        sd = float(np.nan_to_num(scale.relative_sd(frame_grid(key.size, 3, 0.15)), nan=np.inf).max())
+        if sd > max(MOST_CARRIED_SD, scale.record.relative_sd):
+            raise NoScaleError("the target or rectangle is too small in the frame to scale all of it")
+        self.source = scale.record.source
+        return FlatChart(self.eye, key.size, np.array(scale.record.homography), sd)

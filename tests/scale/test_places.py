@@ -1,0 +1,132 @@
+"""Scales and coordinates from a GeoTIFF, and chainage and clock position in a tunnel."""
+
+import numpy as np
+import pytest
+from rasterio import CRS, Affine
+from walls import UTM, rows, save_tiff
+
+import crackline
+from crackline.errors import NoScaleError
+from crackline.options import TunnelOptions, checked
+from crackline.results import Georeference, InputResult
+from crackline.scale.geo import file_scale, to_wgs84
+from crackline.scale.lining import crack_place, locate
+from crackline.scale.lining import placed as on_lining
+from crackline.scale.plane import uniform
+
+LOCAL = 'LOCAL_CS["facade",UNIT["{}",{}]]'
+# On the WGS 84 ellipsoid at 60 degrees north, a degree is 55,800 m eastwards and 111,412 m northwards.
+DEGREE_MM = 55_800_000, 111_412_000
+
+
+def placed(crs, transform):
+    return Georeference(crs=CRS.from_user_input(crs).to_wkt() if crs else "", transform=transform[:6])
+
+
+def north_up(x, y, across, down=None):
+    return Affine(across, 0, x, 0, -(down or across), y)
+
+
+@pytest.mark.parametrize(
+    ("crs", "transform", "sides_mm"),
+    [
+        (UTM["crs"], north_up(500_000, 5e6, 2e-4, 4e-4), (0.2, 0.4)),
+        (UTM["crs"], Affine(1.6e-4, 1.2e-4, 500_000, 1.2e-4, -1.6e-4, 5e6), (0.2, 0.2)),
+        ("EPSG:2263", north_up(1e6, 2e5, 1e-3), (0.3048, 0.3048)),  # New York, in US survey feet
+        ("EPSG:4326", north_up(10, 60, 1e-8), (1e-8 * DEGREE_MM[0], 1e-8 * DEGREE_MM[1])),
+        ("EPSG:3857", north_up(1e6, 8_399_738, 1e-3), (DEGREE_MM[0] / 111_319_490, DEGREE_MM[1] / 222_638_980)),
+        (LOCAL.format("metre", 1), north_up(0, 10, 5e-4), (0.5, 0.5)),
+        (LOCAL.format("millimetre", 0.001), north_up(0, 10, 0.5), (0.5, 0.5)),
+    ],
+)
+def test_a_pixel_has_its_size_on_the_ground_whatever_the_unit_or_projection(crs, transform, sides_mm):
+    found = file_scale(placed(crs, transform), (4000, 3000))
+    assert found.scale.to_surface(np.eye(2)) == pytest.approx(np.diag(sides_mm), rel=1e-4, abs=1e-6)
+    assert (found.georeference is None) == crs.startswith("LOCAL")
+
+
+@pytest.mark.parametrize(
+    ("crs", "transform", "cause"),
+    [
+        ("", north_up(0, 0, 2e-4), "what unit"),
+        ("EPSG:4326", north_up(10, 45, 2e-4), "cannot be right|no single size"),  # metres, labelled as degrees
+        ("EPSG:4326", north_up(500_000, 5e6, 2e-4), "outside the range|no single size"),
+        (UTM["crs"], north_up(500_000, 5e6, 1), "cannot be right"),
+    ],
+)
+def test_coordinates_that_do_not_give_a_size_give_no_millimetres(crs, transform, cause):
+    with pytest.raises(NoScaleError, match=cause):
+        file_scale(placed(crs, transform), (4000, 3000))
+
+
+def test_a_pixels_centre_goes_to_longitude_and_latitude():
+    on_the_equator = placed(UTM["crs"], north_up(500_000 - 0.5, 10.5, 1))  # zone 33's meridian is 15 degrees east
+    (origin, east) = to_wgs84(on_the_equator, np.array([[0, 10], [1000, 10]]))
+    assert origin == pytest.approx([15, 0], abs=1e-9)
+    assert east == pytest.approx([15 + 1000 / 0.9996 / 111_319.49, 0], abs=1e-8)
+
+
+def line_picture():
+    """A dark line along row 20, from column 50 to 250, that is widest near column 200."""
+    grey = np.full((100, 300), 180, np.uint8)
+    grey[19:22, 50:251] = grey[17:24, 180:221] = 40
+    return grey
+
+
+def test_a_scale_that_contradicts_the_file_is_refused_unless_a_table_names_the_file(tmp_path):
+    path = save_tiff(tmp_path / "a.tif", line_picture(), **UTM)
+    with pytest.raises(crackline.InputError, match="given twice"):
+        crackline.inspect(path, mm_per_px=0.5)
+    (tmp_path / "scales.csv").write_text("source,mm_per_px\na.tif,0.5\n")
+    assert crackline.inspect(path, scales=tmp_path / "scales.csv").inputs[0].scale.mm_per_px == 0.5
+
+
+def test_a_file_in_unknown_units_takes_the_users_scale_or_stays_in_pixels(tmp_path):
+    path = save_tiff(tmp_path / "a.tif", line_picture(), transform=UTM["transform"])
+    (result,) = crackline.inspect(path).inputs
+    assert (result.scale, "what unit" in result.warnings[0]) == (None, True)
+    assert crackline.inspect(path, mm_per_px=0.5).inputs[0].scale.mm_per_px == 0.5
+
+
+def lining(size_px, **options):
+    """A tunnel of radius 6 / pi m, so that an hour is a metre, at 100 px a metre."""
+    result = InputResult(source="a", size_px=size_px, scale=uniform((10, 10), "given", 0).record)
+    return on_lining(result, checked(TunnelOptions, {"tunnel_radius_m": 6 / np.pi} | options))
+
+
+@pytest.mark.parametrize(
+    ("options", "chainage_m", "clock"),
+    [
+        ({}, 1, 4),  # the camera faces the left wall, so upwards in the picture is on over the crown
+        ({"seen_from_outside": True}, 1, 8),
+        ({"tunnel_direction": "left"}, 11, 8),
+        ({"tunnel_direction": "up"}, 10, 5),  # lying on one's back, head first: the right wall is on one's left
+        ({"tunnel_direction": "down"}, 2, 7),
+        ({"start_chainage_m": 1200, "crown_px": 199.5}, 1201, 12),
+    ],
+)
+def test_chainage_and_clock_of_a_point_one_metre_right_and_two_down(options, chainage_m, clock):
+    assert locate(lining((1200, 1200), **options), np.array([[99.5, 199.5]]))[0] == pytest.approx([chainage_m, clock])
+
+
+def test_a_picture_that_cannot_be_that_lining_gets_no_positions():
+    for result in (
+        lining((100, 2400)),
+        on_lining(InputResult(source="a", size_px=(9, 9)), checked(TunnelOptions, {"tunnel_radius_m": 3})),
+    ):
+        assert (result.lining, result.warnings[0].startswith("No chainage")) == (None, True)
+    with pytest.raises(crackline.UsageError, match="needs tunnel_radius_m"):
+        crackline.inspect(line_picture(), start_chainage_m=5)
+
+
+def test_a_cracks_place_reaches_the_table(cli, tmp_path, out):
+    path = save_tiff(tmp_path / "a.tif", line_picture(), crs=UTM["crs"], transform=north_up(500_000, 5e6, 0.01))
+    masks = save_tiff(tmp_path / "mask.tif", (line_picture() < 100).astype(np.uint8), **UTM)
+    tunnel = "--tunnel-radius-m", 6 / np.pi, "--start-chainage-m", 1200
+    assert cli("inspect", path, "--masks", masks, "--out", out, *tunnel)[0] == 0
+    (result,) = crackline.load(out).inputs
+    place = crack_place(result, result.cracks[0])
+    assert (place["chainage_from_m"], place["chainage_to_m"]) == pytest.approx((1200.5, 1202.51), abs=0.02)
+    assert place["chainage_m"] == pytest.approx(1202, abs=0.21)
+    assert place["clock"] == pytest.approx(0.3, abs=0.011)
+    assert {name: float(rows(out / "cracks.csv")[0][name]) for name in place} == place
