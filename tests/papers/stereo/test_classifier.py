@@ -68,3 +68,10 @@ def test_the_bundled_screen_finds_a_thin_crack_in_a_corner():
     assert screen.has_crack(render(rng, (640, 480), [crack_shape(rng, (480, 470), (630, 340), 1.5)]).rgb)
     assert not screen.has_crack(render(rng, (640, 480), []).rgb)
     assert sum(file.stat().st_size for file in BUNDLED.with_name("classifier").iterdir()) <= 15e6
+
+
+@pytest.mark.parametrize(("name", "floor"), [("ozgenel", 0.97), ("sdnet-walls", 0.85)])
+def test_real_patches(data, name, floor):
+    screen, files = Screen(), sorted((data / "classification" / name / "test").glob("*/*.jpg"))[::5]
+    right = [(screen.patch_probability(read_photo(file).rgb) > 0.5) == (file.parent.name == "crack") for file in files]
+    assert np.mean(right) > floor
