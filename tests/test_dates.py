@@ -1,8 +1,13 @@
 from datetime import date, datetime, timedelta, timezone
 
+import av
 import pytest
+from drawing import rows, save, wavy_scene
+from PIL import Image
+from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
+import crackline
 from crackline.dates import parse_date, taken_at
 
 
@@ -62,3 +67,25 @@ def test_a_word_that_is_not_understood_is_not_passed_over():
 def test_when_a_photo_was_taken(moment, zone, expected):
     exif = {Tag.DateTimeOriginal: moment, Tag.OffsetTimeOriginal: zone, Tag.DateTime: "2027:01:01 00:00:00"}
     assert taken_at(exif) == expected
+
+
+def test_photos_and_videos_bring_their_dates_to_the_table_and_the_report(tmp_path, dark_finder):
+    exif = Image.Exif()
+    exif.get_ifd(IFD.Exif)[Tag.DateTimeOriginal] = "2026:09:03 14:05:09"
+    rgb = wavy_scene().rgb
+    save(tmp_path / "in/a.jpg", rgb, exif=exif)
+    save(tmp_path / "in/b.jpg", rgb[::-1])
+    general = {"creation_time": "2026-09-05T01:30:00Z"}
+    for name, tags in (
+        ("c", general),
+        ("d", general | {"com.apple.quicktime.creationdate": "2026-09-04T19:30:00-0600"}),
+    ):
+        with av.open(tmp_path / f"in/{name}.mov", "w", options={"movflags": "use_metadata_tags"}) as container:
+            container.metadata.update(tags)
+            stream = container.add_stream("mpeg4", 30, width=320, height=240)
+            for frame in (av.VideoFrame.from_ndarray(rgb, "rgb24"), None):
+                container.mux(stream.encode(frame))
+    crackline.inspect(tmp_path / "in", out=tmp_path / "out", workers=1)
+    taken = [row["taken"] for row in rows(tmp_path / "out/inputs.csv")]
+    assert taken == ["2026-09-03T14:05:09", "", "2026-09-05T01:30:00+00:00", "2026-09-04T19:30:00-06:00"]
+    assert "2026-09-03 to 2026-09-05" in (tmp_path / "out/report.html").read_text("utf-8")

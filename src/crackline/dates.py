@@ -38,7 +38,16 @@ def parse_date(typed: str) -> date:
 def taken_at(exif: Mapping[int, object]) -> datetime | None:
     """By the camera's own clock, with its time zone if it gives one. None if the clock was not set."""
     moment, zone = (str(exif.get(tag, "")).strip("\0 ") for tag in (_DATE_TIME_ORIGINAL, _OFFSET_TIME_ORIGINAL))
-    for text in (moment + zone, moment):
+    return _first_moment(moment + zone, moment)
+
+
+def filmed_at(metadata: Mapping[str, str]) -> datetime | None:
+    """From a video's tags. Apple's has the local time, and survives an export that rewrites the general one."""
+    return _first_moment(metadata.get("com.apple.quicktime.creationdate", ""), metadata.get("creation_time", ""))
+
+
+def _first_moment(*texts: str) -> datetime | None:
+    for text in texts:
         with suppress(ValueError):
             return datetime.fromisoformat(re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", text))
     return None

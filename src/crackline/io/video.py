@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from crackline.dates import filmed_at
 from crackline.errors import InputError
 from crackline.geometry import Pixels
 from crackline.io import transfer as curves
@@ -83,6 +85,7 @@ class Video:
         self.path = path
         self.broke_off = ""
         self.is_interlaced = False
+        self.taken: datetime | None = None
         self.rate = 30.0
         self.duration_s = 0.0
         """As the header states it; 0 if it does not."""
@@ -108,6 +111,7 @@ class Video:
             if stream.width * stream.height > MAX_FRAME_PIXELS:
                 raise InputError(self.path, f"its frames are over the limit of {MAX_FRAME_PIXELS // 10**6} megapixels")
             self.rate = float(stream.average_rate or stream.guessed_rate or 30)
+            self.taken = filmed_at(container.metadata)
             self.duration_s = _stated_duration_s(container, stream)
             reached_s = 0.0
             try:

@@ -55,4 +55,5 @@ def open_unmerged(screen: Screen, given: Given, find_depth: FindDepth) -> Scene:
     count = len(reading.keyframes)
     of_scale = scale_notices(depth_causes(reading.keyframes), count, has_scale=bool(scale))
     notices = (*footage.notices, *of_scale, FramesNotMerged(passed=len(passed[:room]), keyframes=count))
-    return Scene(given, "video", InMemory(sheet), scale, notices=notices, broke_off=stopped, parts=parts)
+    taken = footage.videos[0].taken
+    return Scene(given, "video", InMemory(sheet), scale, notices=notices, taken=taken, broke_off=stopped, parts=parts)

@@ -40,6 +40,7 @@ def open_video(given: Given, find_depth: FindDepth) -> Scene:
         scene,
         notices=(*footage.notices, *of_scale, *_breaks(stretches), *_soft_spells(keys)),
         broke_off=stopped,
+        taken=footage.videos[0].taken,
         write_video=partial(annotate, footage, reading.steps, sheet.views) if given.options["annotate"] else None,
     )
 
