@@ -14,6 +14,7 @@ from crackline.measure.cracks import assemble
 from crackline.results import InputResult, ScaleRecord
 from crackline.scale.plane import uniform
 from crackline.scale.stereo.depth import find_depth
+from crackline.scale.stereo.optics import rays
 from crackline.scale.stored import by_uncertainty, jacobians_at, record_along, scale_of
 from crackline.synth.stereo import Pose
 
@@ -114,3 +115,29 @@ def test_a_stitched_scale_is_as_uncertain_as_the_worst_place_on_the_line():
 def test_the_area_of_a_view_of_two_surfaces_counts_each_at_its_own_distance(pillar):
     area_m2 = assessed(size_px=SIZE, scale=stored(pillar.record())).area_m2
     assert area_m2 == pytest.approx(240 * (90 * 0.5**2 + 230 * 0.9**2) / FOCAL_PX**2, rel=0.06)
+
+
+@pytest.mark.parametrize(
+    ("radius_mm", "axis_deg", "pose"),
+    [(-300, 0, Pose(pitch_deg=15)), (-400, 90, Pose(yaw_deg=15)), (-600, 0, Pose(pitch_deg=25)), (600, 0, Pose())],
+)
+def test_on_a_tight_curve_a_pixel_has_its_true_size_or_none(radius_mm, axis_deg, pose):
+    wall = replace(still_wall(), radius_mm=radius_mm, axis_deg=axis_deg)
+    points = np.mgrid[8:320:8, 8:240:8].reshape(2, -1).T.astype(float)
+
+    def on_wall(points_px):
+        return wall._hit(-pose.distance_mm * pose.rotation[:, 2], rays(RIG.left, points_px) @ pose.rotation.T)
+
+    true = np.stack([on_wall(points + step) - on_wall(points - step) for step in np.eye(2) / 2], axis=2)
+    measured = jacobians_at(stored(find_depth(RIG, *pair(wall, pose)).record()), points)
+    errors = np.abs(np.linalg.norm(measured, axis=1) / np.linalg.norm(true, axis=1) - 1).max(axis=1)
+    assert np.isfinite(errors).mean() > 0.5 and np.nanmax(errors) < 0.03
+
+
+def test_a_corner_is_two_planes_and_no_cylinder():
+    left, right = (pair(pose=Pose(yaw_deg=yaw_deg)) for yaw_deg in (10, -10))
+    eyes = (np.hstack([one[:, :x], other[:, x:]]) for one, other, x in zip(left, right, (160, 97), strict=True))
+    tilts_deg = [
+        region.scale.homography and region.scale.tilt_deg for region in find_depth(RIG, *eyes).record().regions
+    ]
+    assert tilts_deg == pytest.approx([10, 10], abs=1)

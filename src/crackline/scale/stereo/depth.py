@@ -33,6 +33,7 @@ _LEAST_SPREAD_PX = 14  # matches along one line leave the surface free to turn a
 _TILT_SD = np.radians(0.5)
 _FILLING_SHARE, _ONE_SURFACE_SHARE = 0.9, 0.95
 _MOST_SURFACES = 4
+_COLUMN_RADIUS_MM, _RIM_FACING = 1000, np.cos(np.radians(50))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +83,14 @@ class Depth:
 
     def elsewhere(self, scale: SurfaceScale) -> Mask:
         """A coarse map of the left picture, True where something other than that surface was seen."""
-        return cv2.blur(self._votes(scale), (3, 3)) < -2
+        return cv2.blur(self._votes(self._on(scale)), (3, 3)) < -2
 
     def record(self) -> ScaleRecord:
         """The picture's scale. Where the view holds more, each surface has its region."""
         main = self.main_surface
         record = self.overall.record
-        if self.main_share > _ONE_SURFACE_SHARE and not self.elsewhere(main).any():
+        is_wall = not _is_column(main)
+        if is_wall and self.main_share > _ONE_SURFACE_SHARE and not self.elsewhere(main).any():
             return record
         surfaces, left = [main], ~self._on(main)
         with suppress(NoScaleError):
@@ -101,19 +103,25 @@ class Depth:
                 surfaces.append(scale.aligned_with(main, np.median(self.points_px[on], axis=0)))
         regions = []
         for scale in surfaces:
-            votes = self._votes(scale)
+            on = self._on(scale)
+            if _is_column(scale):  # towards its rim, a small error in the radius is a large one in size
+                on &= scale.facing(scale.points(self.points_px)) > _RIM_FACING
+            votes = self._votes(on)
             # As in `around`, a wall that fills the view carries on where nothing could be matched.
-            least = -2 if scale is main and self.main_share > _FILLING_SHARE else 1
-            regions.append((scale.record, (votes >= 0) & (cv2.blur(votes, (3, 3)) > least)))
+            least = -2 if scale is main and is_wall and self.main_share > _FILLING_SHARE else 1
+            held = ((votes >= 0) & (cv2.blur(votes, (3, 3)) > least)).astype(np.uint8)
+            # A strip, such as the rim of a column, does not show which way it faces.
+            held = cv2.morphologyEx(held, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8), borderValue=0)
+            regions.append((scale.record, held > 0))
         return with_regions(record, regions, self.rectifier.size)
 
-    def _votes(self, scale: SurfaceScale) -> Floats:
-        """In coarse cells of the left picture, how many more samples lie on the surface than off it."""
+    def _votes(self, on: Mask) -> Floats:
+        """In coarse cells of the left picture, how many more samples lie on a surface than off it."""
         size = np.array(self.rectifier.size)
         cells = np.maximum(1, np.array(self.rectifier.working_size) // (4 * _STEP_PX))
         x, y = np.clip(self.points_px / size * cells, 0, cells - 1).astype(int).T
         votes = np.zeros(cells[::-1], np.float32)
-        np.add.at(votes, (y, x), np.where(self._on(scale), 1, -1))
+        np.add.at(votes, (y, x), np.where(on, 1, -1))
         return votes
 
     def band(self, crack_px: Points) -> tuple[Mask, Mask]:
@@ -189,6 +197,10 @@ class Depth:
 
 class FindDepth(Protocol):
     def __call__(self, rig: Rig, left: Pixels, right: Pixels, *, broadly: bool = False) -> Depth: ...
+
+
+def _is_column(scale: SurfaceScale) -> bool:
+    return scale.surface.curvature < -1 / _COLUMN_RADIUS_MM
 
 
 def find_depth(rig: Rig, left: Pixels, right: Pixels, *, broadly: bool = False) -> Depth:

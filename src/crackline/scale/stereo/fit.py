@@ -15,6 +15,7 @@ _MOST_SAMPLES = 1200
 _TRIALS = 96
 _SAMPLES_PER_INDEPENDENT_ONE = 10  # matching windows overlap
 _TIGHTEST_RADIUS_MM = 60
+_GROWTH, _LEAST_SAMPLES = 1.1, 30
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,37 @@ def fit_surface(rays: Floats, disparities: Floats, focal_baseline: float, pull: 
         if miss < 0.9 * plane_miss and abs(cylinder.curvature) < 1 / _TIGHTEST_RADIUS_MM:
             surface, noise, weights = cylinder, miss, bowl_weights
 
+    if pull is None and (grown := _grown(surface, rays, disparities, focal_baseline)) and grown[1] < noise:
+        surface, noise, weights = grown
+
     narrowest = np.sqrt(max(np.linalg.eigvalsh(np.cov(x, y, aweights=weights, ddof=0))[0], 1e-12))
     independent = weights.sum() * min(1, step / _SAMPLES_PER_INDEPENDENT_ONE)
     return Fit(surface, noise, float(noise / np.sqrt(independent) / narrowest / np.median(disparities)))
+
+
+def _grown(
+    start: Surface, rays: Floats, disparities: Floats, focal_baseline: float
+) -> tuple[Surface, float, Mask] | None:
+    """A cylinder that takes in clearly more samples, its noise, and those samples.
+
+    On a slender column, the first fit is to one facet. Each refit to all that lies near it reaches farther round.
+    """
+
+    def misses(surface: Surface) -> Floats:
+        return np.nan_to_num(focal_baseline / surface.reach(rays)) - disparities
+
+    surface, on = start, np.abs(misses(start)) < tolerance_px(disparities)
+    wanted = _GROWTH * on.sum()
+    if wanted > len(rays) or on.sum() < _LEAST_SAMPLES:
+        return None
+    for _ in range(5):
+        middle = np.mean(rays[on] * (focal_baseline / disparities[on])[:, None], axis=0)
+        tangent = Surface.plane(middle, surface.normals(middle[None])[0])
+        surface = _cylinder(tangent, rays[on], disparities[on], focal_baseline)
+        on = np.abs(misses(surface)) < tolerance_px(disparities)
+        if on.sum() < _LEAST_SAMPLES or abs(surface.curvature) > 1 / _TIGHTEST_RADIUS_MM:
+            return None
+    return (surface, _spread(misses(surface), on), on) if on.sum() > wanted else None
 
 
 def _spread(errors: Floats, weights: Floats) -> float:

@@ -49,15 +49,15 @@ class SurfaceScale:
     def to_surface(self, points_px: Points) -> Points:
         points = self.points(points_px)
         flat = self.surface.flatten(points) + self.origin_mm
-        return np.where(self._facing(points)[:, None] > _LEAST_FACING, flat, np.nan)
+        return np.where(self.facing(points)[:, None] > _LEAST_FACING, flat, np.nan)
 
     def to_pixels(self, flat_mm: Points) -> Points:
         points = self.surface.lift(flat_mm - self.origin_mm)
-        return np.where(self._facing(points)[:, None] > _LEAST_FACING, pixels(self.eye, self.size, points), np.nan)
+        return np.where(self.facing(points)[:, None] > _LEAST_FACING, pixels(self.eye, self.size, points), np.nan)
 
     def relative_sd(self, points_px: Points) -> Floats:
         """A length goes as the depth, and at worst as one over the cosine of the tilt."""
-        facing = np.clip(np.nan_to_num(self._facing(self.points(points_px))), _LEAST_FACING, 1)
+        facing = np.clip(np.nan_to_num(self.facing(self.points(points_px))), _LEAST_FACING, 1)
         return np.asarray(np.hypot(self.depth_sd, np.tan(np.arccos(facing)) * self.tilt_sd + self.tilt_sd**2 / 2))
 
     def aligned_with(self, other: "SurfaceScale", point_px: Points) -> "SurfaceScale":
@@ -100,6 +100,6 @@ class SurfaceScale:
         corner = origin - self.origin_mm @ axes[:2]
         return np.linalg.inv(self.eye.matrix @ np.column_stack([axes[0], axes[1], corner]))
 
-    def _facing(self, points: Floats) -> Floats:
+    def facing(self, points: Floats) -> Floats:
         """The cosine of the angle between the line of sight and the normal."""
         return np.asarray(-(self.surface.normals(points) * unit(points)).sum(axis=1))
