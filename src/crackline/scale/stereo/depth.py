@@ -111,8 +111,8 @@ class Depth:
             least = -2 if scale is main and is_wall and self.main_share > _FILLING_SHARE else 1
             held = ((votes >= 0) & (cv2.blur(votes, (3, 3)) > least)).astype(np.uint8)
             # A strip, such as the rim of a column, does not show which way it faces.
-            held = cv2.morphologyEx(held, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8), borderValue=0)
-            regions.append((scale.record, held > 0))
+            broad = cv2.morphologyEx(held, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8), borderValue=0)
+            regions.append((scale.record, broad > 0))
         return with_regions(record, regions, self.rectifier.size)
 
     def _votes(self, on: Mask) -> Floats:
