@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -146,7 +146,3 @@ class ResultFolder:
         if record and record.sha256 == entry.sha256 and entry.recipe in ("", record.recipe):
             return record.result
         return InputResult.failure(entry.source, "not inspected yet. Run the command again")
-
-    def results(self) -> Iterator[InputResult]:
-        """One at a time, so that a large survey is never held in memory."""
-        return map(self.result, self.read_index().inputs)
