@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -37,6 +38,11 @@ class Table:
         return next(cells for cells in self.rows if cells[0] == row)[self.columns.index(column)]
 
 
+def _inline(figure: "Figure", kind: str) -> str:
+    figure.savefig(stream := io.BytesIO(), format=kind, dpi=110)
+    return f"data:image/{kind};base64,{base64.b64encode(stream.getvalue()).decode()}"
+
+
 @dataclass
 class Page:
     """Parts appear in the order that they are added. All text is escaped.
@@ -64,12 +70,13 @@ class Page:
         self.parts.append(("table", table))
         return table
 
-    def figure(self, title: str, figure: "Figure", note: str = "", *, photographic: bool = False) -> None:
-        """Make it with `matplotlib.figure.Figure(layout="constrained")`, which needs no display."""
-        stream, kind = io.BytesIO(), "jpeg" if photographic else "png"
-        figure.savefig(stream, format=kind, dpi=110)
-        source = f"data:image/{kind};base64,{base64.b64encode(stream.getvalue()).decode()}"
-        self.parts.append(("figure", {"title": title, "source": source, "note": note}))
+    def figure(self, title: str, inches: tuple[float, float], note: str = "", kind: str = "png") -> "Figure":
+        """An empty figure, to be drawn on before the page is next written."""
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=inches, layout="constrained")
+        self.parts.append(("figure", {"title": title, "source": cache(partial(_inline, figure, kind)), "note": note}))
+        return figure
 
     @property
     def tables(self) -> list[Table]:

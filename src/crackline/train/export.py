@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import torch
@@ -14,6 +14,17 @@ from crackline.io.atomic import write_atomic
 from crackline.models.card import NETWORK_FILE, WEIGHTS_FILE
 
 FreeAxes = Mapping[str, Mapping[int, str]]
+
+
+class OnBytes(nn.Module):
+    """A network that takes (1, h, w, 3) 8-bit RGB and `finish`es its logits, so that a caller converts nothing."""
+
+    def __init__(self, network: nn.Module, finish: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.network, self.finish = network, finish
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        return self.finish(self.network(rgb.permute(0, 3, 1, 2).float()))
 
 
 def onnx_bytes(network: nn.Module, example: Tensor, free_axes: FreeAxes) -> bytes:

@@ -9,24 +9,16 @@ from crackline.errors import UsageError
 from crackline.io.labels import Labelled, read_labels
 from crackline.io.labels.sources import held_out
 from crackline.models.card import DataRecord
-from crackline.train.settings import Settings
+from crackline.train.settings import DataSet, Settings
 
 _SPLITS = ("train", "test", "val", "valid")
 
 
-class LabelledSet(Settings):
-    name: str
-    folder: Path
-    """Pictures with masks, or with labels in any format that `read_labels` takes."""
+class LabelledSet(DataSet):
     labels: Path | None = None
     """A label file or folder that lies elsewhere. In a recipe, its path starts beside the recipe."""
-    classes: tuple[str, ...] = ()
-    share: float = Field(default=1.0, gt=0)
-    """How often it is drawn, relative to the other sets."""
     thresholds: Path | None = None
     """A CSV of reference thresholds. Without one they come from the masks."""
-    credit: str = ""
-    terms: str = "not stated"
 
     def pictures(self, on_warning: Callable[[str], None] = lambda _: None) -> tuple[Labelled, ...]:
         found = read_labels(self.folder, self.classes, self.labels)

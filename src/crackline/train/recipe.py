@@ -8,29 +8,20 @@ from pydantic import Field
 
 from crackline.errors import UsageError
 from crackline.options import Option
-from crackline.train.settings import RATE, Preset, RunSettings, Settings
+from crackline.train.settings import RATE, DataSet, Preset, RunSettings
 
 LabelKind = Literal["tight", "loose", "none"]
 _FINE_TUNING = {"steps": 600, "learning_rate": 5e-4, "validation_share": 0.25, "validate_every": 100}
 
 
-class TrainingSet(Settings):
-    name: str
-    folder: Path
-    """Labelled pictures, in any layout that `io.labels` reads; or, when `labels` is "none", crack-free pictures."""
+class TrainingSet(DataSet):
     labels: LabelKind = "tight"
-    """"tight" masks follow the crack's edges; "loose" ones only show where it runs."""
-    classes: tuple[str, ...] = ()
-    """Which classes of a label file are cracks, where their names do not say."""
-    share: float = Field(1.0, gt=0)
-    """How often it is drawn, relative to the other sets."""
+    """"tight" masks follow the crack's edges; "loose" ones only show where it runs; "none" means no cracks."""
     zoom: tuple[float, float] = (0.6, 1.5)
     lines: Path | None = None
     """For pictures without masks: a JSON file, beside the recipe, of the `cracks` and `doubtful` lines in some."""
     source_pattern: str | None = None
     """A regular expression that matches the part of a file's name that names the photo it was cut from."""
-    credit: str = ""
-    terms: str = "not stated"
 
 
 class Recipe(RunSettings):

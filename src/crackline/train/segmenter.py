@@ -5,12 +5,11 @@ from pathlib import Path
 
 import torch
 from matplotlib.figure import Figure
-from torch import Tensor, nn
 
 from crackline.errors import UsageError
 from crackline.models.card import SegmenterCard, SetRecord
 from crackline.train.examples import load_split
-from crackline.train.export import count_weights, onnx_bytes, write_network
+from crackline.train.export import OnBytes, count_weights, onnx_bytes, write_network
 from crackline.train.folder import write_card
 from crackline.train.loop import OnProgress, chosen
 from crackline.train.recipe import Recipe
@@ -73,21 +72,11 @@ def train_segmenter(
     return card
 
 
-class _Deployed(nn.Module):
-    """(1, h, w, 3) 8-bit RGB to (1, 2, h, w) 8-bit probabilities, so that no conversion is left to the caller."""
-
-    def __init__(self, network: UNet) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, rgb: Tensor) -> Tensor:
-        logits = self.network.near_and_body(self.network(rgb.permute(0, 3, 1, 2).float()))
-        return (255 * logits.sigmoid()).to(torch.uint8)
-
-
 def segmenter_onnx(network: UNet) -> bytes:
+    """It gives (1, 2, h, w) 8-bit probabilities."""
+    deployed = OnBytes(network, lambda logits: (255 * network.near_and_body(logits).sigmoid()).to(torch.uint8))
     free_axes = {"rgb": {1: "height", 2: "width"}, "near_and_body": {2: "height", 3: "width"}}
-    return onnx_bytes(_Deployed(network), torch.zeros(1, 64, 64, 3, dtype=torch.uint8), free_axes)
+    return onnx_bytes(deployed, torch.zeros(1, 64, 64, 3, dtype=torch.uint8), free_axes)
 
 
 def _curves(card: SegmenterCard) -> Figure:

@@ -41,6 +41,20 @@ class Settings(BaseModel):
             raise UsageError(explain(error)) from error
 
 
+class DataSet(Settings):
+    """What every `[[sets]]` entry of a recipe says."""
+
+    name: str
+    folder: Path
+    """Pictures with masks, or with labels in any format that `io.labels` reads."""
+    classes: tuple[str, ...] = ()
+    """Which classes of a label file are cracks, where their names do not say."""
+    share: float = Field(1.0, gt=0)
+    """How often it is drawn, relative to the other sets."""
+    credit: str = ""
+    terms: str = "not stated"
+
+
 class RunSettings(Settings):
     start: Annotated[
         str | Path, first_weights("imagenet (the default, downloaded once), random, bundled or a model's folder")

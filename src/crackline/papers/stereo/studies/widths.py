@@ -85,9 +85,8 @@ def study_widths(cracks: int = 20, seed: int = 0, on_progress: Callable[[int, in
     page.table(
         "The 90% interval of the maximum", ("Cracks", "Holds the truth, %", "Median half-width, %"), rows, digits=0
     )
-    page.figure(
-        "Measured against true maximum width", _scatter([trial for trials in groups.values() for trial in trials])
-    )
+    plot = page.figure("Measured against true maximum width", (10, 3.6))
+    _scatter(plot, [trial for trials in groups.values() for trial in trials])
     return page
 
 
@@ -98,13 +97,11 @@ def _interval_figures(trials: Sequence[Trial]) -> tuple[float, float]:
     return 100 * float(np.mean((low <= truth) & (truth <= high))), 50 * float(np.nanmedian((high - low) / best))
 
 
-def _scatter(trials: Sequence[Trial]) -> Figure:
+def _scatter(figure: Figure, trials: Sequence[Trial]) -> None:
     """As the paper's Figure 17."""
-    figure = Figure(figsize=(10, 3.6), layout="constrained")
     for axes, method in zip(figure.subplots(1, len(METHODS), sharey=True), METHODS, strict=True):
         axes.plot([0.4, 40], [0.4, 40], color="grey", linewidth=1)
         axes.loglog(
             [t.truth.max_width for t in trials], [t.measured[method].max_width_px or np.nan for t in trials], "."
         )
         axes.set(title=method, xlabel="true, px", ylabel="measured, px")
-    return figure

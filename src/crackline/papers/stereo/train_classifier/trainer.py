@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
 
 from crackline.errors import UsageError
 from crackline.papers.stereo.screen import ClassifierCard, PatchSet
@@ -12,7 +11,7 @@ from crackline.papers.stereo.train_classifier.network import Classifier
 from crackline.papers.stereo.train_classifier.patches import read_patches
 from crackline.papers.stereo.train_classifier.run import ClassifierLog, ClassifierRun
 from crackline.papers.stereo.train_classifier.settings import ClassifierSettings
-from crackline.train.export import count_weights, onnx_bytes, write_network
+from crackline.train.export import OnBytes, count_weights, onnx_bytes, write_network
 from crackline.train.folder import write_card
 from crackline.train.loop import OnProgress
 from crackline.train.start import begin, earlier_model, load_weights
@@ -66,19 +65,8 @@ def train_classifier(
             )
         ),
     )
+    deployed = OnBytes(network, lambda logits: logits.softmax(1)[:, 1])
     example = torch.zeros(1, side_px, side_px, 3, dtype=torch.uint8)
-    write_network(out, onnx_bytes(_Deployed(network), example, {"rgb": {}, "crack": {}}), network.state_dict())
+    write_network(out, onnx_bytes(deployed, example, {"rgb": {}, "crack": {}}), network.state_dict())
     write_card(card, out, __package__)
     return card
-
-
-class _Deployed(nn.Module):
-    """(1, side, side, 3) 8-bit RGB to the probability of a crack."""
-
-    def __init__(self, network: Classifier) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, rgb: Tensor) -> Tensor:
-        logits: Tensor = self.network(rgb.permute(0, 3, 1, 2).float())
-        return logits.softmax(1)[:, 1]

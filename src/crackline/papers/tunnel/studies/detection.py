@@ -5,7 +5,6 @@ from collections import defaultdict
 from itertools import cycle, islice
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from crackline.find.unet import UNetFinder
 from crackline.io.labels.shapes import JOIN_GAP_PX, boxes_from_mask, boxes_mask
@@ -16,7 +15,7 @@ from crackline.papers.tunnel.finder import ThresholdFinder
 from crackline.papers.tunnel.studies.bench import Bench, mean_and_sd
 from crackline.papers.tunnel.studies.prediction import SCORE_NAMES
 from crackline.papers.tunnel.threshold_scores import score_thresholds
-from crackline.papers.tunnel.train_detector.curves import detection_curves
+from crackline.papers.tunnel.train_detector.curves import CURVES_INCHES, draw_curves
 from crackline.papers.tunnel.train_threshold.records import features_of
 
 _WARM_UP_PASSES = 10
@@ -44,7 +43,7 @@ def detection(bench: Bench, page: Page) -> None:
         f"Where boxes come from masks, pieces up to {JOIN_GAP_PX} px apart are one crack, as in training. "
         "The rows with no gap joined give each piece its own box instead.",
     )
-    page.figure("Figure 8: detection curves", detection_curves(curves, confidence))
+    draw_curves(page.figure("Figure 8: detection curves", CURVES_INCHES), curves, confidence)
 
 
 def box_sources(bench: Bench, page: Page) -> None:
@@ -67,12 +66,10 @@ def box_sources(bench: Bench, page: Page) -> None:
         f"{len(bench.test) - len(paired)} more images got no box, and so no threshold.",
         digits=4,
     )
-    figure = Figure(figsize=(4.6, 4.4), layout="constrained")
-    axes = figure.subplots()
+    axes = page.figure("The two predictions for each image", (4.6, 4.4)).subplots()
     axes.scatter(cases["Annotated boxes"], cases["Detected boxes"], 8)
     axes.axline((0.4, 0.4), slope=1, color="grey", linewidth=1)
     axes.set(xlabel="Threshold from annotated boxes", ylabel="Threshold from detected boxes")
-    page.figure("The two predictions for each image", figure)
 
 
 def timing(bench: Bench, page: Page) -> None:
@@ -81,8 +78,7 @@ def timing(bench: Bench, page: Page) -> None:
         "Threshold method": ThresholdFinder(bench.detector, bench.threshold_model),
         "U-Net": UNetFinder(bench.segmenter_model),
     }
-    rows, figure = [], Figure(figsize=(8, 3), layout="constrained")
-    axes = figure.subplots()
+    rows, milliseconds = [], {}
     for name, finder in finders.items():
         for photo in islice(cycle(photos), _WARM_UP_PASSES):
             finder.find(photo)
@@ -93,7 +89,7 @@ def timing(bench: Bench, page: Page) -> None:
             seconds[run, index] = time.perf_counter() - began[0], time.process_time() - began[1]
         clock, processor = seconds.mean(axis=0).T
         rows.append((name, mean_and_sd(clock), mean_and_sd(processor)))
-        axes.hist(1000 * processor, 20, alpha=0.6, label=name)
+        milliseconds[name] = 1000 * processor
     page.table(
         "Seconds from an image in memory to its mask",
         ["Method", "On the clock", "CPU"],
@@ -101,6 +97,7 @@ def timing(bench: Bench, page: Page) -> None:
         f"After {_WARM_UP_PASSES} warm-up passes, {len(photos)} test images were each run "
         f"{bench.size.timed_passes} times. The spread is over the images' means.",
     )
+    axes = page.figure("Each image's mean time", (8, 3)).subplots()
+    axes.hist(list(milliseconds.values()), 20, histtype="stepfilled", alpha=0.6, label=list(milliseconds))
     axes.set(xlabel="CPU milliseconds", ylabel="Images")
     axes.legend()
-    page.figure("Each image's mean time", figure)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
-from matplotlib.figure import Figure
 
 from crackline.evaluate.folder import error_overlay
 from crackline.evaluate.scores import Counts, count
@@ -106,7 +105,7 @@ def pixel_scores(bench: Bench, page: Page) -> None:
         "boxes and meets the whole image. The groups are by measurement: the third with the least contrast against its "
         "texture, then the rest halved by unevenness of light.",
     )
-    page.figure("Figure 14: image means, with their sample standard deviations", _bars(counts))
+    _bars(page, "Figure 14: image means", counts)
 
     typical = records[int(np.argsort([each.iou for each in counts[WOO_DELM]])[len(records) // 2])]
     sample = typical.picture.load()
@@ -115,23 +114,21 @@ def pixel_scores(bench: Bench, page: Page) -> None:
     panels = {"Image": sample.photo.rgb} | {
         name: error_overlay(sample.photo.rgb, m, sample.mask) for name, m in masks.items()
     }
-    figure = Figure(figsize=(12, 5.6), layout="constrained")
+    note = "Green is in both masks, orange only in the prediction, and blue only in the reference."
+    figure = page.figure(f"Figure 13: {typical.picture.name}, which has WOO-DELM's median IoU", (12, 5.6), note, "jpeg")
     for index, (name, panel) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(3, 6, index, xticks=[], yticks=[])
         axes.imshow(panel)
         axes.set_title(name, fontsize=9)
-    note = "Green is in both masks, orange only in the prediction, and blue only in the reference."
-    page.figure(f"Figure 13: {typical.picture.name}, which has WOO-DELM's median IoU", figure, note, photographic=True)
 
 
-def _bars(counts: Mapping[str, Sequence[Counts]]) -> Figure:
-    figure = Figure(figsize=(12, 1 + 0.27 * len(counts)), layout="constrained")
+def _bars(page: Page, caption: str, counts: Mapping[str, Sequence[Counts]]) -> None:
+    figure = page.figure(f"{caption}, with their sample standard deviations", (12, 1 + 0.27 * len(counts)))
     for axes, (title, score) in zip(figure.subplots(1, 4, sharey=True), _SCORES.items(), strict=True):
         values = [np.array([getattr(each, score) for each in images]) for images in counts.values()]
         spreads = [each.std(ddof=1) if len(each) > 1 else 0 for each in values]
         axes.barh([name.replace("$", r"\$") for name in counts], [each.mean() for each in values], xerr=spreads)
         axes.set(xlabel=title, xlim=(0, 1), ylim=(len(counts) - 0.4, -0.6))
-    return figure
 
 
 def pipeline(bench: Bench, page: Page) -> None:
@@ -159,4 +156,4 @@ def pipeline(bench: Bench, page: Page) -> None:
         ],
         "The last two columns are pooled. Where labels are lines and not tight masks, only they mean much.",
     )
-    page.figure("Image means, with their sample standard deviations", _bars(counts))
+    _bars(page, "Image means", counts)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.figure import Figure
 from scipy.stats import skew
 
 from crackline.geometry import Floats
@@ -37,19 +36,17 @@ def features(bench: Bench, page: Page) -> None:
         ],
         digits=2,
     )
-    figure = Figure(figsize=(10, 4.6), layout="constrained")
+    figure = page.figure("Figure 2: distributions", (10, 4.6))
     for axes, name, column in zip(figure.subplots(2, 3).flat, names, columns, strict=True):
         axes.hist(column, 30)
         axes.set(xlabel=name, ylabel="Records")
-    page.figure("Figure 2: distributions", figure)
 
-    figure = Figure(figsize=(6, 4.8), layout="constrained")
+    figure = page.figure("Figure 3: Pearson correlations", (6, 4.8))
     axes = figure.subplots()
     figure.colorbar(axes.imshow(correlations, cmap="RdBu_r", vmin=-1, vmax=1))
     axes.set(xticks=range(6), yticks=range(6), xticklabels=names, yticklabels=names)
     for (row, place_in_row), r in np.ndenumerate(correlations):
         axes.text(place_in_row, row, f"{r:.2f}", ha="center", va="center", color="white" if abs(r) > 0.6 else "black")
-    page.figure("Figure 3: Pearson correlations", figure)
 
 
 def _predictions(bench: Bench, records: Sequence[Record]) -> dict[str, Floats]:
@@ -95,7 +92,7 @@ def models(bench: Bench, page: Page) -> None:
         "Otsu sees the whole image. Ridge and the compact preset are not of the paper's twelve, and have no composite.",
         digits=4,
     )
-    figure = Figure(figsize=(11, 8.4), layout="constrained")
+    figure = page.figure("Figure 11: predicted against reference thresholds", (11, 8.4))
     for axes, name in zip(figure.subplots(3, 4, sharex=True, sharey=True).flat, twelve, strict=True):
         for side, records in sides.items():
             axes.scatter(bench.references(records), predicted[side][name], 5, alpha=0.5, label=side)
@@ -104,10 +101,10 @@ def models(bench: Bench, page: Page) -> None:
     figure.axes[0].legend()
     figure.supxlabel("Reference threshold")
     figure.supylabel("Predicted threshold")
-    page.figure("Figure 11: predicted against reference thresholds", figure)
 
-    figure = Figure(figsize=(8, 3.8), layout="constrained")
+    figure = page.figure(
+        "Figure 12: composite scores", (8, 3.8), "Half of the score is for fitting the training records."
+    )
     axes, ranked = figure.subplots(), sorted(twelve, key=composite.__getitem__)
     axes.bar_label(axes.barh(ranked, [composite[name] for name in ranked]), fmt="%.2f", padding=3)
     axes.set(xlim=(0, 8.6), xlabel="Composite score")
-    page.figure("Figure 12: composite scores", figure, "Half of the score is for fitting the training records.")

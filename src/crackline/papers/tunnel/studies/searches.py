@@ -3,7 +3,6 @@
 import time
 
 import numpy as np
-from matplotlib.figure import Figure
 from scipy.stats import wilcoxon
 
 from crackline.geometry import Floats
@@ -35,21 +34,19 @@ def populations(bench: Bench, page: Page) -> None:
         f"{iterations} iterations, so {len(errors) * sum(sizes) * iterations:,} evaluations. The paper runs 500.",
         digits=5,
     )
-    figure = Figure(figsize=(11, 4.8), layout="constrained")
+    figure = page.figure("Figure 10: five-fold RMSE by population size", (11, 4.8))
     for axes, (label, values) in zip(figure.subplots(2, 4, sharex=True, sharey=True).flat, errors.items(), strict=True):
         axes.plot(sizes, values, ".-")
         axes.set(title=f"{label}-DELM")
     figure.supxlabel("Population")
     figure.supylabel("Five-fold RMSE")
-    page.figure("Figure 10: five-fold RMSE by population size", figure)
 
-    figure = Figure(figsize=(8, 3.4), layout="constrained")
+    figure = page.figure("The whole space that they search", (8, 3.4))
     axes, fitness, log_cs = figure.subplots(), bench.fitness(), np.linspace(*SEARCH_BOUNDS[0], bench.size.budget // 2)
     for depth in range(1, len(WIDTHS) + 1):
         axes.semilogx(10**log_cs, [fitness(np.array([log_c, depth])) for log_c in log_cs], label=f"depth {depth}")
     axes.set(xlabel="C", ylabel="Five-fold RMSE")
     axes.legend()
-    page.figure("The whole space that they search", figure)
 
 
 def paired_p(first: Floats, second: Floats) -> float:
@@ -78,13 +75,12 @@ def equal_budget(bench: Bench, page: Page) -> None:
         ],
         "p is Wilcoxon's signed-rank test on the test RMSE, paired by seed with WOO. The paper's budget is 1,000.",
     )
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    figure = page.figure("The same runs, one line for each seed", (9, 3.4))
     for axes, title, values in zip(
         figure.subplots(1, 2), ("Five-fold RMSE", "Test RMSE"), (validation, test), strict=True
     ):
         axes.plot(labels, values, ".-", color="tab:blue", alpha=0.4)
         axes.set(ylabel=title)
-    page.figure("The same runs, one line for each seed", figure)
 
 
 def _one_search(bench: Bench, method: str, seed: int) -> tuple[float, float, float]:

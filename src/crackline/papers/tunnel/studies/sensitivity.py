@@ -1,7 +1,6 @@
 """Which feature moves the predicted threshold most: RBD-FAST (the tunnel paper's section 6, Figure 15)."""
 
 import numpy as np
-from matplotlib.figure import Figure
 from SALib.analyze import rbd_fast
 from SALib.sample import latin
 
@@ -41,10 +40,9 @@ def sensitivity(bench: Bench, page: Page) -> None:
         )
         + ". Both rows treat the features as independent, which they are not.",
     )
-    figure = Figure(figsize=(8, 3.2), layout="constrained")
+    figure = page.figure("Figure 15: RBD-FAST indices", (8, 3.2))
     axes, places = figure.subplots(), np.arange(len(FEATURE_NAMES))
     for offset, (name, (indices, _)) in zip((-0.2, 0.2), results.items(), strict=True):
         axes.bar(places + offset, indices.mean(axis=0), 0.4, label=name)
     axes.set(xticks=places, xticklabels=FEATURE_NAMES, ylabel="First-order index")
     axes.legend()
-    page.figure("Figure 15: RBD-FAST indices", figure)

@@ -6,11 +6,11 @@ from matplotlib.figure import Figure
 
 from crackline.papers.tunnel.box_scores import Matches
 
+CURVES_INCHES = (12, 3.1)
 _PANELS = (("confidence", "precision"), ("confidence", "recall"), ("recall", "precision"), ("confidence", "f1"))
 
 
-def detection_curves(sets: Mapping[str, Matches], confidence: float) -> Figure:
-    figure = Figure(figsize=(12, 3.1), layout="constrained")
+def draw_curves(figure: Figure, sets: Mapping[str, Matches], confidence: float) -> None:
     for axes, (x, y) in zip(figure.subplots(1, 4), _PANELS, strict=True):
         for name, matches in sets.items():
             label = f"{name}, AP {matches.average_precision:.3f}".replace("$", r"\$")
@@ -20,4 +20,3 @@ def detection_curves(sets: Mapping[str, Matches], confidence: float) -> Figure:
         else:
             axes.legend(loc="lower left")
         axes.set(xlabel=x.capitalize(), ylabel=y.capitalize(), xlim=(0, 1), ylim=(0, 1.02))
-    return figure

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from matplotlib.figure import Figure
 
 from crackline.errors import UsageError
 from crackline.models.card import SegmenterCard
@@ -13,7 +14,7 @@ from crackline.papers.tunnel.box_scores import Matches
 from crackline.papers.tunnel.cards import DetectorCard, DetectorDesign
 from crackline.papers.tunnel.train_detector.anchors import cluster_anchors
 from crackline.papers.tunnel.train_detector.batches import Split, load_example
-from crackline.papers.tunnel.train_detector.curves import detection_curves
+from crackline.papers.tunnel.train_detector.curves import CURVES_INCHES, draw_curves
 from crackline.papers.tunnel.train_detector.network import Detector
 from crackline.papers.tunnel.train_detector.run import DetectorLog, DetectorRun
 from crackline.papers.tunnel.train_detector.settings import DetectorSettings
@@ -108,5 +109,6 @@ def _export(network: Detector, card: DetectorCard, validation: Matches, out: Pat
     network.load_state_dict(weights)
     example = torch.randint(256, (card.design.input_px, card.design.input_px, 3), dtype=torch.uint8)
     graph = onnx_bytes(network, example, {"rgb": {}, "boxes": {0: "count"}, "confidence": {0: "count"}})
-    write_network(out, graph, weights, detection_curves({"validation": validation}, card.confidence))
+    draw_curves(curves := Figure(CURVES_INCHES, layout="constrained"), {"validation": validation}, card.confidence)
+    write_network(out, graph, weights, curves)
     write_card(card, out, __package__)
