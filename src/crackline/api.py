@@ -170,4 +170,6 @@ def _inspect_array(array: np.ndarray, options: InspectOptions) -> Inspection:
     inspector = Inspector(settings, ["array"], means_for)
     inspected = inspect_scene(open_array(inspector.given(Input("array", ())), array, mask), inspector.means)
     result = assess(AssessedInput.of(inspected.result), ReportSettings().updated(settings))
-    return Inspection((result,), (), {"array": picture_bytes(inspected.mask, ".png")}.get)
+    return Inspection(
+        (result,), tuple(map(str, inspector.notices)), {"array": picture_bytes(inspected.mask, ".png")}.get
+    )

@@ -133,7 +133,8 @@ def _inspect(scene: Scene, means: Means, photo: Photo) -> tuple[Mask, Search, li
 
 def without_targets(scene: Scene, photo: Photo) -> Photo:
     """A printed target is not surface, whether or not it gives the scale."""
-    targets = find_markers(photo) if scene.targets is None else scene.targets
+    is_whole = photo.size == scene.picture.size_px
+    targets = scene.targets if is_whole and scene.targets is not None else find_markers(photo)
     return without(photo, covered(photo, targets)) if targets else photo
 
 
@@ -143,7 +144,11 @@ def search(scene: Scene, means: Means, photo: Photo, tile: Tile) -> tuple[Found,
     if not (surface_px := _surface_px(core)):
         return Found(np.zeros(photo.rgb.shape[:2], bool)), Search()
     finder = GivenMask(scene.marks(tile.window)) if scene.marks else means.finder
-    found = means.screen.find(finder, photo, scene.views) if means.screen else finder.find(photo)
+    if means.screen:
+        into_window = np.eye(3) - np.outer([*corner_of(tile.window), 0], [0, 0, 1])
+        found = means.screen.find(finder, photo, [view.moved(into_window) for view in scene.views])
+    else:
+        found = finder.find(photo)
     rows, columns = tile.core_in_window
     searched = Search(
         surface_px=surface_px,
@@ -173,7 +178,7 @@ def _capture(scene: Scene, photo: Photo) -> Capture:
         return check_capture(photo, scene.scale)
     view = sorted(scene.views, key=lambda view: view.shot.sharpness)[len(scene.views) // 2]
     in_shot = scene.scale and scene.scale.model_copy(update={"mm_per_px": scene.scale.mm_per_px * view.pitch})
-    return check_capture(view.shot.read(), in_shot)
+    return check_capture(without_targets(scene, view.shot.read()), in_shot)
 
 
 def crack_of(

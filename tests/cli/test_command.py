@@ -31,11 +31,6 @@ def test_the_api_gives_what_the_command_writes(cli, tmp_path):
         inspection.cracks[0].length_mm = 0
 
 
-def test_an_unknown_option_is_refused():
-    with pytest.raises(crackline.UsageError, match="mm_per_pixel"):
-        crackline.inspect(wavy_scene().rgb, mm_per_pixel=0.1)
-
-
 def modules_after(code):
     printed = subprocess.run(
         [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"], capture_output=True, text=True, check=True

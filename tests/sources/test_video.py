@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -22,7 +23,11 @@ from stereo_scenes import (
 from crackline.api import inspect, load
 from crackline.io.photos import write_picture
 from crackline.io.video import Video
+from crackline.notices import Interlaced, ScreenedOut
+from crackline.papers.stereo.screen import Screen
+from crackline.results import Z_90
 from crackline.scale.marker import DICTIONARY
+from crackline.scale.stored import record_along, scale_of
 from crackline.sources.video import keyframes
 from crackline.synth.stereo import Pose, build_wall
 
@@ -128,6 +133,10 @@ def test_a_given_pixel_size_does_not_outlive_a_change_of_distance(tmp_path):
     result = inspect_files(video, mm_per_px=500 / 260).result
     assert_true_to([crack for crack in result.cracks if crack.length_mm], [STILL_CRACK])
     assert "distance changes" in said(result)
+    for crack in result.cracks:  # a line that is drawn later has a scale just where the cracks have one
+        stored = record_along(result.scale, np.array(crack.branches[0].points_px))
+        assert (stored is None) == (crack.length_mm is None) == bool(crack.no_scale_cause)
+    assert len(result.cracks) > 1
 
 
 def test_a_scale_carried_over_a_smooth_wall_is_doubted(tmp_path):
@@ -135,9 +144,11 @@ def test_a_scale_carried_over_a_smooth_wall_is_doubted(tmp_path):
     cracks = inspect_files(
         write_video(tmp_path / "a.mkv", lefts(film(steady(), wall))), mm_per_px=500 / 260
     ).result.cracks
-    assert cracks[1].length_mm == pytest.approx(PAN_CRACKS[1].length, rel=0.03)
-    for crack, shape in zip(cracks, PAN_CRACKS, strict=True):
-        assert crack.length_mm is None or crack.max_width_low_mm < shape.max_width < crack.max_width_high_mm
+    errors = [abs(crack.length_mm / shape.length - 1) for crack, shape in zip(cracks, PAN_CRACKS, strict=True)]
+    assert errors[1] < 0.02  # it is in the first frame
+    assert max(errors) > 0.04  # or this wall does not lead the tracker astray, and shows nothing
+    for crack, error in zip(cracks, errors, strict=True):
+        assert error < Z_90 * crack.scale.relative_sd
 
 
 def test_a_left_video_that_ends_early_is_named(stereo):
@@ -207,6 +218,7 @@ def test_burnt_in_text_can_be_ignored(tmp_path):
     ignored[205:230, :160] = True
     write_picture(tmp_path / "ignored.png", ignored)
     video = write_video(tmp_path / "walk.mkv", frames)
+    assert len(inspect_files(video).result.cracks) > 3
     assert len(inspect_files(video, ignore=tmp_path / "ignored.png").result.cracks) == 3
 
 
@@ -218,8 +230,25 @@ def test_the_papers_chain_counts_a_crack_in_every_keyframe(stereo):
     assert [c.length_mm for c in result.cracks] == pytest.approx([STILL_CRACK.length] * len(result.cracks), rel=0.12)
 
 
-def test_the_screen_keeps_cracked_frames(stereo):
+def test_the_screen_keeps_cracked_frames_and_says_how_much_it_passed_over(stereo, monkeypatch):
     assert_true_to(stereo(pan(), screen="bundled").cracks, PAN_CRACKS)
+    verdicts = iter([True])
+    monkeypatch.setattr(Screen, "has_crack", lambda *_: next(verdicts, False))
+    result = stereo(pan(), screen="bundled")
+    assert len(result.cracks) == 2
+    (notice,) = (notice for notice in result.notices if isinstance(notice, ScreenedOut))
+    assert notice.percent == pytest.approx(100 * (1 - SIZE[0] * SIZE[1] / result.surface_px), abs=10)
+
+
+def test_a_line_on_a_contact_sheet_is_measured_by_its_own_frames_depth(stereo):
+    result = stereo(film([Pose((0, 0), 620 - 14 * i) for i in range(14)], still_wall()), paper_chain=True)
+    assert len({round(crack.length_px / 10) for crack in result.cracks}) > 1
+    for crack in result.cracks:
+        branch = crack.branches[0]
+        points = np.array(branch.points_px)
+        np.testing.assert_allclose(
+            scale_of(record_along(result.scale, points)).to_surface(points), branch.points_mm, atol=0.02
+        )
 
 
 def test_a_video_that_breaks_off_keeps_what_was_read(tmp_path, cli, dark_finder):
@@ -244,6 +273,18 @@ def test_a_video_past_the_limit_keeps_its_start(stereo, monkeypatch):
 def test_a_blank_video_has_no_cracks_and_no_scale(stereo, count):
     result = stereo([np.full((240, 640, 3), 150, np.uint8)] * count)
     assert (result.status, result.cracks, result.scale) == ("ok", (), None)
+
+
+@pytest.mark.parametrize("flags", ["+ildct+ilme", ""])
+def test_an_interlaced_video_is_named(tmp_path, flags):
+    with av.open(tmp_path / "a.mpg", "w") as container:
+        stream = container.add_stream(
+            "mpeg2video", 25, options={"flags": flags} if flags else {}, width=320, height=240
+        )
+        for frame in lefts(pan())[:3]:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.copy())))
+        container.mux(stream.encode())
+    assert (Interlaced() in inspect_files(tmp_path / "a.mpg").result.notices) == bool(flags)
 
 
 def test_the_rendered_pan(data):

@@ -1,13 +1,20 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 import rasterio
 from PIL import Image
+from stereo_scenes import PAN_CRACKS, assert_true_to, pan, write_rig, write_video
 from walls import UTM, contents, long_wall, rows, save_tiff
 
 import crackline
 from crackline.io import mosaic
 from crackline.io.pyramid import read_region
+from crackline.means import means_for
+from crackline.options import InspectOptions, checked
+from crackline.store.folder import ResultFolder
+from crackline.survey.run import survey
 from crackline.survey.windows import pieces
 from crackline.synth import crack_shape, render
 
@@ -82,3 +89,19 @@ def test_a_damaged_tile_costs_only_its_windows_and_the_run_says_so(cli, tmp_path
     assert "2 of its 3 windows were left out. The first, at x 512, y 0: cannot be read" in " ".join(printed.split())
     assert float(rows(out / "cracks.csv")[0]["length_px"]) == pytest.approx(long_wall().cracks[1].length, rel=0.04)
     assert len(list(out.glob("views/a.tif/0/*"))) == 3
+
+
+def test_any_scene_can_be_taken_in_windows_and_a_stitched_one_keeps_its_views_and_scales(tmp_path, dark_finder):
+    def in_windows(options):
+        means = means_for(options)
+        return replace(means, sources=[replace(source, in_windows=True) for source in means.sources])
+
+    video = write_video(tmp_path / "walk.mkv", pan())
+    options = {"stereo": write_rig(tmp_path), "tone": "srgb", "window_px": 512, "workers": 1}
+    survey([video], checked(InspectOptions, options), in_windows, ResultFolder(tmp_path / "out"), lambda *_: None)
+    (result,), (whole,) = crackline.load(tmp_path / "out").inputs, crackline.inspect(video, **options).inputs
+    assert (result.pyramid.levels, whole.pyramid, result.area_m2) == (2, None, whole.area_m2)
+    assert_true_to(result.cracks, PAN_CRACKS)
+    assert [(crack.time_s, crack.scale) for crack in result.cracks] == [
+        (crack.time_s, crack.scale) for crack in whole.cracks
+    ]

@@ -2,13 +2,16 @@ import os
 import signal
 import threading
 
+import numpy as np
 import psutil
 import pytest
 from distributed import LocalCluster
+from stereo_scenes import DarkFinder, pair, write_rig
 from walls import contents
 
 import crackline
 from crackline.errors import CracklineError, InputError, UsageError
+from crackline.io.photos import Photo, write_picture
 from crackline.means import means_for
 from crackline.models import runtime
 from crackline.options import InspectOptions, checked
@@ -142,6 +145,26 @@ def test_a_dask_cluster_that_loses_a_worker_midway_gives_the_same_folder(mixed, 
         assert any(event["action"] == "remove-worker" for _, event in machines.scheduler.get_events("all"))
     assert contents(out) == contents(on_one_core)
     assert 2 < max(in_flight) < 8
+
+
+def test_the_papers_methods_reach_worker_processes_and_a_cluster(tmp_path):
+    for name in "ab":
+        write_picture(tmp_path / f"in/{name}.png", np.hstack(pair()))
+        write_picture(tmp_path / f"masks/{name}.png", DarkFinder().find(Photo(pair()[0])).mask)
+    options = {
+        "stereo": write_rig(tmp_path),
+        "paper_chain": True,
+        "measures": "min-distance",
+        "masks": tmp_path / "masks",
+    }
+    here = crackline.inspect(tmp_path / "in", workers=1, **options)
+    assert {(result.scale.source, result.method) for result in here.inputs} == {
+        ("stereo rig, mean depth", "min-distance")
+    }
+    assert len(here.cracks) == 2
+    assert crackline.inspect(tmp_path / "in", workers=2, **options) == here
+    with local_cluster(1) as machines:
+        assert crackline.inspect(tmp_path / "in", scheduler=machines.scheduler_address, **options) == here
 
 
 def test_a_cluster_without_workers_or_without_a_scheduler_fails_clearly(photos, out, monkeypatch):

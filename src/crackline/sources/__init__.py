@@ -6,12 +6,13 @@ from functools import partial
 from pathlib import Path
 
 from crackline.io.inputs import Input
+from crackline.io.photos import stored_size
 from crackline.io.tiff import is_mosaic, tiff_size
 from crackline.io.video import is_video
 from crackline.options import InspectOptions
 from crackline.scale.stereo.depth import FindDepth, find_depth
 from crackline.sources.mosaic.scene import open_mosaic_scene
-from crackline.sources.photo import open_photo, size_by_header
+from crackline.sources.photo import open_photo
 from crackline.sources.scene import Given, Scene
 from crackline.sources.stereo import open_pair
 from crackline.sources.video.scene import open_video
@@ -22,7 +23,7 @@ class Source:
     takes: Callable[[Input, InspectOptions], bool]
     open: Callable[[Given], Scene]
     """Raises InputError for files that cannot be inspected."""
-    size_px: Callable[[Path], tuple[int, int]] = size_by_header
+    size_px: Callable[[Path], tuple[int, int]] = stored_size
     """Had cheaply, and near enough to plan memory and progress by."""
     weight: float = 1
     """Its memory for each pixel, as a multiple of a photo's."""

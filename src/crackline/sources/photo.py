@@ -1,11 +1,8 @@
 """A photo, from a file or an array."""
 
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from crackline.dates import taken_at
 from crackline.errors import InputError, NoScaleError
@@ -18,8 +15,6 @@ from crackline.notices import GeoExtraMissing, NoScale
 from crackline.scale.choice import scale_for
 from crackline.scale.marker import find_markers
 from crackline.sources.scene import Given, InMemory, Scene, without
-
-_USUAL_SIZE_PX = (4000, 3000)
 
 
 def open_photo(given: Given) -> Scene:
@@ -59,12 +54,6 @@ def photo_scene(given: Given, photo: Photo, mask: Mask | None = None) -> Scene:
         targets=targets,
         is_in_file=True,
     )
-
-
-def size_by_header(file: Path) -> tuple[int, int]:
-    with suppress(Exception), Image.open(file) as image:  # opening it in earnest says what is wrong with it
-        return image.size
-    return _USUAL_SIZE_PX
 
 
 def _array_photo(array: np.ndarray, name: str) -> Photo:

@@ -30,6 +30,8 @@ from crackline.tiling import thread_limit
 
 OnProgress = Callable[[int, int], None]
 
+_USUAL_MEGAPIXELS = 12  # for a file whose header does not say
+
 
 def survey(
     roots: Sequence[Path],
@@ -129,16 +131,17 @@ class _Run:
                 mosaics.append((item, entry))
                 windows.append(window_megapixels(size_px, self.inspector.options))
             else:
-                photos.append(Task(item.source, prod(size_px) / 1e6 * source.weight, inspect_input, (item, entry)))
+                megapixels = (prod(size_px) / 1e6 or _USUAL_MEGAPIXELS) * source.weight
+                photos.append(Task(item.source, megapixels, inspect_input, (item, entry)))
         self.done = len(inputs) - len(photos) - len(mosaics)
         self.total = len(inputs) + sum(map(len, windows))
         self.on_progress(self.done, self.total)
         photos.sort(key=lambda task: -task.megapixels)  # so that no core waits at the end for one large photo
-        megapixels = [*(task.megapixels for task in photos), *chain.from_iterable(windows)]
-        with self._pool(megapixels, may_grow=not mosaics) as pool:
+        sizes = [*(task.megapixels for task in photos), *chain.from_iterable(windows)]
+        with self._pool(sizes, may_grow=not mosaics) as pool:
             self._inspect_photos(pool, photos)
-            for (item, entry), sizes in zip(mosaics, windows, strict=True):
-                after = self.done + len(sizes)
+            for (item, entry), own in zip(mosaics, windows, strict=True):
+                after = self.done + len(own)
                 self._inspect_mosaic(pool, item, entry)
                 self.done = after
                 self._step()

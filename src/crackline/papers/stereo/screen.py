@@ -64,9 +64,9 @@ class Screen:
         """The finder sees only a picture that passes. Of a stitched one, it sees the parts whose own shots pass."""
         wanted = np.full(photo.rgb.shape[:2], not views and self.has_crack(photo.rgb))
         for view in views:
-            if self.has_crack(view.shot.read().rgb):
-                (left, top), (right, bottom) = view.bounds.clip(0).astype(int)
-                wanted[top : bottom + 1, left : right + 1] = True
+            (left, top), (right, bottom) = (view.bounds + np.array([[0], [1]])).clip(0).astype(int)
+            if (seen := wanted[top:bottom, left:right]).size and self.has_crack(view.shot.read().rgb):
+                seen[:] = True
         if wanted.all():
             return finder.find(photo)
         mask, probability, parts = np.zeros_like(wanted), np.zeros(wanted.shape, np.uint8), []

@@ -12,7 +12,7 @@ from crackline.io.masks import read_ignored
 from crackline.io.photos import Photo
 from crackline.io.rigs import WIDEST_SINGLE_FRAME, Rig, Size, rig_for
 from crackline.io.video import Frame, Video, in_step
-from crackline.notices import EyesSwapped, LeftVideoShorter, MayBeSideBySide, Notice, Notices, OutOfStep
+from crackline.notices import EyesSwapped, Interlaced, LeftVideoShorter, MayBeSideBySide, Notice, Notices, OutOfStep
 from crackline.options import Tone
 from crackline.sources.scene import Given, without
 from crackline.sources.stereo import one_eye
@@ -59,6 +59,8 @@ class Footage:
         told: list[Notice] = [EyesSwapped()] if self.swapped else []
         if not self.rig and self.eye_size[0] >= WIDEST_SINGLE_FRAME * self.eye_size[1]:
             told.append(MayBeSideBySide())
+        if any(video.is_interlaced for video in self.videos):
+            told.append(Interlaced())
         if lag := max((lag.offset_s for lag in self.lags or []), key=abs, default=0):
             told.append(OutOfStep(frames=abs(lag) * self.rate))
         left, right = (self.videos[0], self.videos[-1])[:: -1 if self.swapped else 1]

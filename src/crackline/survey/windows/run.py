@@ -58,6 +58,7 @@ class WindowedRun:
         self._folder, self._means, self._entry = folder, inspector.means, entry
         self._work = folder.work(item.source) / f"{entry.sha256[:16]}-{entry.recipe[:16]}"
         self._views = folder.part("views", item.source)
+        self._work.mkdir(parents=True, exist_ok=True)
         self._scene = inspector.open(item, self._work)
         self._size_px, self._window_px = self._scene.picture.size_px, inspector.options["window_px"] or WINDOW_PX
         self._levels = window_levels(self._size_px, self._window_px)
