@@ -100,8 +100,8 @@ class Bench:
                 (BUNDLED / NETWORK_FILE).read_bytes(), rgb[:3072, :3072]
             ),
             "Our network alone as bundled, same tiling": self._network(None, rgb[:3072, :3072]),
-            f"Whole command, the bridge pier ({pier_mp:.0f} MP). Target: 40": self.inspect(self.pier).seconds / pier_mp,
-            f"Whole command, 12 photos of 2 to 24 MP ({dozen_mp:.0f} MP). Target: 80": (
+            f"Whole command, the bridge pier ({pier_mp:.0f} MP)": self.inspect(self.pier).seconds / pier_mp,
+            f"Whole command, 12 photos of 2 to 24 MP ({dozen_mp:.0f} MP)": (
                 self.inspect(self.scratch / "dozen").seconds / dozen_mp
             ),
         }
@@ -136,7 +136,7 @@ class Bench:
             levels = stage("Network, at three sizes", lambda: pyramid(photo.rgb, finder.probabilities))
             found = stage("Decide on the mask", lambda: cracks_in(photo.rgb, levels, finder.thresholds))
             networks = stage("Trace", lambda: trace(found.mask))
-            cracks = stage("Measure. Target: under 25%", lambda: measure(photo, networks, None, found.probability))
+            cracks = stage("Measure", lambda: measure(photo, networks, None, found.probability))
             stage(
                 "Encode mask and pictures",
                 lambda: (picture_bytes(found.mask, ".png"), picture_files("a", photo.rgb, cracks)),
@@ -152,7 +152,7 @@ class Bench:
             folder = inputs.copies(self.pier.read_bytes(), self.scratch / f"piers{count}", count)
             cost = self.inspect(folder, *(("--workers", 2) if self.by_cpu_time else ()))
             rows.append((count, f"{cost.peak_mb:,.0f}"))
-        _table(("Copies of the bridge pier", "Peak MB, all processes. Target: 1,500"), rows)
+        _table(("Copies of the bridge pier", "Peak MB, all processes"), rows)
 
     def hard(self) -> None:
         usual = self.field / "phone-rotated.JPG"
@@ -161,13 +161,13 @@ class Bench:
             ratio, (result,) = self.inspect(path, may_fail=True).seconds / seconds, self.rows("inputs")
             branches = sum(int(row["branches"]) for row in self.rows("cracks"))
             rows.append((name, f"{ratio:.1f}", f"{branches} branches" if result["status"] == "ok" else "refused"))
-        _table(("8 MP of", "Times a usual photo's time. Target: 5", "Outcome"), rows)
+        _table(("8 MP of", "Times a usual photo's time", "Outcome"), rows)
 
     def start(self) -> None:
         commands = {"import numpy": (sys.executable, "-c", "import numpy"), "crackline --help": (*_CRACKLINE, "--help")}
         seconds = {name: min(self.run(*command).seconds for _ in range(5)) for name, command in commands.items()}
         rows = [(f"`{name}`", f"{each:.2f}", f"{each / seconds['import numpy']:.1f}") for name, each in seconds.items()]
-        _table(("Start", "Seconds", "Ratio. Target: under 5"), rows)
+        _table(("Start", "Seconds", "Ratio"), rows)
 
     def mosaic(self) -> None:
         rows, path = [], self.scratch / "mosaic.tif"
