@@ -52,13 +52,13 @@ class Pool(Protocol):
         """Each of the `count` tasks once, as it finishes. Only a few are taken from `tasks` ahead of time."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Job:
     """What a worker needs to build the same Inspector as the run's."""
 
-    options: InspectOptions = field(repr=False)
-    sources: tuple[str, ...] = field(repr=False)
-    means_for: MeansFor
+    options: InspectOptions = field(repr=False, compare=False)
+    sources: tuple[str, ...] = field(repr=False, compare=False)
+    means_for: MeansFor = field(compare=False)
     software: str
     name: str = field(default_factory=lambda: uuid4().hex)
 
@@ -72,12 +72,6 @@ class Job:
             inspector.means_for,
             _software(inspector),
         )
-
-    def __hash__(self) -> int:
-        return hash(self.name)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Job) and other.name == self.name
 
 
 def _software(inspector: Inspector) -> str:
