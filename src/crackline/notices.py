@@ -3,6 +3,7 @@
 A notice is stored as its fields and its code, which is its class's name in snake case. So a class keeps its name.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -68,6 +69,19 @@ Notices = tuple[Annotated[Notice, BeforeValidator(_read), PlainSerializer(_writt
 def findings(notices: Iterable[Notice]) -> list[str]:
     """What a client's report says of them."""
     return [notice.finding for notice in notices if notice.wording]
+
+
+def without_advice(message: str) -> str:
+    """What a client's report says of a failure: its cause, less what it goes on to say about an option or a command.
+
+    >>> without_advice("its mask is noise. Leave that area out with --ignore")
+    'its mask is noise'
+    """
+    return re.sub(r"\. (?=[A-Z])[^.]*( --[a-z]| the command |pip install|gdal_translate).*", "", message)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def some(items: Sequence[str], most: int = 6) -> str:

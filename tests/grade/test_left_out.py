@@ -14,7 +14,7 @@ from crackline.synth.surfaces import concrete, shade
 
 
 def test_each_stretch_has_its_reason_place_and_length():
-    listed = [(e.reason, e.start_px[0], e.end_px[0], e.length_mm) for e in left_out(lettered("NRRRCCCCCRRJJHHRR"))]
+    listed = [(e.reason, e.start_x_px, e.end_x_px, e.length_mm) for e in left_out(lettered("NRRRCCCCCRRJJHHRR"))]
     assert listed == [
         ("no dark line", 0, 0, 0.1),
         ("chipped", 8, 16, 1.0),

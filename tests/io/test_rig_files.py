@@ -53,6 +53,7 @@ def test_opencv_itself_reads_a_written_rig(tmp_path):
     ("text", "encoding"),
     [
         (typed().replace("\n", "\r").replace(": ", ":\N{NO-BREAK SPACE}"), "utf-8-sig"),
+        (typed(), "utf-8"),
         (typed().replace("\n", "\r\n\r\n"), "utf-16"),
         (typed().lower().replace("m1", "K1").replace("m2", "K2"), "utf-8"),
         (typed(R=cv2.Rodrigues(RIG.rotation)[0]), "utf-8"),
@@ -64,7 +65,7 @@ def test_opencv_itself_reads_a_written_rig(tmp_path):
         ("%YAML:1.0\n---\n" + typed(R=None) + f"...\n---\nR: {RIG.rotation.tolist()}", "utf-8"),
         ("%YAML 1.1\n---\n" + yaml.dump(yaml.safe_load(typed())), "utf-8"),
     ],
-    ids=["bom", "windows", "other names", "vector", "matlab", "json", "title", "size", "opencv", "appended", "pyyaml"],
+    ids=["bom", "plain", "utf16", "names", "vector", "matlab", "json", "title", "size", "opencv", "appended", "pyyaml"],
 )
 def test_a_typed_rig_is_the_same_rig(tmp_path, text, encoding):
     (tmp_path / "rig.yml").write_bytes(text.encode(encoding))
@@ -169,6 +170,9 @@ MATLAB = np.array([[0, 0, 1], [0, 0, 1], [0, 0, 0]])
         ("%YAML:1.0\nimage_width: 320\nT: [1 2 3]", "line 3: Missing ,"),
         (typed().replace(": ", " = "), "Write each entry as"),
         (typed().replace("T: ", "T = "), "line 8.*Write each entry as"),
+        (typed().replace("T: ", "T:"), "line 8.*Write each entry as .name: .1, 2, 3.., with a colon and a space"),
+        ("%YAML:1.0\n" + typed().replace("T: ", "T = "), "line 9.*Write each entry as"),
+        ("%YAML:1.0\n" + typed().replace(": ", " = "), "line 2.*Write each entry as"),
         ("Rig 2\n" + typed(), "line 2.*begin any other line with #"),
         (typed().replace("], [", "]\n ["), "line 4.*expected ','"),
     ],

@@ -188,7 +188,19 @@ def test_a_survey_with_no_cracks_or_too_many_still_exports(job, monkeypatch):
     assert drawing(job)[1] == {}
 
 
-def test_a_georeferenced_mosaic_is_edited_in_windows_and_exported_in_degrees(tmp_path, wall):
+def change_result(job, source, **fields):
+    folder = ResultFolder(job.out)
+    record = folder.read_record(source)
+    folder.write_record(record.model_copy(update={"result": record.result.model_copy(update=fields)}))
+
+
+def client_texts(job):
+    crackline.export(job.out, "pdf,xlsx")
+    cells = " ".join(str(row) for sheet in openpyxl.load_workbook(job.out / "cracks.xlsx") for row in sheet.values)
+    return pdf_text(job), cells, (job.out / "report.html").read_text("utf-8")
+
+
+def test_a_picture_with_tiles_and_a_georeference_is_edited_and_exported_by_them_whatever_its_kind(tmp_path, wall):
     rasterio = pytest.importorskip("rasterio")
     job, grid = Job(tmp_path), rasterio.Affine(0.001, 0, 500_000, 0, -0.001, 5_000_000)
     for folder, bands in (
@@ -201,8 +213,10 @@ def test_a_georeferenced_mosaic_is_edited_in_windows_and_exported_in_degrees(tmp
         ) as file:
             file.write(bands.transpose(2, 0, 1))
     job.inspect(mm_per_px=None)
+    change_result(job, "deck.tif", kind="video")
+    (tmp_path / "photos/deck.tif").unlink()  # so that only the tiles can serve
     job.edit("draw", "deck.tif", points_px=clicks_along(wall.cracks[3]))
-    crackline.export(job.out, "geojson,pdf,dxf")
+    assert "too large to train on" in " ".join(crackline.export(job.out, "geojson,pdf,dxf,labels").notes)
     found, added = json.loads((job.out / "cracks.geojson").read_bytes())["features"]
     assert added["properties"]["median_width_mm"] == pytest.approx(wall.cracks[3].median_width, rel=0.05)
     assert found["geometry"]["coordinates"][0][0] == pytest.approx([9.0, 45.15348], abs=1e-4)
@@ -218,11 +232,15 @@ def test_an_export_names_its_failed_inputs_and_the_pdf_shows_a_spacing_that_deci
 
 
 def test_advice_reaches_the_inspector_and_nothing_that_the_client_gets(job):
-    folder, notice = ResultFolder(job.out), MayBeSideBySide()
-    record = folder.read_record(WALL)
-    folder.write_record(record.model_copy(update={"result": record.result.model_copy(update={"notices": (notice,)})}))
+    change_result(job, WALL, notices=(notice := MayBeSideBySide(),))
     assert str(notice) in job.edit("check")["warnings"] and str(notice) in job.rows("inputs", WALL)[0]["message"]
-    crackline.export(job.out, "pdf,xlsx")
-    cells = " ".join(str(row) for sheet in openpyxl.load_workbook(job.out / "cracks.xlsx") for row in sheet.values)
-    for text in (pdf_text(job), cells, (job.out / "report.html").read_text("utf-8")):
+    for text in client_texts(job):
         assert notice.finding in text and "--stereo" not in text
+
+
+def test_the_client_is_told_why_an_input_failed_and_only_the_inspector_which_option_helps(job):
+    job.find(np.random.default_rng(0).random(SIZE[::-1]) < 0.35)
+    change_result(job, AWKWARD, status="partial", message="a window was left out. Mask it with --ignore")
+    for text in client_texts(job):
+        assert "its mask is noise" in text and "a window was left out" in text and "--ignore" not in text
+    assert all("--ignore" in row["message"] for row in job.rows("inputs"))

@@ -14,7 +14,6 @@ def show_summary(out: Path) -> bool:
     from crackline.report.opened import OpenedFolder
     from crackline.report.rows import worst_first
     from crackline.report.summary import Summary
-    from crackline.report.tables import grade_names
     from crackline.store.folder import ResultFolder
 
     summary = Summary(OpenedFolder(ResultFolder(out)))
@@ -32,7 +31,7 @@ def show_summary(out: Path) -> bool:
         columns = ["Input", "Cracks", "Length", "Widest"] + ["Worst grade"] * bool(standard)
         show_table(columns, ranked[:_LISTED], stderr=True)
     if standard and whole.grade_cracks:
-        counts = (f"{whole.grade_cracks[name]:,} {name}" for name in grade_names(summary) if name in whole.grade_cracks)
+        counts = (f"{whole.grade_cracks[name]:,} {name}" for name in summary.grade_names if name in whole.grade_cracks)
         say(f"{standard.label}: {', '.join(counts)}.")
     for notice in content.notices(summary, _LISTED, for_inspector=True):
         say("\n  ".join([f"{notice.heading}:", *notice.lines]), "yellow")

@@ -228,16 +228,14 @@ class _State:
             beside[end] = min(met, key=lambda number: self.lines[number].distance(points[end]), default=0)
         ends = [(int(beside[run[0]]), int(beside[run[-1] + 2])) for run in pieces]
         touched = sorted({number for pair in ends for number in pair} - {0})
+        parts = [stretch(branch, run, (0, 1)) for run in pieces]
         # Joining works the whole crack out again, which must not cost it its millimetres.
         if touched and share_a_scale([self.cracks[number] for number in touched], branch, record):
-            stretches = [
-                (stretch(branch, run, (0, 1)), (a > 0, b > 0)) for run, (a, b) in zip(pieces, ends, strict=True)
-            ]
-            done = self._join(touched, stretches)
+            done = self._join(touched, [(part, (a > 0, b > 0)) for part, (a, b) in zip(parts, ends, strict=True)])
         else:
             numbers = [next(self.new_numbers) for _ in pieces]
-            for number, run in zip(numbers, pieces, strict=True):
-                self._put(measured(number, [stretch(branch, run, (0, 1))], record), number, "drawn")
+            for number, part in zip(numbers, parts, strict=True):
+                self._put(measured(number, [part], record), number, "drawn")
             done = f"Drew {_named(numbers)}"
             done += f", not joined to {_named(touched)}: no one scale holds for both" * bool(touched)
         for corners in self.result.excluded_px:

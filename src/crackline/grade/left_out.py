@@ -1,13 +1,13 @@
 """The stretches of a crack that have no width of their own, and why."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from crackline.geometry import Floats, arc_lengths
-from crackline.results import Crack, Point, Station
+from crackline.results import Crack, Station
 
 REASONS: dict[str, str] = {
     Station.CHIPPED: "chipped",
@@ -22,31 +22,28 @@ REASONS: dict[str, str] = {
 _RUNS = re.compile(rf"([{re.escape(''.join(REASONS))}])\1*")
 
 
-@dataclass(frozen=True)
-class LeftOut:
+class LeftOut(NamedTuple):
+    """Its fields are the columns of left-out.csv."""
+
     reason: str
-    start_px: Point
-    end_px: Point
     length_px: float
     length_mm: float | None
+    start_x_px: float
+    start_y_px: float
+    end_x_px: float
+    end_y_px: float
 
 
 def left_out(crack: Crack) -> Iterator[LeftOut]:
     """Each point stands for the line halfway to its neighbours. Widths that come from a mask leave nothing out."""
     for branch in crack.branches if crack.width_quality != "from mask" else ():
-        if not (runs := list(_RUNS.finditer(branch.stations))):
-            continue
-        bounds = np.array([run.span() for run in runs]) - 0.5
-        in_px, in_mm = (
-            _lengths(branch.points_px, bounds),
-            _lengths(branch.points_mm, bounds) if branch.points_mm else None,
-        )
-        for index, run in enumerate(runs):
-            ends = branch.points_px[run.start()], branch.points_px[run.end() - 1]
-            yield LeftOut(REASONS[run[1]], *ends, in_px[index], in_mm[index] if in_mm else None)
+        in_px = arc_lengths(np.array(branch.points_px))
+        in_mm = arc_lengths(np.array(branch.points_mm)) if branch.points_mm else None
+        for run in _RUNS.finditer(branch.stations):
+            lengths = _length(in_px, run), None if in_mm is None else _length(in_mm, run)
+            yield LeftOut(REASONS[run[1]], *lengths, *branch.points_px[run.start()], *branch.points_px[run.end() - 1])
 
 
-def _lengths(points: Sequence[Point], bounds: Floats) -> list[float]:
-    """Between each pair of fractional indices."""
-    distances = np.interp(bounds, np.arange(len(points)), arc_lengths(np.array(points)))
-    return [round(float(end - start), 2) for start, end in distances]
+def _length(along: Floats, run: re.Match[str]) -> float:
+    start, end = np.interp(np.array(run.span()) - 0.5, np.arange(len(along)), along)
+    return round(float(end - start), 2)

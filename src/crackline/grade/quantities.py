@@ -1,7 +1,7 @@
 """Quantities that add up: over an input, an element, a stretch of chainage or a whole survey."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import chain
 from typing import Self
 
@@ -13,9 +13,6 @@ from crackline.grade.assessed import AssessedCrack, AssessedInput
 from crackline.grade.choices import ReportSettings
 from crackline.grade.stretches import stretches
 from crackline.scale.lining import crack_place, locate
-
-_TALLIES = ("class_mm", "class_px", "orientation_mm", "orientation_cracks", "grade_cracks", "grade_mm")
-_SUMS = ("inputs", "cracks", "length_mm", "unscaled_px", "area_m2", "spaced_mm", "spacing_mm2")
 
 
 class Totals(BaseModel):
@@ -34,12 +31,12 @@ class Totals(BaseModel):
     """The length of the cracks that have a spacing."""
     spacing_mm2: float = 0
     """Each spacing times its crack's length."""
-    class_mm: dict[str, float] = Field(default_factory=dict)
-    class_px: dict[str, float] = Field(default_factory=dict)
-    orientation_mm: dict[str, float] = Field(default_factory=dict)
-    orientation_cracks: dict[str, int] = Field(default_factory=dict)
-    grade_cracks: dict[str, int] = Field(default_factory=dict)
-    grade_mm: dict[str, float] = Field(default_factory=dict)
+    class_mm: defaultdict[str, float] = Field(default_factory=lambda: defaultdict(float))
+    class_px: defaultdict[str, float] = Field(default_factory=lambda: defaultdict(float))
+    orientation_mm: defaultdict[str, float] = Field(default_factory=lambda: defaultdict(float))
+    orientation_cracks: Counter[str] = Field(default_factory=Counter)
+    grade_cracks: Counter[str] = Field(default_factory=Counter)
+    grade_mm: defaultdict[str, float] = Field(default_factory=lambda: defaultdict(float))
 
     @property
     def density_m_per_m2(self) -> float | None:
@@ -51,32 +48,33 @@ class Totals(BaseModel):
         return self.spacing_mm2 / self.spaced_mm if self.spaced_mm else None
 
     def add(self, other: "Totals") -> Self:
-        for name in _SUMS:
-            setattr(self, name, getattr(self, name) + getattr(other, name))
-        for name in _TALLIES:
-            for key, amount in getattr(other, name).items():
-                _tally(getattr(self, name), key, amount)
+        for name, own in self:
+            if isinstance(own, dict):
+                for key, amount in getattr(other, name).items():
+                    own[key] += amount
+            elif name not in ("widest_mm", "widest_px"):
+                setattr(self, name, own + getattr(other, name))
         self._widen(other.widest_mm, other.widest_px)
         return self
 
     def count(self, crack: AssessedCrack) -> None:
         self.cracks += 1
-        _tally(self.orientation_cracks, crack.orientation, 1)
+        self.orientation_cracks[crack.orientation] += 1
         if crack.grade:
-            _tally(self.grade_cracks, crack.grade, 1)
+            self.grade_cracks[crack.grade] += 1
         self._widen(crack.max_width_mm, crack.max_width_px if crack.length_mm is None else None)
 
     def add_length(self, crack: AssessedCrack, width_class: str, length: float) -> None:
         """Some of a crack's length: in millimetres if it has them, and otherwise in pixels."""
         if crack.length_mm is None:
             self.unscaled_px += length
-            _tally(self.class_px, width_class, length)
+            self.class_px[width_class] += length
             return
         self.length_mm += length
-        _tally(self.class_mm, width_class, length)
-        _tally(self.orientation_mm, crack.orientation, length)
+        self.class_mm[width_class] += length
+        self.orientation_mm[crack.orientation] += length
         if crack.grade:
-            _tally(self.grade_mm, crack.grade, length)
+            self.grade_mm[crack.grade] += length
         if crack.spacing_mm:
             self.spaced_mm += length
             self.spacing_mm2 += length * crack.spacing_mm
@@ -84,10 +82,6 @@ class Totals(BaseModel):
     def _widen(self, mm: float | None, px: float | None) -> None:
         self.widest_mm = max(filter(None, (self.widest_mm, mm)), default=None)
         self.widest_px = max(filter(None, (self.widest_px, px)), default=None)
-
-
-def _tally(tallies: "dict[str, float] | dict[str, int]", key: str, amount: float) -> None:
-    tallies[key] = tallies.get(key, 0) + amount  # type: ignore[assignment]  # counts are only given whole amounts
 
 
 def input_totals(result: AssessedInput, settings: ReportSettings) -> Totals:

@@ -3,7 +3,7 @@
 import configparser
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,10 +19,60 @@ from crackline.io.text import read_text
 MAX_CALIBRATION_BYTES = 1_000_000
 _AS_TYPED = str.maketrans({"\N{NO-BREAK SPACE}": " ", "\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\t": "    "})
 _PINHOLE_MODELS = {"pinhole", "plumb_bob", "rational_polynomial", "radtan", "none"}
-_FORM = "Write each entry as `name: [1, 2, 3]`, and begin any other line with #"
+_FORM = "Write each entry as `name: [1, 2, 3]`, with a colon and a space, and begin any other line with #"
 
-Document = Mapping[str, Any]
-"""Names are in lower case. Values are text, or lists and documents of it."""
+
+class Document(dict[str, Any]):
+    """Names are in lower case. Values are text, or lists and documents of it."""
+
+    def __init__(self, entries: Iterable[tuple[str, Any]] = ()) -> None:
+        for name, value in entries:
+            if self.setdefault(name.lower(), value) != value:
+                raise ValueError(f"{name} is given twice, with different values")
+
+    def section(self, name: str) -> "Document":
+        return self[name] if isinstance(self.get(name), Document) else Document()
+
+    def numbers(self, *names: str, count: int | None = None) -> Floats:
+        """The first of the names that is there, from an OpenCV matrix, nested lists or MATLAB's [a b; c d]."""
+        name = next((name for name in names if name.lower() in self), None)
+        if name is None:
+            raise ValueError(f"the calibration lacks {' or '.join(names)}. `crackline calibrate` writes a whole one")
+        value = self[name.lower()]
+        words = re.findall(r"[^\sx,;\[\]'\"]+", str(value.get("data") if isinstance(value, dict) else value))
+        try:
+            values = np.array(words, float)
+        except ValueError:
+            values = np.array([np.nan])
+        if not np.isfinite(values).all() or values.size != (count or values.size):
+            in_all = f": {count} in all" if count else ""
+            raise ValueError(f"{name} must hold plain numbers, with decimal points{in_all}")
+        return values
+
+    def number(self, *names: str, default: float | None = None) -> float:
+        if default is not None and not any(name.lower() in self for name in names):
+            return default
+        return float(self.numbers(*names, count=1)[0])
+
+    def matrix(self, *names: str) -> Floats:
+        return self.numbers(*names, count=9).reshape(3, 3)
+
+    def stated_size(self) -> tuple[int, int] | None:
+        for width, height in (("image_width", "image_height"), ("width", "height")):
+            if width in self:
+                return int(self.number(width)), int(self.number(height))
+        for name in {"size", "image_size", "imagesize", "resolution"} & set(self):
+            across, down = self.numbers(name, count=2)
+            return int(across), int(down)
+        return None
+
+    def check_pinhole(self) -> None:
+        for name in ("camera_model", "distortion_model", "model_type", "lens_model"):
+            if (model := str(self.get(name, "pinhole"))).lower() not in _PINHOLE_MODELS:
+                raise ValueError(f"the lens model {model!r} is not supported, only a pinhole with OpenCV's distortion")
+        flags = {str(self.get(name, "0")).lower() for name in ("fisheye_model", "fisheye")}
+        if flags - {"0", "false"} or "fisheye" in str(self.get("model")).lower():
+            raise ValueError("the lens model 'fisheye' is not supported, only a pinhole with OpenCV's distortion")
 
 
 @contextmanager
@@ -49,24 +99,17 @@ def read_document(file: Path) -> Document:
     if re.search(r"^ *(\[stereo\]|cam0 *=)", text, re.IGNORECASE | re.MULTILINE):
         parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#",))
         parser.read_string("\n".join(["[top]", *map(str.strip, lines)]), file.name)
-        return _named([*((name, dict(section)) for name, section in parser.items()), *parser["top"].items()])
+        sections = [(name, Document(section.items())) for name, section in parser.items()]
+        return Document([*sections, *parser["top"].items()])
     # A parser would part a number at a decimal comma, and 4 coefficients would pass for 8.
     for line in (line.partition("#")[0] for line in lines):
         if re.search(r"\d,\d", line) and re.search(r"\d(, +| +|; *)[-\d]", line) and not re.search(r"\.\d", line):
             raise ValueError(f"write decimal points in place of decimal commas, in {line.strip()[:40]!r}")
     if text.lstrip().startswith(("%YAML:", "<", "{")) or "!!opencv-" in text:
         return _opencv_storage(text.strip())
-    document = yaml.load(text, _Loader) or {}
-    if not isinstance(document, dict):
+    document = yaml.load(text, _Loader) or Document()
+    if not isinstance(document, Document):
         raise ValueError(f"not a readable calibration file. {_FORM}")
-    return document
-
-
-def _named(entries: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    document: dict[str, Any] = {}
-    for name, value in entries:
-        if document.setdefault(name.lower(), value) != value:
-            raise ValueError(f"{name} is given twice, with different values")
     return document
 
 
@@ -75,7 +118,7 @@ class _Loader(yaml.BaseLoader):
         raise ValueError("YAML aliases are not supported in a calibration file")
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        return _named((str(name.value), self.construct_object(value, deep=True)) for name, value in node.value)
+        return Document((str(name.value), self.construct_object(value, deep=True)) for name, value in node.value)
 
 
 def _opencv_storage(text: str) -> Document:
@@ -87,7 +130,7 @@ def _opencv_storage(text: str) -> Document:
 
     def value(node: cv2.FileNode) -> Any:
         if node.isMap():
-            return _named(entries(node))
+            return Document(entries(node))
         if node.isSeq():
             return [value(node.at(index)) for index in range(node.size())]
         return f"{node.real():.17g}" if node.isReal() or node.isInt() else node.string()
@@ -97,55 +140,6 @@ def _opencv_storage(text: str) -> Document:
     except (SystemError, cv2.error) as error:  # the binding wraps the constructor's error in a SystemError
         found = re.search(r"\((\d+)\): (.*)'$", str(error.__cause__ or error))
         cause = f"line {found[1]}: {found[2]}" if found else "OpenCV does not know its form"
-        raise ValueError(f"not a readable OpenCV file: {cause}") from error
-    roots = itertools.takewhile(
-        cv2.FileNode.isMap, map(storage.root, itertools.count())
-    )  # each append to a file adds one
-    return _named(entry for root in roots for entry in entries(root))
-
-
-def numbers(document: Document, *names: str, count: int | None = None) -> Floats:
-    """The first of the names that is there, from an OpenCV matrix, nested lists or MATLAB's [a b; c d]."""
-    name = next((name for name in names if name.lower() in document), None)
-    if name is None:
-        raise ValueError(f"the calibration lacks {' or '.join(names)}. `crackline calibrate` writes a whole one")
-    value = document[name.lower()]
-    words = re.findall(r"[^\sx,;\[\]'\"]+", str(value.get("data") if isinstance(value, dict) else value))
-    try:
-        values = np.array(words, float)
-    except ValueError:
-        values = np.array([np.nan])
-    if not np.isfinite(values).all() or values.size != (count or values.size):
-        raise ValueError(
-            f"{name} must hold plain numbers, with decimal points" + (f": {count} in all" if count else "")
-        )
-    return values
-
-
-def number(document: Document, *names: str, default: float | None = None) -> float:
-    if default is not None and not any(name.lower() in document for name in names):
-        return default
-    return float(numbers(document, *names, count=1)[0])
-
-
-def matrix(document: Document, *names: str) -> Floats:
-    return numbers(document, *names, count=9).reshape(3, 3)
-
-
-def stated_size(document: Document) -> tuple[int, int] | None:
-    for width, height in (("image_width", "image_height"), ("width", "height")):
-        if width in document:
-            return int(number(document, width)), int(number(document, height))
-    for name in {"size", "image_size", "imagesize", "resolution"} & set(document):
-        across, down = numbers(document, name, count=2)
-        return int(across), int(down)
-    return None
-
-
-def check_pinhole(camera: Document) -> None:
-    for name in ("camera_model", "distortion_model", "model_type", "lens_model"):
-        if (model := str(camera.get(name, "pinhole"))).lower() not in _PINHOLE_MODELS:
-            raise ValueError(f"the lens model {model!r} is not supported, only a pinhole with OpenCV's distortion")
-    flags = {str(camera.get(name, "0")).lower() for name in ("fisheye_model", "fisheye")}
-    if flags - {"0", "false"} or "fisheye" in str(camera.get("model")).lower():
-        raise ValueError("the lens model 'fisheye' is not supported, only a pinhole with OpenCV's distortion")
+        raise ValueError(f"not a readable OpenCV file: {cause}" + f". {_FORM}" * (text[0] not in "<{")) from error
+    roots = itertools.takewhile(cv2.FileNode.isMap, map(storage.root, itertools.count()))  # each append adds one
+    return Document(entry for root in roots for entry in entries(root))

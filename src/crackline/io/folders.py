@@ -20,9 +20,8 @@ def files_below(
     """Files with one of the suffixes, at any depth, sorted. Hidden files and skipped folders are passed over."""
     found = []
     seen = {folder.resolve()}
-    for parent, folders, names in os.walk(
-        folder, onerror=lambda error: unreadable(Path(error.filename)), followlinks=True
-    ):
+    walk = os.walk(folder, onerror=lambda error: unreadable(Path(error.filename)), followlinks=True)
+    for parent, folders, names in walk:
         wanted = []
         for name in sorted(folders):
             child = Path(parent, name)
@@ -30,7 +29,5 @@ def files_below(
                 seen.add(child.resolve())  # links may form a loop
                 wanted.append(name)
         folders[:] = wanted
-        found += [
-            Path(parent, name) for name in names if not name.startswith(".") and Path(name).suffix.lower() in suffixes
-        ]
-    return sorted(found)
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(file for file in found if file.suffix.lower() in suffixes)

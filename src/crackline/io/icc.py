@@ -54,9 +54,7 @@ def _light(profile: bytes) -> Floats:
         intent=_RELATIVE,
         flags=0 if header.is_matrix_shaper else _BLACK_POINT,
     )[0]
-    primaries = [
-        colorant[0] for colorant in (header.red_colorant, header.green_colorant, header.blue_colorant) if colorant
-    ]
+    primaries = [each[0] for each in (header.red_colorant, header.green_colorant, header.blue_colorant) if each]
     return np.asarray(xyz @ np.linalg.inv(primaries) if len(primaries) == 3 else xyz[:, 1:2])
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from crackline.errors import NoScaleError
-from crackline.io.calibration import check_pinhole, matrix, naming, numbers, read_document, stated_size
+from crackline.io.calibration import naming, read_document
 from crackline.io.photos import Photo
 from crackline.results import Lens
 
@@ -12,9 +12,9 @@ def read_lens(path: Path) -> Lens:
     """`image_width`, `image_height`, and `M1` with `D1` or `camera_matrix` with `distortion_coefficients`."""
     with naming(path):
         document = read_document(path)
-        check_pinhole(document)
+        document.check_pinhole()
         names = ("camera_matrix", "distortion_coefficients") if "camera_matrix" in document else ("M1", "D1")
-        camera, distortion, size = matrix(document, names[0]), numbers(document, names[1]), stated_size(document)
+        camera, distortion, size = document.matrix(names[0]), document.numbers(names[1]), document.stated_size()
         if distortion.size not in (4, 5, 8, 12, 14) or not size or min(size) <= 0:
             raise ValueError(f"it needs image_width, image_height, and 4, 5, 8, 12 or 14 values in {names[1]}")
         if camera[2].tolist() != [0, 0, 1] or min(camera.diagonal()) <= 0:

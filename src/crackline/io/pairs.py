@@ -4,7 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from crackline.errors import InputError
 from crackline.io.photos import Photo, read_photo, stored_size
@@ -69,13 +72,6 @@ def read_eyes(files: tuple[Path, ...]) -> tuple[tuple[Photo, Photo], tuple[int, 
             raise InputError(files[0], f"its size differs from that of its partner, {files[1].name}")
         return (photos[0], photos[1]), photos[0].size
     whole, width = photos[0], photos[0].size[0] // 2
-    left, right = (
-        Photo(
-            whole.rgb[:, columns].copy(),
-            None if whole.surface is None else whole.surface[:, columns],
-            whole.exif,
-            notices=whole.notices,
-        )
-        for columns in (slice(0, width), slice(width, 2 * width))
-    )
+    left, right = (whole.cropped(np.s_[:, start : start + width]) for start in (0, width))
+    left, right = (replace(half, rgb=half.rgb.copy(), orientation=1) for half in (left, right))
     return (left, right), whole.size

@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from crackline.errors import InputError
 from crackline.geometry import Pixels
 from crackline.tiling import grid
 
@@ -43,7 +44,7 @@ def window_tiles(rgb: Pixels, corner_px: tuple[int, int], levels: int) -> Iterat
         rgb = _halved(rgb) if level else rgb
         first_column, first_row = ((place >> level) // TILE_PX for place in corner_px)
         for (column, row), tile in grid(rgb.shape[1::-1], TILE_PX, 0).items():
-            yield tile_name(level, first_column + column, first_row + row), _jpeg(rgb[tile.core])
+            yield tile_name(level, first_column + column, first_row + row), _padded(rgb[tile.core])
 
 
 def merged_tiles(folder: Path, size_px: tuple[int, int], level: int) -> Iterator[tuple[str, bytes]]:
@@ -51,24 +52,33 @@ def merged_tiles(folder: Path, size_px: tuple[int, int], level: int) -> Iterator
     for (column, row), tile in grid(size_at(size_px, level - 1), 2 * TILE_PX, 0).items():
         rows, columns = tile.core
         below = read_region(folder, (columns.start, rows.start, columns.stop, rows.stop), level - 1)
-        yield tile_name(level, column, row), _jpeg(_halved(below))
+        yield tile_name(level, column, row), _padded(_halved(below))
 
 
 def blank_tile() -> bytes:
-    return _jpeg(np.full((1, 1, 3), BLANK, np.uint8))
+    return _padded(np.full((1, 1, 3), BLANK, np.uint8))
 
 
-def read_region(folder: Path, box: tuple[int, int, int, int], level: int = 0) -> Pixels:
-    """RGB of (left, top, right, bottom), in that level's pixels. It is blank where there is no tile."""
+def read_region(folder: Path, box: tuple[int, int, int, int], level: int = 0, behind: Pixels | None = None) -> Pixels:
+    """RGB of (left, top, right, bottom), in that level's pixels. Where there is no tile, `behind` or blank."""
     left, top, right, bottom = box
-    region = np.full((bottom - top, right - left, 3), BLANK, np.uint8)
+    region = np.full((bottom - top, right - left, 3), BLANK, np.uint8) if behind is None else behind
     for row, column in product(*(range(a // TILE_PX, ceil(b / TILE_PX)) for a, b in ((top, bottom), (left, right)))):
         if (file := folder / tile_name(level, column, row)).exists():
-            tile = np.asarray(cv2.imdecode(np.frombuffer(file.read_bytes(), np.uint8), cv2.IMREAD_COLOR_RGB))
+            content = np.fromfile(file, np.uint8)
+            if not content.size or (tile := cv2.imdecode(content, cv2.IMREAD_COLOR_RGB)) is None:
+                raise InputError(file, "the tile is damaged")
             x, y = column * TILE_PX - left, row * TILE_PX - top
             shared = region[max(0, y) : y + TILE_PX, max(0, x) : x + TILE_PX]
             shared[:] = tile[max(0, -y) :, max(0, -x) :][: shared.shape[0], : shared.shape[1]]
     return region
+
+
+def within(picture: Pixels, longest_px: float) -> Pixels:
+    """Shrunk to fit, if it does not."""
+    factor = min(1, longest_px / max(picture.shape[:2]))
+    size = [max(1, round(side * factor)) for side in picture.shape[1::-1]]
+    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
 
 
 def _halved(rgb: Pixels) -> Pixels:
@@ -77,8 +87,10 @@ def _halved(rgb: Pixels) -> Pixels:
     return cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
-def _jpeg(rgb: Pixels) -> bytes:
+def _padded(rgb: Pixels) -> bytes:
     below, beside = (TILE_PX - side for side in rgb.shape[:2])
-    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-    padded = cv2.copyMakeBorder(bgr, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=(BLANK,) * 3)
-    return cv2.imencode(".jpg", padded, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
+    return jpeg(cv2.copyMakeBorder(rgb, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=(BLANK,) * 3), 82)
+
+
+def jpeg(rgb: Pixels, quality: int = 85) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

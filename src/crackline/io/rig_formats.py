@@ -1,22 +1,12 @@
 """Reading a rig as OpenCV, ROS, Kalibr, ZED and Middlebury store it."""
 
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
 from crackline.geometry import Floats
-from crackline.io.calibration import (
-    Document,
-    check_pinhole,
-    matrix,
-    naming,
-    number,
-    numbers,
-    read_document,
-    stated_size,
-)
+from crackline.io.calibration import Document, naming, read_document
 from crackline.io.rigs import ASSUMED_BASELINE_SD, RIG_VERSION, Eye, Rig
 
 _SUFFIXES = {".yml", ".yaml", ".xml", ".json", ".conf", ".txt"}
@@ -57,12 +47,12 @@ def _pinhole(fx: float, fy: float, cx: float, cy: float) -> Floats:
 def _rigs(documents: list[Document]) -> tuple[Rig, ...]:
     if cameras := [document for document in documents if "projection_matrix" in document]:
         return (_ros(cameras),)
-    merged: dict[str, Any] = {}
+    merged = Document()
     for document in documents:
         for name in {"m1", "k1", "t", "stereo", "cam0"} & set(merged) & set(document):
             if merged[name] != document[name]:
                 raise ValueError("it holds more than one calibration. Name the file to use")
-        merged |= document
+        merged.update(document)
     if isinstance(merged.get("stereo"), dict):
         return _zed(merged)
     if "cam0" in merged:
@@ -71,69 +61,66 @@ def _rigs(documents: list[Document]) -> tuple[Rig, ...]:
 
 
 def _opencv(document: Document) -> Rig:
-    if number(document, "crackline_rig_version", default=1) > RIG_VERSION:
+    if document.number("crackline_rig_version", default=1) > RIG_VERSION:
         raise ValueError("it was written by a newer Crackline")
-    check_pinhole(document)
+    document.check_pinhole()
     left, right = (
-        Eye(matrix(document, f"M{n}", f"K{n}", f"cameraMatrix{n}"), numbers(document, f"D{n}", f"distCoeffs{n}"))
+        Eye(document.matrix(f"M{n}", f"K{n}", f"cameraMatrix{n}"), document.numbers(f"D{n}", f"distCoeffs{n}"))
         for n in (1, 2)
     )
-    rotation = numbers(document, "R")
-    rotation = cv2.Rodrigues(rotation)[0] if rotation.size == 3 else matrix(document, "R")
-    baseline_sd = number(document, "baseline_relative_sd", default=ASSUMED_BASELINE_SD)
+    rotation = document.numbers("R")
+    rotation = cv2.Rodrigues(rotation)[0] if rotation.size == 3 else document.matrix("R")
+    baseline_sd = document.number("baseline_relative_sd", default=ASSUMED_BASELINE_SD)
     unit = str(document.get("units", document.get("unit", "mm"))).lower()
     if unit != "mm" and not unit.startswith("millimet"):
         raise ValueError(f"its unit is {unit!r}, but T must be in millimetres")
-    return Rig(left, right, rotation, numbers(document, "T", count=3), stated_size(document), baseline_sd)
+    return Rig(left, right, rotation, document.numbers("T", count=3), document.stated_size(), baseline_sd)
 
 
 def _ros(cameras: list[Document]) -> Rig:
     """camera_info gives each eye's rectifying rotation, and the right one's -fx times the baseline in metres."""
     for camera in cameras:
-        check_pinhole(camera)
+        camera.check_pinhole()
     if len(cameras) != 2:
         raise ValueError("a ROS calibration needs two camera_info files side by side, named left and right")
-    projections = [numbers(camera, "projection_matrix", count=12) for camera in cameras]
+    projections = [camera.numbers("projection_matrix", count=12) for camera in cameras]
     if [bool(projection[3] and projection[0]) for projection in projections].count(True) != 1:
         raise ValueError("exactly one projection_matrix must hold the baseline. Were the cameras calibrated apart?")
     left, right = cameras[::-1] if projections[0][3] else cameras
-    projection = numbers(right, "projection_matrix")
-    eyes = [Eye(matrix(eye, "camera_matrix"), numbers(eye, "distortion_coefficients")) for eye in (left, right)]
-    unturn = matrix(right, "rectification_matrix").T
+    projection = right.numbers("projection_matrix")
+    eyes = [Eye(eye.matrix("camera_matrix"), eye.numbers("distortion_coefficients")) for eye in (left, right)]
+    unturn = right.matrix("rectification_matrix").T
     translation_mm = unturn[:, 0] * 1000 * projection[3] / projection[0]
-    return Rig(eyes[0], eyes[1], unturn @ matrix(left, "rectification_matrix"), translation_mm, stated_size(left))
+    return Rig(eyes[0], eyes[1], unturn @ left.matrix("rectification_matrix"), translation_mm, left.stated_size())
 
 
 def _kalibr(document: Document) -> Rig:
-    cameras: list[Document] = [
-        document[name] if isinstance(document.get(name), dict) else {} for name in ("cam0", "cam1")
-    ]
+    cameras = document.section("cam0"), document.section("cam1")
     for camera in cameras:
-        check_pinhole(camera)
+        camera.check_pinhole()
     left, right = (
-        Eye(_pinhole(*numbers(camera, "intrinsics", count=4)), numbers(camera, "distortion_coeffs"))
-        for camera in cameras
+        Eye(_pinhole(*camera.numbers("intrinsics", count=4)), camera.numbers("distortion_coeffs")) for camera in cameras
     )
-    pose = numbers(cameras[1], "T_cn_cnm1", count=16).reshape(4, 4)
-    return Rig(left, right, pose[:3, :3], 1000 * pose[:3, 3], stated_size(cameras[0]))
+    pose = cameras[1].numbers("T_cn_cnm1", count=16).reshape(4, 4)
+    return Rig(left, right, pose[:3, :3], 1000 * pose[:3, 3], cameras[0].stated_size())
 
 
 def _middlebury(document: Document) -> Rig:
-    left, right = (Eye(matrix(document, name), np.zeros(5)) for name in ("cam0", "cam1"))
-    return Rig(left, right, np.eye(3), np.array([-number(document, "baseline"), 0, 0]), stated_size(document))
+    left, right = (Eye(document.matrix(name), np.zeros(5)) for name in ("cam0", "cam1"))
+    return Rig(left, right, np.eye(3), np.array([-document.number("baseline"), 0, 0]), document.stated_size())
 
 
 def _zed(document: Document) -> tuple[Rig, ...]:
     def eye(section: Document) -> Eye:
-        distortion = [number(section, name, default=0) for name in ("k1", "k2", "p1", "p2", "k3")]
-        return Eye(_pinhole(*(number(section, name) for name in ("fx", "fy", "cx", "cy"))), np.array(distortion))
+        distortion = [section.number(name, default=0) for name in ("k1", "k2", "p1", "p2", "k3")]
+        return Eye(_pinhole(*(section.number(name) for name in ("fx", "fy", "cx", "cy"))), np.array(distortion))
 
     def rig(mode: str) -> Rig:
         stereo = document["stereo"]
-        turn = np.array([number(stereo, f"{axis}_{mode.upper()}") for axis in ("RX", "CV", "RZ")])
-        shift = [number(stereo, f"{axis}_{mode}", axis, default=0) for axis in ("TY", "TZ")]
-        left, right = (eye(document.get(f"{side}_cam_{mode}", {})) for side in ("left", "right"))
-        translation_mm = np.array([-number(stereo, "Baseline"), *shift])
+        turn = np.array([stereo.number(f"{axis}_{mode.upper()}") for axis in ("RX", "CV", "RZ")])
+        shift = [stereo.number(f"{axis}_{mode}", axis, default=0) for axis in ("TY", "TZ")]
+        left, right = (eye(document.section(f"{side}_cam_{mode}")) for side in ("left", "right"))
+        translation_mm = np.array([-stereo.number("Baseline"), *shift])
         return Rig(left, right, cv2.Rodrigues(turn)[0], translation_mm, _ZED_SIZES[mode])
 
     if rigs := tuple(rig(mode) for mode in _ZED_SIZES if f"left_cam_{mode}" in document):

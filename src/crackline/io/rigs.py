@@ -42,6 +42,11 @@ class Eye:
         if self.distortion.size not in (4, 5, 8, 12, 14):
             raise ValueError(f"OpenCV's distortion has 4, 5, 8, 12 or 14 coefficients, not {self.distortion.size}")
 
+    @property
+    def arrays(self) -> tuple[Floats, Floats]:
+        """As OpenCV takes them. They are copies, since some of its functions write into them."""
+        return self.matrix.copy(), self.distortion.copy()
+
 
 @dataclass(frozen=True, eq=False)
 class Rig:
@@ -83,8 +88,8 @@ class Rig:
 
     @property
     def numbers(self) -> tuple[object, ...]:
-        arrays = (self.left.matrix, self.left.distortion, self.right.matrix, self.right.distortion, self.rotation)
-        return (*(array.tolist() for array in (*arrays, self.translation_mm)), self.size_px, self.baseline_sd)
+        arrays = *self.left.arrays, *self.right.arrays, self.rotation, self.translation_mm
+        return (*(array.tolist() for array in arrays), self.size_px, self.baseline_sd)
 
     def takes(self, size: Size) -> bool:
         """Whether this calibration is for one eye of that size. With no size stated, the principal points tell."""

@@ -17,6 +17,10 @@ AS_STORED = frozenset({0, UNSPECIFIED, 3, 13})  # 13 is sRGB. Encoders write the
 _PQ_WHITE_NITS = 203
 _HLG_WHITE_SIGNAL = 0.75
 _HEADER_BYTES = 16 << 20
+_REFUSAL = (
+    "it is recorded in {}, which Crackline cannot undo, so widths would be wrong. "
+    "Convert it to BT.709 in a video editor, or film with a standard picture profile"
+)
 _MAKERS_LOGS = {
     "Apple Log": re.compile(rb"logscom\.apple\.[\w.-]{1,40}\.apple-log"),
     "S-Log": re.compile(rb'CaptureGammaEquation" value="[sS]-[lL]og'),
@@ -68,7 +72,8 @@ def srgb_table(transfer: int, white_code: int, white: float) -> Pixels:
 
 def check_transfer(path: Path, transfer: int) -> None:
     if transfer not in AS_STORED and transfer not in _LIGHT:
-        raise _refusal(path, "a log curve" if transfer in (9, 10) else f"an unknown curve (transfer {transfer})")
+        curve = "a log curve" if transfer in (9, 10) else f"an unknown curve (transfer {transfer})"
+        raise InputError(path, _REFUSAL.format(curve))
 
 
 def check_makers_log(path: Path) -> None:
@@ -79,12 +84,4 @@ def check_makers_log(path: Path) -> None:
         ends += file.read()
     for name, mark in _MAKERS_LOGS.items():
         if mark.search(ends):
-            raise _refusal(path, name)
-
-
-def _refusal(path: Path, curve: str) -> InputError:
-    return InputError(
-        path,
-        f"it is recorded in {curve}, which Crackline cannot undo, so widths would be wrong. "
-        "Convert it to BT.709 in a video editor, or film with a standard picture profile",
-    )
+            raise InputError(path, _REFUSAL.format(name))

@@ -73,9 +73,8 @@ class Frame:
 
     def _samples(self, layout: str) -> np.ndarray:
         whole = self.converter.reformat(self.decoded, *self.stored_size, layout).to_ndarray()
-        return np.ascontiguousarray(
-            upright(whole, self.orientation)[:, self.first_column : self.first_column + self.size[0]]
-        )
+        columns = slice(self.first_column, self.first_column + self.size[0])
+        return np.ascontiguousarray(upright(whole, self.orientation)[:, columns])
 
 
 class Video:

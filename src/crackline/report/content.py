@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from operator import attrgetter
-from pathlib import PurePosixPath
-from typing import Literal
+from typing import Any, Literal
 
 from crackline.edits.replay import describe
 from crackline.grade.pattern import ORIENTATIONS
 from crackline.grade.profile import BORDERLINE
 from crackline.grade.units import DASH
-from crackline.notices import NoScale, Notice, some
+from crackline.notices import NoScale, Notice, counted, some, without_advice
+from crackline.report.method import LIMITS, method, standard_facts
 from crackline.report.summary import Group, Summary
-from crackline.report.tables import grade_names
 
 
 @dataclass(frozen=True)
@@ -48,26 +48,27 @@ class Breakdown:
     rows: Sequence[Share]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def input_noun(summary: Summary) -> str:
-    kinds = {digest.row["kind"] for digest in summary.inspected} or {"photo"}
-    return "input" if len(kinds) > 1 else str(kinds.pop()).replace("stereo", "stereo pair")
-
-
-def title(summary: Summary) -> str:
-    roots = summary.opened.index.roots
-    named = f": {name}" if len(roots) == 1 and (name := PurePosixPath(roots[0]).name).strip(".") else ""
-    return summary.settings.title or f"Crack survey{named}"
+def report_content(summary: Summary, most_notice_lines: int = 200) -> dict[str, Any]:
+    """By the names that report.html.jinja and report.typ use."""
+    standard = summary.settings.standard
+    return {
+        "title": summary.title,
+        "title_data": title_data(summary),
+        "figures": key_figures(summary),
+        "notices": notices(summary, most_notice_lines),
+        "breakdowns": breakdowns(summary),
+        "group_tables": group_tables(summary),
+        "standard": standard and {"label": standard.label, "facts": standard_facts(summary)},
+        "method": method(summary),
+        "limits": LIMITS,
+    }
 
 
 def title_data(summary: Summary) -> list[tuple[str, str]]:
     settings, inspected = summary.settings, summary.inspected
     checked = sum(bool(digest.row["checked"]) for digest in inspected)
     edits = sum(edit.action != "check" for digest in inspected for edit in digest.edits)
-    review = f"{checked:,} of {counted(len(inspected), input_noun(summary))} checked, {counted(edits, 'edit')}"
+    review = f"{checked:,} of {counted(len(inspected), summary.noun)} checked, {counted(edits, 'edit')}"
     days = sorted(digest.row["taken"][:10] for digest in inspected if digest.row["taken"])
     facts = [
         ("Client", settings.client),
@@ -82,18 +83,16 @@ def title_data(summary: Summary) -> list[tuple[str, str]]:
 
 def key_figures(summary: Summary) -> list[Figure]:
     totals, units, standard = summary.whole.totals, summary.settings.units, summary.settings.standard
-    inputs, scaled = counted(totals.inputs, input_noun(summary)), bool(totals.area_m2 or totals.length_mm)
+    inputs, scaled = counted(totals.inputs, summary.noun), bool(totals.area_m2 or totals.length_mm)
     summed = f"summed over {inputs}" if totals.inputs > 1 else "along all branches"
     summed += "; some overlap" * summary.whole.may_count_twice
     summed += f"; {totals.unscaled_px:,.0f} px more" * bool(scaled and totals.unscaled_px)
     unit = "mm" if totals.widest_mm else "px"
     widest = max(summary.crack_rows(), key=lambda row: row[f"max_width_{unit}"] or 0, default=None)
-    where = (
-        f"crack {widest['crack_id']} of {widest['source']}" if widest and widest["max_width_px"] else "none measured"
-    )
+    where = f"crack {widest['crack_id']} of {widest['source']}" if widest and widest["max_width_px"] else None
     figures = [
         Figure("Cracks", f"{totals.cracks:,}", f"found in {inputs}"),
-        Figure("Widest", units.width_or_px(totals.widest_mm, totals.widest_px), where),
+        Figure("Widest", units.width_or_px(totals.widest_mm, totals.widest_px), where or "none measured"),
         Figure("Length", units.length_or_px(totals.length_mm if scaled else None, totals.unscaled_px), summed),
     ]
     if scaled:
@@ -137,7 +136,7 @@ def breakdowns(summary: Summary) -> list[Breakdown]:
         cells = f"{cracks.get(name, 0):,}", units.length(lengths_mm.get(name))
         return Share(name, cells, cracks.get(name, 0) / totals.cracks, colour)
 
-    graded = grade_names(summary) if totals.grade_cracks else []
+    graded = summary.grade_names if totals.grade_cracks else []
     rows = [share_of(name, totals.grade_cracks, totals.grade_mm, grade_colour(summary, name)) for name in graded]
     tables.append(Breakdown("Cracks by grade", ("Grade", "Cracks", "Length"), rows))
     seen = [name for name in ORIENTATIONS if name in totals.orientation_cracks]
@@ -148,7 +147,7 @@ def breakdowns(summary: Summary) -> list[Breakdown]:
 
 def group_tables(summary: Summary) -> list[tuple[str, list[str], list[list[str]]]]:
     """Headings, columns and rows."""
-    units, noun = summary.settings.units, input_noun(summary)
+    units, noun = summary.settings.units, summary.noun
 
     def row(group: Group) -> list[str]:
         totals = group.totals
@@ -174,9 +173,11 @@ def group_tables(summary: Summary) -> list[tuple[str, list[str], list[list[str]]
 
 def notices(summary: Summary, most_lines: int = 200, *, for_inspector: bool = False) -> list[NoticeGroup]:
     """All that a reader must know before trusting the figures. The inspector gets advice too, and failures apart."""
-    noun, units, inspected = input_noun(summary), summary.settings.units, summary.inspected
-    failed = [f"{each.source}: {each.message}" for each in summary.inputs if each.row["status"] == "failed"]
-    partial = [f"{each.source}: {each.message}" for each in inspected if each.row["status"] == "partial"]
+    noun, units, inspected = summary.noun, summary.settings.units, summary.inspected
+    failed, partial = (
+        [f"{each.source}: {without_advice(each.message)}" for each in summary.inputs if each.row["status"] == status]
+        for status in ("failed", "partial")
+    )
     unscaled = [each.source for each in inspected if each.row["mm_per_px"] is None]
     overlaps = [
         f"{pair.second} is a copy of {pair.first}"
@@ -198,26 +199,16 @@ def notices(summary: Summary, most_lines: int = 200, *, for_inspector: bool = Fa
     causes, warnings = list[str](), list(filter(None, map(worded, summary.opened.index.notices)))
     for (is_cause, text), sources in warned.items():
         (causes if is_cause else warnings).append(f"{some(sources, 3)}: {text}")
-    listed: list[tuple[Literal["fault", "caution"], str, list[str]]] = [
-        (
-            "fault",
-            f"{counted(len(failed), 'input')} failed and {'are' if len(failed) > 1 else 'is'} not counted",
-            failed,
-        ),
+    are, match = "are" if len(failed) > 1 else "is", "match" if len(unmatched) > 1 else "matches"
+    listed = [
+        ("fault", f"{counted(len(failed), 'input')} failed and {are} not counted", failed),
         ("fault", f"{counted(len(partial), 'input')} broke off part way", partial),
-        (
-            "fault",
-            f"{counted(len(unmatched), 'edit')} no longer {'match' if len(unmatched) > 1 else 'matches'} a crack",
-            unmatched,
-        ),
+        ("fault", f"{counted(len(unmatched), 'edit')} no longer {match} a crack", unmatched),
         ("caution", f"No scale for {counted(len(unscaled), noun)}: pixels only, and no grade", causes or unscaled),
         ("caution", "Photos repeat or overlap, so totals may count a crack twice", overlaps),
         ("caution", counted(len(warnings), "warning"), warnings),
     ]
-    return [
-        NoticeGroup(
-            level, heading, lines[:most_lines] + [f"and {len(lines) - most_lines:,} more"] * (len(lines) > most_lines)
-        )
-        for level, heading, lines in listed[2 if for_inspector else 0 :]
-        if lines
-    ]
+    for *_, lines in listed:
+        if len(lines) > most_lines:
+            lines[most_lines:] = [f"and {len(lines) - most_lines:,} more"]
+    return [group for group in starmap(NoticeGroup, listed[2 if for_inspector else 0 :]) if group.lines]

@@ -9,30 +9,22 @@ from importlib.metadata import version
 from pathlib import Path
 
 import shapely
-from pydantic import ValidationError
 from pydantic_core import to_json
 
 from crackline.errors import InputError, WriteError
 from crackline.grade.assessed import AssessedInput, EditOutcome
 from crackline.grade.choices import ReportSettings
+from crackline.grade.left_out import left_out
 from crackline.grade.quantities import Totals, chainage_totals, input_totals
 from crackline.io.atomic import write_atomic, writing
-from crackline.io.photos import read_photo
 from crackline.notices import Notices
 from crackline.report import pictures
 from crackline.report.opened import OpenedFolder
-from crackline.report.rows import (
-    CRACK_COLUMNS,
-    INPUT_COLUMNS,
-    LEFT_OUT_COLUMNS,
-    Row,
-    crack_row,
-    input_row,
-    left_out_cells,
-)
+from crackline.report.rows import CRACK_COLUMNS, INPUT_COLUMNS, LEFT_OUT_COLUMNS, Row, crack_row, input_row
 from crackline.report.view import view
 from crackline.results import Frozen
-from crackline.store.folder import Entry, ResultFolder
+from crackline.store.folder import Entry
+from crackline.store.versioned import read_cache
 
 VIEW_SCRIPT = "cracks.js"
 _DIGEST_FILE = "digest.json"
@@ -47,6 +39,7 @@ class Digest(Frozen):
     edits: tuple[EditOutcome, ...]
     is_left_out: bool
     """An excluded area covers all of it."""
+    is_georeferenced: bool
     packed_cracks: str
     """Lists of `CRACK_COLUMNS`, as JSON: a quarter of the memory that the rows would take."""
     packed_left_out: str
@@ -71,8 +64,9 @@ def digests(opened: OpenedFolder, on_fault: Callable[[WriteError], None]) -> Ite
     """Also brings each input's overlay and page data up to date."""
     for entry in opened.index.inputs:
         fingerprint = hashlib.sha256(_layout() + opened.fingerprint(entry).encode()).hexdigest()[:20]
-        digest = _cached(opened.folder.part("views", entry.source), fingerprint)
-        if digest is None:
+        views = opened.folder.part("views", entry.source)
+        digest = read_cache(views / _DIGEST_FILE, Digest)
+        if not (digest and digest.fingerprint == fingerprint and (views / VIEW_SCRIPT).exists()):
             result = opened.result(entry)
             digest = _made(result, opened.settings, fingerprint)
             try:
@@ -90,18 +84,11 @@ def _layout() -> bytes:
     return hashlib.sha256(viewer + repr(layout).encode()).digest()
 
 
-def _cached(views: Path, fingerprint: str) -> Digest | None:
-    with suppress(OSError, ValidationError):
-        digest = Digest.model_validate_json((views / _DIGEST_FILE).read_bytes())
-        if digest.fingerprint == fingerprint and (views / VIEW_SCRIPT).exists():
-            return digest
-    return None
-
-
 def _made(result: AssessedInput, settings: ReportSettings, fingerprint: str) -> Digest:
     totals = input_totals(result, settings)
     width, height = result.size_px or (4, 4)
     whole = shapely.box(1, 1, width - 2, height - 2)
+    unread = [(crack.crack_id, *each) for crack in result.cracks for each in left_out(crack)]
     return Digest(
         fingerprint=fingerprint,
         row=input_row(result, totals),
@@ -110,8 +97,9 @@ def _made(result: AssessedInput, settings: ReportSettings, fingerprint: str) -> 
         by_chainage=chainage_totals(result, totals, settings),
         edits=tuple(edit.model_copy(update={"lines_px": ()}) for edit in result.edits),
         is_left_out=any(shapely.make_valid(shapely.Polygon(area)).covers(whole) for area in result.excluded_px),
+        is_georeferenced=result.georeference is not None,
         packed_cracks=to_json([list(crack_row(result, crack).values()) for crack in result.cracks]).decode(),
-        packed_left_out=to_json(list(left_out_cells(result))).decode(),
+        packed_left_out=to_json(unread).decode(),
     )
 
 
@@ -125,18 +113,6 @@ def _store(opened: OpenedFolder, entry: Entry, result: AssessedInput, digest: Di
     shown = to_json(view(opened.folder, result, opened.settings.classes))
     write_atomic(views / VIEW_SCRIPT, b"document.currentScript.view=" + shown + b";\n")
     if opened.edits.file(entry).exists():
-        _redraw(opened.folder, entry, result)
+        with suppress(InputError):  # without the photo, the close-ups of drawn cracks come from the preview
+            pictures.redraw(opened.folder, entry, result)
     write_atomic(views / _DIGEST_FILE, digest.model_dump_json(exclude_defaults=True))
-
-
-def _redraw(folder: ResultFolder, entry: Entry, result: AssessedInput) -> None:
-    """The overlay, and the tiles under drawn cracks. Without the photo, their close-ups come from the preview."""
-    size = result.size_px or (1, 1)
-    with suppress(InputError):
-        pictures.redraw_overlay(folder, entry.source, size, result.cracks)
-        drawn = [crack for crack in result.cracks if crack.review in ("drawn", "extended") and not result.pyramid]
-        files = {tile: pictures.tile_file(folder, entry.source, tile) for tile in pictures.crack_tiles(drawn, size)}
-        if missing := {tile: file for tile, file in files.items() if not file.exists()}:
-            picture = read_photo(pictures.original_file(folder, entry)).rgb
-            for tile, file in missing.items():
-                write_atomic(file, pictures.tile_jpeg(picture, tile))

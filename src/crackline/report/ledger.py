@@ -6,14 +6,13 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from pydantic import ValidationError
-
 from crackline.errors import InputError, WriteError
 from crackline.io.atomic import write_atomic, writing
 from crackline.io.inputs import content_digest
 from crackline.report.summary import Summary
 from crackline.results import Frozen
 from crackline.store.folder import SUPERSEDED, ResultFolder
+from crackline.store.versioned import read_cache
 
 _LEDGER_FILE = ".exports.json"
 _STAGED = ".staged"
@@ -36,9 +35,8 @@ class _Ledger(Frozen):
 
 def read_ledger(folder: ResultFolder) -> dict[str, Written]:
     """By the name of an export's format, or of a table's file."""
-    with suppress(OSError, ValidationError):
-        return _Ledger.model_validate_json((folder.path / _LEDGER_FILE).read_bytes()).formats
-    return {}
+    ledger = read_cache(folder.path / _LEDGER_FILE, _Ledger)
+    return ledger.formats if ledger else {}
 
 
 def is_untouched(folder: ResultFolder, written: Written) -> bool:
@@ -51,7 +49,7 @@ def deliver(summary: Summary, name: str, files: Iterable[tuple[str, bytes]]) -> 
     What was moved aside goes into the summary's notes, and what could not be written into its faults.
     Hold the lock of `refreshed`.
     """
-    staged = summary.opened.folder.path / _STAGED
+    staged = summary.folder.path / _STAGED
     try:
         new = {}
         for relative, content in files:
@@ -67,7 +65,7 @@ def deliver(summary: Summary, name: str, files: Iterable[tuple[str, bytes]]) -> 
 
 
 def _swap(summary: Summary, name: str, new: dict[str, str], staged: Path) -> None:
-    folder = summary.opened.folder
+    folder = summary.folder
     ledger = read_ledger(folder)
     ours = dict(ledger[name].sha256) if name in ledger else {}
 
@@ -100,12 +98,12 @@ def _sha256(file: Path) -> str | None:
 
 
 def _keep_if_changed(summary: Summary, relative: str, sha256: str | None) -> None:
-    file = summary.opened.folder.path / relative
+    file = summary.folder.path / relative
     # Earlier versions kept no digest of the tables or the page. Nobody types into the page.
     if not file.exists() or _sha256(file) == sha256 or (sha256 is None and file.suffix == ".html"):
         return
     content = file.read_bytes()
-    kept = summary.opened.folder.path / SUPERSEDED / hashlib.sha256(content).hexdigest()[:12] / relative
+    kept = summary.folder.path / SUPERSEDED / hashlib.sha256(content).hexdigest()[:12] / relative
     write_atomic(kept, content)
     what = "was changed after Crackline wrote it" if sha256 else "may hold work of your own"
     summary.notes.append(f"{relative} {what}, and is kept as {kept}.")
@@ -113,7 +111,7 @@ def _keep_if_changed(summary: Summary, relative: str, sha256: str | None) -> Non
 
 def _retire(summary: Summary, dropped: dict[str, str]) -> None:
     """Files that are no longer made are moved and not deleted, since they may be the last copy of a photo."""
-    folder = summary.opened.folder.path
+    folder = summary.folder.path
     kept = folder / SUPERSEDED / hashlib.sha256(repr(sorted(dropped.items())).encode()).hexdigest()[:12]
     inside = (relative for relative in dropped if (folder / relative).resolve().is_relative_to(folder.resolve()))
     moved = [relative for relative in inside if _sha256(folder / relative) == dropped[relative]]

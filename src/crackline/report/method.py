@@ -3,8 +3,8 @@
 from collections import defaultdict
 from pathlib import PureWindowsPath
 
+from crackline.notices import counted
 from crackline.options import InspectOptions, ReportOptions, declarations
-from crackline.report.content import counted, input_noun
 from crackline.report.summary import Summary
 from crackline.store import format_1
 
@@ -92,18 +92,18 @@ def _scales(summary: Summary) -> str:
         by_source[digest.row["scale_source"]].append(digest.row)
     return "; ".join(
         f"{source}, {_range([row['mm_per_px'] for row in rows])} mm per pixel, "
-        f"± {_range([row['scale_sd_percent'] for row in rows])}% ({counted(len(rows), input_noun(summary))})"
+        f"± {_range([row['scale_sd_percent'] for row in rows])}% ({counted(len(rows), summary.noun)})"
         for source, rows in by_source.items()
         if source
     )
 
 
 def _sensitivity(summary: Summary) -> str:
-    rows, units = [digest.row for digest in summary.inspected], summary.settings.units
+    def coarsest(column: str) -> float | None:
+        return max(filter(None, (digest.row[column] for digest in summary.inspected)), default=None)
+
     seen, resolved = (
-        units.width_or_px(
-            *(max(filter(None, (row[f"{name}_{u}"] for row in rows)), default=None) for u in ("mm", "px"))
-        )
+        summary.settings.units.width_or_px(coarsest(f"{name}_mm"), coarsest(f"{name}_px"))
         for name in ("finest_visible", "finest_resolved")
     )
     return (

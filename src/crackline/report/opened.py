@@ -34,9 +34,9 @@ class OpenedFolder:
         for entry in self.index.inputs:
             self.edits.read(entry)
         file = folder.path / SETTINGS_FILE
-        stored = (
-            read_versioned(file, _StoredSettings, format_1.settings).settings if file.exists() else ReportSettings()
-        )
+        stored = ReportSettings()
+        if file.exists():
+            stored = read_versioned(file, _StoredSettings, format_1.settings).settings
         self.settings = stored.updated(choices) if choices else stored
         if self.settings != stored:
             write_atomic(file, _StoredSettings(settings=self.settings).model_dump_json(indent=1))

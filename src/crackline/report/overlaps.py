@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from crackline.geometry import Floats, Ints, Pixels
+from crackline.io.pyramid import within
 from crackline.register.features import Features, agreed_homography, matched
 from crackline.results import Frozen
 
@@ -42,8 +43,7 @@ class _Landmarks(NamedTuple):
 
 
 def landmarks_file(preview: Pixels) -> bytes:
-    grey = cv2.cvtColor(preview, cv2.COLOR_RGB2GRAY)
-    grey = _resized(grey, min(1, _WORKING_PX / max(grey.shape)))
+    grey = within(cv2.cvtColor(preview, cv2.COLOR_RGB2GRAY), _WORKING_PX)
     points, descriptors = np.empty((0, 2), np.float32), np.empty((0, 32), np.uint8)
     if min(grey.shape) >= 64:
         orb = cv2.ORB.create(6 * _LANDMARKS, scaleFactor=1.2, nlevels=5, edgeThreshold=19, fastThreshold=4)
@@ -51,13 +51,9 @@ def landmarks_file(preview: Pixels) -> bytes:
         if found:
             points, descriptors = np.array([point.pt for point in found], np.float32), np.asarray(described)
     stream = io.BytesIO()
-    thumbnail = _resized(grey, 1 / _THUMBNAIL_SHRINK)
+    thumbnail = within(grey, max(grey.shape) / _THUMBNAIL_SHRINK)
     np.savez(stream, points=points / _THUMBNAIL_SHRINK, descriptors=descriptors, thumbnail=thumbnail)
     return stream.getvalue()
-
-
-def _resized(grey: Pixels, factor: float) -> Pixels:
-    return cv2.resize(grey, [max(1, round(side * factor)) for side in grey.shape[::-1]], interpolation=cv2.INTER_AREA)
 
 
 def _spread(found: Sequence[cv2.KeyPoint], shape: tuple[int, ...]) -> list[cv2.KeyPoint]:
@@ -91,11 +87,8 @@ def _candidates(files: Sequence[Path]) -> list[tuple[int, int]]:
     for start in range(0, count, _BATCH):
         votes = _votes(files[start : start + _BATCH])
         for first, row in enumerate(votes, start):
-            others = (
-                start + int(other)
-                for other in np.argsort(-row, kind="stable")[:_CANDIDATES]
-                if row[other] >= _MIN_VOTES
-            )
+            likeliest = np.argsort(-row, kind="stable")[:_CANDIDATES]
+            others = (start + likeliest[row[likeliest] >= _MIN_VOTES]).tolist()
             pairs |= {(min(first, other), max(first, other)) for other in others}
     return sorted(pairs)
 

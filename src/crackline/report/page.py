@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -10,15 +9,15 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
+from pydantic_core import to_json
 
 from crackline.grade.left_out import REASONS
 from crackline.report import content
-from crackline.report.method import LIMITS, method, standard_facts
 from crackline.report.summary import Summary
-from crackline.report.tables import grade_names
 
 ASSETS = Path(__file__).with_name("assets")
-_SHARED_SCRIPTS = ("leaflet/leaflet.js", "common.js", "viewer.js", "detail.js")
+_SHARED_SCRIPTS = [ASSETS / name for name in ("leaflet/leaflet.js", "common.js", "viewer.js", "detail.js")]
+_SHARED_STYLES = [ASSETS / name for name in ("leaflet/leaflet.css", "common.css")]
 _CRACK_COLUMNS = (
     *("crack_id", "length_mm", "length_px", "median_width_mm", "median_width_px", "max_width_mm", "max_width_px"),
     *("max_width_low_mm", "max_width_high_mm", "width_class", "grade", "severity", "orientation", "chainage_m"),
@@ -37,17 +36,8 @@ def report_page(summary: Summary) -> str:
         styles=[ASSETS / "report.css"],
         data=legend(summary) | {"crack_columns": _CRACK_COLUMNS, "input_columns": _INPUT_COLUMNS},
         packed_inputs=_packed_inputs(summary),
-        title=content.title(summary),
-        title_data=content.title_data(summary),
-        noun=content.input_noun(summary),
-        figures=content.key_figures(summary),
-        notices=content.notices(summary),
-        breakdowns=content.breakdowns(summary),
-        group_tables=content.group_tables(summary),
-        standard=summary.settings.standard,
-        standard_facts=standard_facts(summary),
-        method=method(summary),
-        limits=LIMITS,
+        noun=summary.noun,
+        **content.report_content(summary),
     )
 
 
@@ -57,16 +47,14 @@ def legend(summary: Summary) -> dict[str, Any]:
         "inches": summary.settings.inches,
         "reasons": REASONS,
         "classes": [asdict(each) for each in summary.settings.classes.listed],
-        "grades": [{"name": name, "colour": content.grade_colour(summary, name)} for name in grade_names(summary)],
+        "grades": [{"name": name, "colour": content.grade_colour(summary, name)} for name in summary.grade_names],
     }
 
 
 def render(template: Path, scripts: Sequence[Path], styles: Sequence[Path], **fields: Any) -> str:
     """A page on the frame that the report and the review share. Its policy lets only its own scripts run."""
-    script = "\n".join(file.read_text("utf-8") for file in (*(ASSETS / name for name in _SHARED_SCRIPTS), *scripts))
-    style = "\n".join(
-        file.read_text("utf-8") for file in (ASSETS / "leaflet/leaflet.css", ASSETS / "common.css", *styles)
-    )
+    script = "\n".join(file.read_text("utf-8") for file in (*_SHARED_SCRIPTS, *scripts))
+    style = "\n".join(file.read_text("utf-8") for file in (*_SHARED_STYLES, *styles))
     templates = Environment(
         loader=FileSystemLoader([template.parent, ASSETS]), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
@@ -80,16 +68,8 @@ def render(template: Path, scripts: Sequence[Path], styles: Sequence[Path], **fi
 
 def _packed_inputs(summary: Summary) -> Markup:
     """JSON, made one input at a time: each one's cells, the version of its page data, and its cracks' cells."""
-    packed = (
-        json.dumps(
-            [
-                [row[column] for column in _INPUT_COLUMNS],
-                digest.fingerprint[:8],
-                [[crack[column] for column in _CRACK_COLUMNS] for crack in digest.crack_rows()],
-            ],
-            separators=(",", ":"),
-            ensure_ascii=False,
-        ).replace("<", "\\u003c")
-        for digest, row in zip(summary.inputs, summary.input_rows(), strict=True)
-    )
-    return Markup(f"[{','.join(packed)}]")
+    packed = []
+    for digest, row in zip(summary.inputs, summary.input_rows(), strict=True):
+        cracks = [[crack[column] for column in _CRACK_COLUMNS] for crack in digest.crack_rows()]
+        packed.append(to_json([[row[column] for column in _INPUT_COLUMNS], digest.fingerprint[:8], cracks]).decode())
+    return Markup(f"[{','.join(packed)}]".replace("<", "\\u003c"))

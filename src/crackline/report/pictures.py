@@ -5,6 +5,7 @@ tiles, kept only where there are cracks. A mosaic has every tile, and coarser le
 """
 
 from collections.abc import Iterable, Sequence
+from math import ceil
 from pathlib import Path
 
 import cv2
@@ -12,31 +13,31 @@ import numpy as np
 
 from crackline.errors import InputError
 from crackline.geometry import Pixels, resample
+from crackline.grade.assessed import AssessedInput
 from crackline.io.atomic import write_atomic
 from crackline.io.inputs import content_digest
 from crackline.io.photos import read_photo
-from crackline.io.pyramid import TILE_PX, tile_name
+from crackline.io.pyramid import TILE_PX, jpeg, read_region, tile_name
 from crackline.report.overlaps import LANDMARKS_FILE, landmarks_file
-from crackline.report.overlay import PREVIEW_PX, outlined, shrunk
 from crackline.results import Crack
-from crackline.store.folder import Entry, ResultFolder
+from crackline.store.folder import PARTS, Entry, ResultFolder
 
 PREVIEW_FILE = "preview.jpg"
-_MARGIN_PX = 96
+_PREVIEW_PX, _MARGIN_PX = 2400, 96
+_LINE, _INK, _HALO = (255, 40, 120), (20, 20, 20), (255, 255, 255)
 Tile = tuple[int, int]
 Size = tuple[int, int]
 
 
-def jpeg(rgb: Pixels, quality: int = 85) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
-
-
 def picture_files(source: str, picture: Pixels, cracks: Sequence[Crack]) -> dict[str, bytes]:
     """The overlay, the preview, the tiles and the landmarks of a photo, by their paths below the result folder."""
-    preview, shrink = shrunk(picture)
+    size_px = picture.shape[1], picture.shape[0]
+    shrink = ceil(max(size_px) / _PREVIEW_PX)
+    width, height = (max(1, side // shrink) for side in size_px)
+    preview = cv2.resize(picture[: height * shrink, : width * shrink], (width, height), interpolation=cv2.INTER_AREA)
     files = _overview_files(source, preview, shrink, cracks)
-    for column, row in crack_tiles(cracks, (picture.shape[1], picture.shape[0])):
-        files[f"views/{source}/{tile_name(0, column, row)}"] = tile_jpeg(picture, (column, row))
+    for tile in _crack_tiles(cracks, size_px):
+        files[f"views/{source}/{tile_name(0, *tile)}"] = tile_jpeg(picture, tile)
     if cracks:
         files[f"views/{source}/{LANDMARKS_FILE}"] = landmarks_file(preview)
     return files
@@ -44,20 +45,46 @@ def picture_files(source: str, picture: Pixels, cracks: Sequence[Crack]) -> dict
 
 def write_overview(folder: ResultFolder, source: str, preview: Pixels, size_px: Size, cracks: Sequence[Crack]) -> None:
     """The overlay and the preview of a mosaic, from the whole of it shrunk by a whole factor."""
-    for name, content in _overview_files(source, preview, shrink_of(preview.shape, size_px), cracks).items():
-        write_atomic(folder.path / name, content)
+    folder.write(_overview_files(source, preview, shrink_of(preview.shape, size_px), cracks))
 
 
 def _overview_files(source: str, preview: Pixels, shrink: int, cracks: Sequence[Crack]) -> dict[str, bytes]:
     return {
-        f"overlays/{source}.jpg": jpeg(outlined(preview, shrink, cracks), 88),
+        PARTS["overlay"].format(source): _overlay(preview, shrink, cracks),
         f"views/{source}/{PREVIEW_FILE}": jpeg(preview, 90 if shrink == 1 else 82),
     }
 
 
-def redraw_overlay(folder: ResultFolder, source: str, size_px: Size, cracks: Sequence[Crack]) -> None:
-    preview, shrink = read_preview(folder, source, size_px)
-    write_atomic(folder.part("overlay", source), jpeg(outlined(preview, shrink, cracks), 88))
+def redraw(folder: ResultFolder, entry: Entry, result: AssessedInput) -> None:
+    """The overlay, and the tiles under drawn cracks. Raises InputError if those need a photo that has gone."""
+    source, size_px = entry.source, result.size_px or (1, 1)
+    write_atomic(folder.part("overlay", source), _overlay(*read_preview(folder, source, size_px), result.cracks))
+    drawn = [crack for crack in result.cracks if crack.review in ("drawn", "extended") and not result.pyramid]
+    if missing := [tile for tile in _crack_tiles(drawn, size_px) if not tile_file(folder, source, tile).exists()]:
+        picture = read_photo(original_file(folder, entry)).rgb
+        for tile in missing:
+            write_atomic(tile_file(folder, source, tile), tile_jpeg(picture, tile))
+
+
+def _overlay(preview: Pixels, shrink: int, cracks: Sequence[Crack]) -> bytes:
+    """The outline runs beside each crack, so that the crack itself stays in view. A ring marks the widest place."""
+    canvas, size = preview.copy(), preview.shape[1::-1]
+    pen = max(1, round(max(size) / 1100))
+    band = np.zeros(canvas.shape[:2], np.uint8)
+    for branch in (branch for crack in cracks for branch in crack.branches):
+        points = (np.array(branch.points_px) / shrink).round().astype(np.int32)
+        cv2.polylines(band, [points], False, 1, round((branch.median_width_px or 0) / shrink) + 7 * pen)
+    outlines, _ = cv2.findContours(band, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(canvas, outlines, -1, _LINE, pen, cv2.LINE_AA)
+    for crack in cracks:
+        x, y = (round(value / shrink) for value in crack.place_px)
+        radius = round((crack.max_width_px or 0) / shrink / 2) + 7 * pen
+        cv2.circle(canvas, (x, y), radius, _HALO, pen, cv2.LINE_AA)
+        label, x, y = str(crack.crack_id), min(x + radius + 2, size[0] - 24 * pen), max(y - radius, 14 * pen)
+        (width, height), _ = cv2.getTextSize(label, cv2.FONT_HERSHEY_SIMPLEX, 0.45 * pen, pen)
+        cv2.rectangle(canvas, (x - 2, y - height - 1), (x + width + 2, y + 3), _HALO, -1)
+        cv2.putText(canvas, label, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.45 * pen, _INK, pen, cv2.LINE_AA)
+    return jpeg(canvas, 88)
 
 
 def shrink_of(preview_shape: Sequence[int], size_px: Size) -> int:
@@ -69,10 +96,10 @@ def read_preview(folder: ResultFolder, source: str, size_px: Size) -> tuple[Pixe
     return preview, shrink_of(preview.shape, size_px)
 
 
-def crack_tiles(cracks: Iterable[Crack], size_px: Size) -> list[Tile]:
+def _crack_tiles(cracks: Iterable[Crack], size_px: Size) -> list[Tile]:
     """The tiles that close-ups of these cracks need. None where the preview already has every pixel."""
     lines = [resample(np.array(branch.points_px), _MARGIN_PX / 2) for crack in cracks for branch in crack.branches]
-    if not lines or max(size_px) <= PREVIEW_PX:
+    if not lines or max(size_px) <= _PREVIEW_PX:
         return []
     corners = np.vstack(lines)[:, None] + _MARGIN_PX * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
     tiles = np.clip(corners.reshape(-1, 2), 0, np.array(size_px) - 1).astype(int) // TILE_PX
@@ -100,13 +127,8 @@ def close_up(
     middle = (shrink - 1) / 2
     from_preview = np.array([[shrink, 0, middle - left], [0, shrink, middle - top]], float)
     part = cv2.warpAffine(preview, from_preview, extent.tolist(), borderMode=cv2.BORDER_REPLICATE)
-    for row in range(top // TILE_PX, (top + extent[1] - 1) // TILE_PX + 1):
-        for column in range(left // TILE_PX, (left + extent[0] - 1) // TILE_PX + 1):
-            if (file := tile_file(folder, source, (column, row))).exists():
-                shift = np.array([[1, 0, column * TILE_PX - left], [0, 1, row * TILE_PX - top]], float)
-                tile = read_photo(file).rgb
-                cv2.warpAffine(tile, shift, extent.tolist(), part, cv2.INTER_NEAREST, cv2.BORDER_TRANSPARENT)
-    return part, (left, top)
+    box = left, top, left + extent[0], top + extent[1]
+    return read_region(folder.part("views", source), box, behind=part), (left, top)
 
 
 def original_file(folder: ResultFolder, entry: Entry) -> Path:

@@ -1,11 +1,9 @@
 """A crack and an input as rows. Every table and export takes its figures from here."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from crackline.grade.assessed import AssessedCrack, AssessedInput
-from crackline.grade.left_out import REASONS, left_out
-from crackline.grade.profile import MM_PER_UNIT
+from crackline.grade.left_out import REASONS, LeftOut, left_out
 from crackline.grade.quantities import Totals
 from crackline.results import Capture, Station
 from crackline.scale.lining import PLACE_COLUMNS, crack_place
@@ -20,11 +18,7 @@ CRACK_COLUMNS = (
     *("grade", "grade_low", "grade_high", "severity", "review", "gauge_mm", "gauge_disagrees", "note"),
     *("read_percent", "chipped_px", "chipped_mm"),
 )
-LEFT_OUT_COLUMNS = (
-    *("source", "crack_id", "reason", "length_px", "length_mm"),
-    *("start_x_px", "start_y_px", "end_x_px", "end_y_px"),
-)
-IN_INCHES = ("length", "median_width", "max_width", "max_width_low", "max_width_high", "spacing", "gauge")
+LEFT_OUT_COLUMNS = ("source", "crack_id", *LeftOut._fields)
 INPUT_COLUMNS = (
     *("source", "status", "message", "cracks", "threshold", "width_px", "height_px", "scale_source", "mm_per_px"),
     *("scale_sd_percent", "tilt_deg", *Capture.model_fields, "element", "chainage_m", "kind", "length_mm", "area_m2"),
@@ -44,18 +38,6 @@ def crack_row(result: AssessedInput, crack: AssessedCrack) -> Row:
         row["chipped_px"] = round(sum(each.length_px for each in chips), 1)
         row["chipped_mm"] = crack.length_mm and round(sum(each.length_mm or 0 for each in chips), 1)
     return {column: row.get(column) for column in CRACK_COLUMNS}
-
-
-def left_out_cells(result: AssessedInput) -> Iterator[tuple[object, ...]]:
-    """Rows of `LEFT_OUT_COLUMNS`, less the source."""
-    for crack in result.cracks:
-        for each in left_out(crack):
-            yield crack.crack_id, each.reason, each.length_px, each.length_mm, *each.start_px, *each.end_px
-
-
-def with_inches(row: Row) -> Row:
-    sizes_mm = {name: row[f"{name}_mm"] for name in IN_INCHES}
-    return row | {f"{name}_in": mm and round(mm / MM_PER_UNIT["in"], 5) for name, mm in sizes_mm.items()}
 
 
 def input_row(result: AssessedInput, totals: Totals) -> Row:

@@ -3,8 +3,9 @@
 It is written before a change and taken back after it, so that it is true even if the process is killed in between.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+
+from filelock import BaseFileLock
 
 from crackline.errors import WriteError
 from crackline.io.atomic import write_atomic, writing
@@ -13,16 +14,13 @@ from crackline.report.summary import Summary
 from crackline.store.folder import SUMMARY_FILES, ResultFolder
 
 STALE_FILE = "OUT-OF-DATE.txt"
-_LOCK_FILE = ".edits.lock"
 _HEADING = "These may lack the latest edits or results. To write them again, run crackline export on this folder."
 Stamp = tuple[int, int] | None
 
 
-@contextmanager
-def editing(folder: ResultFolder) -> Iterator[None]:
-    """No other process edits the folder, or takes its mark back, while the block runs."""
-    with folder.lock(_LOCK_FILE):
-        yield
+def editing(folder: ResultFolder) -> BaseFileLock:
+    """No other process edits the folder, or takes its mark back, while this is held."""
+    return folder.lock(".edits.lock")
 
 
 def mark_all_stale(folder: ResultFolder) -> None:
@@ -40,7 +38,7 @@ def mark_still_stale(summary: Summary, marked: Stamp) -> Stamp:
 
     Returns what to pass next time.
     """
-    folder = summary.opened.folder
+    folder = summary.folder
     ledger = read_ledger(folder)
     stale = {place for each in ledger.values() if each.fingerprint != summary.fingerprint for place in each.places}
     try:

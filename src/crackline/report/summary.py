@@ -4,31 +4,28 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal
-
-from pydantic import ValidationError
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from pathlib import PurePosixPath
 
 from crackline.errors import WriteError
+from crackline.grade.profile import BORDERLINE, NOT_GRADED
 from crackline.grade.quantities import Totals
 from crackline.io.atomic import write_atomic
-from crackline.notices import findings
+from crackline.notices import findings, without_advice
 from crackline.report.digest import Digest, digests
 from crackline.report.opened import OpenedFolder
 from crackline.report.overlaps import LANDMARKS_FILE, Overlap, find_overlaps
 from crackline.report.rows import Row
 from crackline.results import Frozen
+from crackline.store.versioned import read_cache
 
-Scope = Literal["total", "element", "chainage", "input"]
 
-
-@dataclass
+@dataclass(frozen=True)
 class Group:
-    scope: Scope
+    scope: str
     name: str
-    totals: Totals = field(default_factory=Totals)
-    sources: set[str] = field(default_factory=set)
+    totals: Totals
     may_count_twice: bool = False
     """Two of its photos show the same surface."""
 
@@ -40,11 +37,12 @@ class _KnownOverlaps(Frozen):
 
 class Summary:
     def __init__(self, opened: OpenedFolder) -> None:
-        self.opened, self.settings = opened, opened.settings
+        self.opened, self.folder, self.settings = opened, opened.folder, opened.settings
         self.notes: list[str] = []
         """For the user, on what writing it left out or moved aside."""
         self.faults: list[WriteError] = []
         self.inputs: list[Digest] = list(digests(opened, self.faults.append))
+        self.inspected = [digest for digest in self.inputs if digest.row["status"] != "failed"]
         self.overlaps = self._overlaps()
         self.overlapping: dict[str, list[str]] = defaultdict(list)
         for overlap in self.overlaps:
@@ -67,12 +65,29 @@ class Summary:
         """Only the inspector's messages hold advice."""
         for digest in self.inputs:
             told = map(str, digest.notices) if for_inspector else findings(digest.notices)
+            cause = digest.message if for_inspector else without_advice(digest.message)
             overlaps = "; ".join(self.overlapping.get(digest.source, ()))
-            yield digest.row | {"message": " ".join([digest.message, *told]).strip(), "overlaps": overlaps}
+            yield digest.row | {"message": " ".join([cause, *told]).strip(), "overlaps": overlaps}
 
     @property
-    def inspected(self) -> list[Digest]:
-        return [digest for digest in self.inputs if digest.row["status"] != "failed"]
+    def title(self) -> str:
+        roots = self.opened.index.roots
+        named = f": {name}" if len(roots) == 1 and (name := PurePosixPath(roots[0]).name).strip(".") else ""
+        return self.settings.title or f"Crack survey{named}"
+
+    @cached_property
+    def noun(self) -> str:
+        """What to call one of its inputs."""
+        kinds = {digest.row["kind"] for digest in self.inspected} or {"photo"}
+        return "input" if len(kinds) > 1 else str(kinds.pop()).replace("stereo", "stereo pair")
+
+    @property
+    def grade_names(self) -> list[str]:
+        """Worst first. Borderline cracks come just above the mildest grade."""
+        if self.settings.standard is None:
+            return []
+        mildest, *others = self.settings.standard.profile.grades
+        return [*reversed(others), BORDERLINE, mildest, *[NOT_GRADED] * (NOT_GRADED in self.whole.totals.grade_cracks)]
 
     @cached_property
     def fingerprint(self) -> str:
@@ -99,16 +114,14 @@ class Summary:
             named.append(("(no chainage)", unplaced))
         return [self._group("chainage", name, listed) for name, listed in named]
 
-    def _group(self, scope: Scope, name: str, members: list[tuple[Digest, Totals]]) -> Group:
-        group = Group(scope, name, sources={digest.source for digest, _ in members})
-        for _, totals in members:
-            group.totals.add(totals)
-        group.may_count_twice = any(group.sources.intersection(self.overlapping.get(own, ())) for own in group.sources)
-        return group
+    def _group(self, scope: str, name: str, members: list[tuple[Digest, Totals]]) -> Group:
+        sources = {digest.source for digest, _ in members}
+        may_count_twice = any(sources.intersection(self.overlapping.get(own, ())) for own in sources)
+        return Group(scope, name, reduce(Totals.add, (totals for _, totals in members), Totals()), may_count_twice)
 
     def _overlaps(self) -> list[Overlap]:
         """Copies of one file, and photos of the same surface that both have cracks which count."""
-        folder, contents = self.opened.folder, {entry.source: entry.sha256 for entry in self.opened.index.inputs}
+        folder, contents = self.folder, {entry.source: entry.sha256 for entry in self.opened.index.inputs}
         originals: dict[str, str] = {}
         repeats = [
             Overlap(first=first, second=digest.source, share=1, identical=True)
@@ -121,9 +134,7 @@ class Summary:
         if len(files) < 2:
             return repeats
         key = hashlib.sha256(repr([(source, contents[source]) for source in files]).encode()).hexdigest()
-        cache, known = folder.path / "views" / ".overlaps.json", None
-        with suppress(OSError, ValidationError):
-            known = _KnownOverlaps.model_validate_json(cache.read_bytes())
+        known = read_cache(cache := folder.path / "views" / ".overlaps.json", _KnownOverlaps)
         if known is None or known.of != key:
             known = _KnownOverlaps(of=key, overlaps=find_overlaps(list(files), list(files.values())))
             with suppress(WriteError):  # it only saves time

@@ -1,55 +1,39 @@
 """cracks.csv, inputs.csv, quantities.csv and left-out.csv."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from crackline.grade.pattern import ORIENTATIONS
-from crackline.grade.profile import BORDERLINE, MM_PER_UNIT, NOT_GRADED
+from crackline.grade.profile import MM_PER_UNIT
 from crackline.io.tables import table_text
-from crackline.report.rows import CRACK_COLUMNS, IN_INCHES, INPUT_COLUMNS, LEFT_OUT_COLUMNS, Row, rounded, with_inches
+from crackline.report.rows import CRACK_COLUMNS, INPUT_COLUMNS, LEFT_OUT_COLUMNS, Row, rounded
 from crackline.report.summary import Group, Summary
 
-
-class Table(NamedTuple):
-    columns: Sequence[str]
-    rows: Iterable[Row]
+Table = tuple[Sequence[str], Iterable[Row]]
+"""Columns and rows."""
+_IN_INCHES = ("length", "median_width", "max_width", "max_width_low", "max_width_high", "spacing", "gauge")
 
 
 def csv_files(summary: Summary) -> Iterator[tuple[str, str]]:
-    tables = {"cracks": crack_table, "inputs": input_table, "quantities": quantity_table, "left-out": left_out_table}
-    for name, table in tables.items():
-        yield f"{name}.csv", table_text(*table(summary))
+    yield "cracks.csv", table_text(*crack_table(summary))
+    yield "inputs.csv", table_text(INPUT_COLUMNS, summary.input_rows(for_inspector=True))
+    yield "quantities.csv", table_text(*quantity_table(summary))
+    left_out = (row for digest in summary.inspected for row in digest.left_out_rows())
+    yield "left-out.csv", table_text(LEFT_OUT_COLUMNS, left_out)
 
 
 def crack_table(summary: Summary) -> Table:
-    if summary.settings.inches:
-        return Table((*CRACK_COLUMNS, *(f"{name}_in" for name in IN_INCHES)), map(with_inches, summary.crack_rows()))
-    return Table(CRACK_COLUMNS, summary.crack_rows())
+    added = {f"{name}_in": f"{name}_mm" for name in _IN_INCHES if summary.settings.inches}
 
+    def in_inches(row: Row) -> Row:
+        return {column: row[mm] and round(row[mm] / MM_PER_UNIT["in"], 5) for column, mm in added.items()}
 
-def input_table(summary: Summary) -> Table:
-    return Table(INPUT_COLUMNS, summary.input_rows(for_inspector=True))
-
-
-def left_out_table(summary: Summary) -> Table:
-    return Table(LEFT_OUT_COLUMNS, (row for digest in summary.inspected for row in digest.left_out_rows()))
+    return (*CRACK_COLUMNS, *added), (row | in_inches(row) for row in summary.crack_rows())
 
 
 def quantity_table(summary: Summary) -> Table:
-    return Table(list(_quantity_row(summary, summary.whole)), (_quantity_row(summary, g) for g in _groups(summary)))
-
-
-def grade_names(summary: Summary) -> list[str]:
-    """Worst first. Borderline cracks come just above the mildest grade."""
-    if summary.settings.standard is None:
-        return []
-    mildest, *others = summary.settings.standard.profile.grades
-    return [*reversed(others), BORDERLINE, mildest, *[NOT_GRADED] * (NOT_GRADED in summary.whole.totals.grade_cracks)]
-
-
-def _groups(summary: Summary) -> Iterator[Group]:
-    yield from (summary.whole, *summary.by_element, *summary.by_chainage)
-    yield from (Group("input", digest.source, digest.totals) for digest in summary.inspected)
+    inputs = [Group("input", digest.source, digest.totals) for digest in summary.inspected]
+    groups = summary.whole, *summary.by_element, *summary.by_chainage, *inputs
+    return list(_quantity_row(summary, summary.whole)), (_quantity_row(summary, group) for group in groups)
 
 
 def _quantity_row(summary: Summary, group: Group) -> Row:
@@ -81,4 +65,4 @@ def _quantity_row(summary: Summary, group: Group) -> Row:
             row[f"length_px {name}"] = round(totals.class_px.get(each.label, 0), 1)
     for name in (name for name in ORIENTATIONS if name in whole.orientation_cracks):
         row[f"length_{large} {name}"] = size(totals.orientation_mm.get(name, 0), large)
-    return row | {f"cracks {name}": totals.grade_cracks.get(name, 0) for name in grade_names(summary)}
+    return row | {f"cracks {name}": totals.grade_cracks.get(name, 0) for name in summary.grade_names}

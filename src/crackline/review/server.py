@@ -16,7 +16,7 @@ from pydantic_core import to_json
 
 from crackline.errors import CracklineError, UsageError, explain
 from crackline.options import ReportOptions
-from crackline.report import content, page, write_summaries
+from crackline.report import page, write_summaries
 from crackline.review.session import Request, Session, StaleError
 from crackline.store.folder import ResultFolder
 
@@ -183,7 +183,7 @@ class _Handler(BaseHTTPRequestHandler):
             _ASSETS / "review.html.jinja",
             scripts=[_ASSETS / "tools.js", _ASSETS / "saving.js", _ASSETS / "review.js"],
             styles=[_ASSETS / "review.css"],
-            title=content.title(session.summary),
+            title=session.summary.title,
             unit=session.summary.settings.units.small,
             orphans=[log.source for log in session.summary.opened.orphans],
             data=page.legend(session.summary) | {"inputs": session.inputs()},

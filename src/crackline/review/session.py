@@ -152,11 +152,8 @@ class Session:
         if request.action == "check":
             fields["seen"] = [anchor(crack) for crack in (*result.cracks, *result.rejected)]
         if request.action == "draw":
-            fields = {
-                "action": "draw",
-                "branch": self._snapped(entry, result, points, request.reach_px),
-                "reach_px": request.reach_px,
-            }
+            branch = self._snapped(entry, result, points, request.reach_px)
+            fields = {"action": "draw", "branch": branch, "reach_px": request.reach_px}
         return _EDIT.validate_python(fields | {"size_px": result.size_px})
 
     def _photo(self, entry: Entry) -> Photo:
@@ -168,7 +165,7 @@ class Session:
             raise UsageError(f"Draw at most {_LONGEST_LINE_PX:,} pixels at a time. Lines that meet are joined")
         clicks = clicks[np.r_[True, np.diff(arc_lengths(clicks)) > 0]]
         tone = self._opened.index.settings.get("tone", "camera")
-        if result.kind != "mosaic":
+        if result.pyramid is None:
             return snap(replace(self._photo(entry), tone=tone), clicks, reach_px)
         margin = 4 * MAX_STRAY_PX
         low = np.maximum(clicks.min(axis=0) - margin, 0).astype(int)

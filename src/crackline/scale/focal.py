@@ -43,9 +43,8 @@ def _focal_px(photo: Photo) -> float:
         raise NoScaleError("it was taken with digital zoom, which EXIF focal lengths may or may not include")
     taken = sorted(_number(photo, tag) for tag in (Tag.ExifImageWidth, Tag.ExifImageHeight))
     equivalent_mm = _number(photo, Tag.FocalLengthIn35mmFilm)
-    if (taken[0] and abs(taken[1] / taken[0] / aspect - 1) > 0.005) or (
-        equivalent_mm and min(abs(aspect / _ASPECTS - 1)) > 0.015
-    ):
+    is_reshaped = taken[0] and abs(taken[1] / taken[0] / aspect - 1) > 0.005
+    if is_reshaped or (equivalent_mm and min(abs(aspect / _ASPECTS - 1)) > 0.015):
         raise NoScaleError("it seems to have been cropped, so its EXIF focal length no longer gives its field of view")
     if equivalent_mm:
         return equivalent_mm * float(np.hypot(*photo.size)) / _FULL_FRAME_DIAGONAL_MM

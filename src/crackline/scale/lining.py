@@ -30,17 +30,14 @@ def placed(result: InputResult, tunnel: TunnelOptions) -> InputResult:
         seen_from_outside=tunnel["seen_from_outside"],
     )
     on_lining = result.model_copy(update={"lining": lining})
+    corners_px = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * result.size_px - 0.5
     if not (result.scale and result.scale.is_one_plane):
         why: Notice = NoLining()
-    elif not (turns := np.ptp(_unwrapped(on_lining, _corners(result.size_px))[:, 1]) / 12) <= _MOST_TURNS:
+    elif not (turns := np.ptp(_unwrapped(on_lining, corners_px)[:, 1]) / 12) <= _MOST_TURNS:
         why = LiningOverruns(turns=turns)
     else:
         return on_lining
     return result.model_copy(update={"notices": (*result.notices, why)})
-
-
-def _corners(size_px: tuple[int, int]) -> Points:
-    return np.asarray(np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * size_px - 0.5)
 
 
 def _unwrapped(result: InputResult, points_px: Points) -> Floats:

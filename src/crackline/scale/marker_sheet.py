@@ -32,16 +32,14 @@ def marker_sheet(side_mm: float) -> Image.Image:
     square = cv2.aruco.generateImageMarker(cv2.aruco.getPredefinedDictionary(DICTIONARY), 0, px(side_mm)[0])
     x, y = px(left, top)
     page.paste(Image.fromarray(square), (x, y))
-    draw.rectangle(
-        px(*(origin + edge * side_mm for origin, edge in zip((left, top) * 2, CARD, strict=True))), None, 190, 3
-    )
+    card = (origin + edge * side_mm for origin, edge in zip((left, top) * 2, CARD, strict=True))
+    draw.rectangle(px(*card), None, 190, 3)
     write(top + 1.33 * side_mm, f"Crackline  --marker-mm {side_mm:g}", 0.07 * side_mm)
 
     start = (_PAGE_MM[0] - RULER_MM) / 2
     for mark in range(RULER_MM + 1):
-        draw.line(
-            px(start + mark, 236, start + mark, 236 + (6 if mark % 10 == 0 else 4 if mark % 5 == 0 else 2.5)), 0, 4
-        )
+        length_mm = 6 if mark % 10 == 0 else 4 if mark % 5 == 0 else 2.5
+        draw.line(px(start + mark, 236, start + mark, 236 + length_mm), 0, 4)
     write(
         247, f"Print at 100%, then measure this ruler. If it is not {RULER_MM} mm long, add --ruler-mm with its length."
     )

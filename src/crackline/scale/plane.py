@@ -57,9 +57,8 @@ def uniform(mm_per_px: tuple[float, float], source: str, relative_sd: float, len
     """
     homography = np.diag([*mm_per_px, 1.0]).tolist()
     typical = float(np.sqrt(np.prod(mm_per_px)))
-    return PlaneScale(
-        ScaleRecord(source=source, mm_per_px=typical, relative_sd=relative_sd, homography=homography, lens=lens)
-    )
+    record = ScaleRecord(source=source, mm_per_px=typical, relative_sd=relative_sd, homography=homography, lens=lens)
+    return PlaneScale(record)
 
 
 def between_points(points_px: Points, distance_mm: float, lens: Lens | None = None) -> PlaneScale:

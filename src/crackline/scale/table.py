@@ -14,16 +14,8 @@ from crackline.options import ScaleChoice, checked
 
 _NAME_COLUMNS = ("source", "file", "filename", "photo", "image")
 _NUMBER_COLUMNS = ("marker_mm", "distance_mm", "ruler_mm", "scale_sd_percent")
-_COLUMNS = (
-    *_NUMBER_COLUMNS,
-    "mm_per_px",
-    "mm_per_px_y",
-    "two_points",
-    "rectangle",
-    "element",
-    "chainage_m",
-    "chainage",
-)
+_SCALE_COLUMNS = (*_NUMBER_COLUMNS, "mm_per_px", "mm_per_px_y", "two_points", "rectangle")
+_COLUMNS = (*_SCALE_COLUMNS, "element", "chainage_m", "chainage")
 
 
 @dataclass(frozen=True)
@@ -47,9 +39,8 @@ def read_photo_table(path: Path, sources: Iterable[str]) -> tuple[dict[str, Phot
     facts: dict[str, PhotoFacts] = {}
     unmatched = []
     for row in rows:
-        name = (
-            next(filter(None, map(row.text, _NAME_COLUMNS)), "").removeprefix("'").replace("\\", "/").removeprefix("./")
-        )
+        typed = next(filter(None, map(row.text, _NAME_COLUMNS)), "")
+        name = typed.removeprefix("'").replace("\\", "/").removeprefix("./")
         # Only a full path may be cut short: "south/a.jpg" must never lend its scale to "a.jpg".
         endings = list(_endings(name)) if re.match(r"/|[A-Za-z]:/", name) else [name_key(name)]
         matches = next(([exact[end]] for end in endings if end in exact), by_ending.get(name_key(name), []))

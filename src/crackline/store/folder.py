@@ -116,10 +116,8 @@ class ResultFolder:
                     Path(parent, name).unlink()
 
     def mask_png(self, source: str) -> bytes:
-        if not self.part("mask", source).exists() and self.part("mask_tiff", source).exists():
-            raise CracklineError(
-                f"the mask is too large for an array. Read {self.part('mask_tiff', source)} in windows"
-            )
+        if not self.part("mask", source).exists() and (tiff := self.part("mask_tiff", source)).exists():
+            raise CracklineError(f"the mask is too large for an array. Read {tiff} in windows")
         return self.part("mask", source).read_bytes()
 
     def read_index(self) -> Index:

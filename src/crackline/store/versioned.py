@@ -1,4 +1,4 @@
-"""Stored JSON that carries a `format_version`."""
+"""Stored JSON: what carries a `format_version`, and caches, which need none."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -22,7 +22,15 @@ class DamagedError(UsageError):
     """A file of a result folder cannot be understood."""
 
 
-Stored = TypeVar("Stored", bound=Versioned)
+Stored = TypeVar("Stored", bound=Frozen)
+
+
+def read_cache(file: Path, model: type[Stored]) -> Stored | None:
+    """None if it is missing or damaged."""
+    try:
+        return model.model_validate_json(file.read_bytes())
+    except (OSError, ValidationError):
+        return None
 
 
 def read_versioned(file: Path, model: type[Stored], upgrade: Callable[[Json], None] = lambda _: None) -> Stored:

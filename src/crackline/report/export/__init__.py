@@ -6,9 +6,9 @@ from importlib import import_module
 from pathlib import Path
 
 from crackline.errors import InputError, UsageError
+from crackline.notices import counted
 from crackline.options import ReportOptions
 from crackline.report import refreshed
-from crackline.report.content import counted
 from crackline.report.ledger import deliver, is_untouched, read_ledger
 from crackline.report.summary import Summary
 from crackline.store.folder import ResultFolder
@@ -65,7 +65,7 @@ def export(folder: ResultFolder, formats: Sequence[str], choices: ReportOptions 
 
 def out_of_date(summary: Summary) -> list[str]:
     """The formats that were exported before the last edit, result or choice."""
-    folder = summary.opened.folder
+    folder = summary.folder
     written = read_ledger(folder)
     stale = (name for name in FORMATS if name in written and written[name].fingerprint != summary.fingerprint)
     return [name for name in stale if (folder.path / FORMATS[name]).exists()]

@@ -11,7 +11,8 @@ from ezdxf.layouts.layout import Modelspace
 
 from crackline.geometry import Floats
 from crackline.grade.choices import ReportSettings
-from crackline.report.content import title, title_data
+from crackline.grade.stretches import stretches
+from crackline.report.content import title_data
 from crackline.report.export.layout import Frame, frames, is_in_mm, left_out_notes
 from crackline.report.summary import Summary
 
@@ -46,13 +47,14 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
         notes.append("The stereo paper counts lengths in pixel steps, so cracks.csv's exceed cracks.dxf's by up to 8%.")
     height, top = height or 10.0, float(np.max(corners, axis=0)[1])
     lines = [*(f"{label}: {text}" for label, text in title_data(summary)), *(n[0].upper() + n[1:] for n in own_notes)]
-    lines += [
-        "True size, in millimetres. The frames are laid side by side, not where they lie on the structure."
-    ] * in_mm
+    if in_mm:
+        lines.append(
+            "True size, in millimetres. The frames are laid side by side, not where they lie on the structure."
+        )
     for row, line in enumerate(reversed(lines)):
         _text(space, line, (0, top + height * (8 + 1.7 * row)), 0.8 * height, "TITLES")
     heading = top + height * (8.5 + 1.7 * len(lines))
-    _text(space, title(summary), (0, heading), 1.6 * height, "TITLES")
+    _text(space, summary.title, (0, heading), 1.6 * height, "TITLES")
     for column, each in enumerate(classes):
         x, y = 14 * height * column, top + 5.5 * height
         look = {"layer": "LEGEND", "true_color": int(each.colour[1:], 16)}
@@ -77,17 +79,20 @@ def _draw_frame(space: Modelspace, frame: Frame, settings: ReportSettings) -> No
     if facts := ", ".join(filter(None, (result.element, chainage, result.note))):
         _text(space, facts, (left, bottom - 2.5 * height), 1.3 * height, "TITLES")
     tolerance = _STRAIGHTENING_PX * (result.scale.mm_per_px if result.scale else 1)
-    taken: set[tuple[int, int]] = set()
+    listed, taken = settings.classes.listed, set[tuple[int, int]]()
     for crack in frame.cracks:
-        for width_class, stretch in frame.classed_lines(crack, settings.classes):
-            points = shapely.get_coordinates(shapely.simplify(shapely.LineString(stretch), tolerance))
-            line = space.add_lwpolyline((), dxfattribs={"layer": width_class.layer})
-            line.lwpoints.extend(np.pad(points.round(4), ((0, 0), (0, 3))))
-            line.set_xdata(_APPLICATION, [(1000, _as_text(result.source)[-250:]), (1071, crack.crack_id)])
+        lines = [frame.line(branch) for branch in crack.branches]
+        for whole, own in zip(lines, stretches(crack, settings.classes), strict=True):
+            for stretch in own:
+                points = shapely.get_coordinates(shapely.LineString(whole[stretch.points]).simplify(tolerance))
+                line = space.add_lwpolyline((), dxfattribs={"layer": listed[stretch.class_index].layer})
+                line.lwpoints.extend(np.pad(points.round(4), ((0, 0), (0, 3))))
+                line.set_xdata(_APPLICATION, [(1000, _as_text(result.source)[-250:]), (1071, crack.crack_id)])
         width = settings.units.width_or_px(crack.max_width_mm, crack.max_width_px) if crack.max_width_px else ""
         gauge = f"gauge {settings.units.width(crack.gauge_mm)}" if crack.gauge_mm else ""
         label = ", ".join(filter(None, (width, gauge, crack.note)))
-        place = frame.widest_place(crack)
+        in_px = np.vstack([branch.points_px for branch in crack.branches])
+        place = np.vstack(lines)[np.linalg.norm(in_px - crack.place_px, axis=1).argmin()]
         space.add_circle(place, height / 3, dxfattribs={"layer": "LABELS"})
         label = f"{crack.crack_id}: {label}".removesuffix(": ")
         lift = _free_line(taken, place / height, len(label))

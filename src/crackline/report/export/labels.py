@@ -9,7 +9,7 @@ from crackline.edits.mask import corrected_mask, excluded_mask
 from crackline.errors import InputError
 from crackline.io.photos import picture_bytes, read_photo
 from crackline.io.tables import table_text
-from crackline.report.content import counted
+from crackline.notices import counted
 from crackline.report.pictures import original_file
 from crackline.report.summary import Summary
 
@@ -36,7 +36,7 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
     for entry in (entry for entry in opened.index.inputs if entry.source in reviewed):
         result, name = opened.result(entry), entry.source
         try:
-            if result.kind == "mosaic":
+            if result.pyramid:
                 raise InputError(name, "a mosaic is too large to train on whole")
             original = original_file(opened.folder, entry)
             mask = corrected_mask(read_photo(opened.folder.part("mask", name)).rgb[..., 0] > 0, result)
@@ -51,12 +51,11 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
             bgr, excluded = read_photo(original).rgb[..., ::-1].copy(), excluded_mask(result, mask.shape)
             bgr[excluded] = cv2.mean(bgr)[:3]
             picture = cv2.imencode(".png", np.dstack([bgr, np.uint8(255) * ~excluded]))[1].tobytes()
-        name += ".png" * (bool(result.excluded_px) or result.kind != "photo")
+        name += ".png" * (bool(result.excluded_px) or original == opened.folder.part("picture", name))
         yield f"labels/images/{name}", picture
         yield f"labels/masks/{name}.png", picture_bytes(mask, ".png")
-        listed.append(
-            {"image": f"images/{name}", "source_photo": entry.sha256, "threshold": result.reference_threshold}
-        )
+        threshold = result.reference_threshold
+        listed.append({"image": f"images/{name}", "source_photo": entry.sha256, "threshold": threshold})
     if listed:
         yield "labels/sources.csv", table_text(("image", "source_photo"), listed).encode()
     if with_threshold := [row for row in listed if row["threshold"]]:

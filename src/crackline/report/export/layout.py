@@ -8,8 +8,6 @@ import numpy as np
 
 from crackline.geometry import Floats, Points
 from crackline.grade.assessed import AssessedCrack, AssessedInput
-from crackline.grade.classes import WidthClass, WidthClasses
-from crackline.grade.stretches import stretches
 from crackline.report.summary import Summary
 from crackline.results import Branch
 from crackline.scale.stored import scale_of
@@ -35,16 +33,6 @@ class Frame:
 
     def line(self, branch: Branch) -> Points:
         return np.asarray(self.origin + np.array(branch.points_mm if self.in_mm else branch.points_px) * (1, -1))
-
-    def classed_lines(self, crack: AssessedCrack, classes: WidthClasses) -> Iterator[tuple[WidthClass, Points]]:
-        for branch, own in zip(crack.branches, stretches(crack, classes), strict=True):
-            line = self.line(branch)
-            yield from ((classes.listed[stretch.class_index], line[stretch.points]) for stretch in own)
-
-    def widest_place(self, crack: AssessedCrack) -> Floats:
-        in_px = np.vstack([branch.points_px for branch in crack.branches])
-        nearest = np.linalg.norm(in_px - crack.place_px, axis=1).argmin()
-        return np.asarray(np.vstack([self.line(branch) for branch in crack.branches])[nearest])
 
 
 def is_in_mm(summary: Summary) -> bool:
@@ -91,6 +79,5 @@ def left_out_notes(summary: Summary, name: str) -> list[str]:
     if not is_in_mm(summary):
         return [f"No input has a scale, so {name} is in pixels and not to scale."]
     unscaled = sum(row["length_mm"] is None for row in summary.crack_rows())
-    return [f"{name} is in millimetres, so cracks that have no scale are not drawn in it: {unscaled:,}."] * (
-        unscaled > 0
-    )
+    note = f"{name} is in millimetres, so cracks that have no scale are not drawn in it: {unscaled:,}."
+    return [note] if unscaled else []

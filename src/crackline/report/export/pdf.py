@@ -2,6 +2,7 @@
 
 import heapq
 import json
+import shutil
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -14,7 +15,6 @@ from crackline.grade.units import DASH
 from crackline.report import content
 from crackline.report.export.fonts import missing_characters, write_stand_in_font
 from crackline.report.export.sheets import Sheets
-from crackline.report.method import LIMITS, method, standard_facts
 from crackline.report.rows import Row, worst_first
 from crackline.report.summary import Summary
 
@@ -25,56 +25,33 @@ _WELL_READ_PERCENT = 67
 
 def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
     scheduled = heapq.nsmallest(MOST_SCHEDULED, summary.crack_rows(), key=worst_first)
-    shown = _sheet_sources(summary)
+    worst = {digest.source: min(map(worst_first, digest.crack_rows()), default=(2.0,)) for digest in summary.inspected}
+    shown = set(heapq.nsmallest(MOST_SHEETS, worst, key=worst.__getitem__))
     cut = []
-    if (cracks := summary.whole.totals.cracks) > len(scheduled):
-        cut.append(
-            f"The PDF's schedule lists the worst {len(scheduled):,} of {cracks:,} cracks. cracks.csv has them all."
-        )
+    if (cracks := summary.whole.totals.cracks) > (listed := len(scheduled)):
+        cut.append(f"The PDF's schedule lists the worst {listed:,} of {cracks:,} cracks. cracks.csv has them all.")
     if (inputs := len(summary.inspected)) > len(shown):
         cut.append(f"The PDF has sheets for the worst {len(shown):,} of {inputs:,} inputs. report.html has them all.")
     notes += cut
-    with TemporaryDirectory() as scratch:
-        sheets = Sheets(summary, Path(scratch))
-        data = _front_matter(summary) | {
+    with TemporaryDirectory() as name:
+        scratch = Path(name)
+        sheets = Sheets(summary, scratch)
+        data = content.report_content(summary, _NOTICE_LINES) | {
+            "paper": "us-letter" if summary.settings.inches else "a4",
+            "author": summary.settings.inspector,
             "cut": cut,
             "worst": [sheets.close_up(row) for row in scheduled[:_WORST_SHOWN]],
             "schedule": _schedule(summary, scheduled),
             "sheets": list(map(sheets.sheet, summary.opened.results(shown))),
         }
-        Path(scratch, "data.json").write_text(text := json.dumps(data, ensure_ascii=False), "utf-8")
+        (scratch / "data.json").write_text(text := json.dumps(data, ensure_ascii=False, default=asdict), "utf-8")
         if missing := missing_characters(text):
-            write_stand_in_font(missing, Path(scratch, "stand-in.ttf"))
+            write_stand_in_font(missing, scratch / "stand-in.ttf")
             notes.append(f"No font here has {missing[:10]}, so the PDF shows boxes. Install one, and export again.")
-        main = Path(scratch, "report.typ")
-        main.write_bytes(Path(__file__).with_name("report.typ").read_bytes())
-        document = typst.Compiler(main, root=Path(scratch), font_paths=[Path(scratch)]).compile(
-            format="pdf", pdf_tags=False
-        )
+        main = shutil.copyfile(Path(__file__).with_name("report.typ"), scratch / "report.typ")
+        document = typst.Compiler(main, root=scratch, font_paths=[scratch]).compile(format="pdf", pdf_tags=False)
     assert isinstance(document, bytes)
     yield "report.pdf", document
-
-
-def _sheet_sources(summary: Summary) -> set[str]:
-    worst = {digest.source: min(map(worst_first, digest.crack_rows()), default=(2.0,)) for digest in summary.inspected}
-    return set(heapq.nsmallest(MOST_SHEETS, worst, key=worst.__getitem__))
-
-
-def _front_matter(summary: Summary) -> dict[str, Any]:
-    standard = summary.settings.standard
-    return {
-        "paper": "us-letter" if summary.settings.inches else "a4",
-        "title": content.title(summary),
-        "author": summary.settings.inspector,
-        "title_data": content.title_data(summary),
-        "figures": [asdict(figure) for figure in content.key_figures(summary)],
-        "notices": [asdict(notice) for notice in content.notices(summary, _NOTICE_LINES)],
-        "breakdowns": [asdict(table) for table in content.breakdowns(summary)],
-        "group_tables": content.group_tables(summary),
-        "standard": standard and {"label": standard.label, "facts": standard_facts(summary)},
-        "method": method(summary),
-        "limits": LIMITS,
-    }
 
 
 def _schedule(summary: Summary, rows: list[Row]) -> dict[str, Any]:

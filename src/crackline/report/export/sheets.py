@@ -10,12 +10,12 @@ import numpy as np
 import shapely
 
 from crackline.errors import InputError
-from crackline.geometry import Floats, Pixels, Points
+from crackline.geometry import Floats, Points
 from crackline.grade.assessed import AssessedInput
 from crackline.grade.profile import MM_PER_UNIT
 from crackline.grade.stretches import stretches
 from crackline.io import pyramid
-from crackline.notices import findings
+from crackline.notices import counted, findings, without_advice
 from crackline.report import content, pictures
 from crackline.report.rows import Row, crack_row, worst_first
 from crackline.report.summary import Summary
@@ -44,16 +44,15 @@ class Sheets:
         facts = [
             result.element,
             "" if result.chainage_m is None else f"chainage {result.chainage_m:g} m",
-            content.counted(len(rows), "crack") + f", {length} in all" * bool(rows),
+            counted(len(rows), "crack") + f", {length} in all" * bool(rows),
             f"{result.scale.mm_per_px:.3g} mm per pixel ({result.scale.source})" if result.scale else "no scale",
             "checked" * result.checked,
         ]
         overlapping = [f"Overlaps {other}." for other in summary.overlapping.get(result.source, ())]
-        unseen = result.capture and units.width_or_px(
-            result.capture.finest_visible_mm, result.capture.finest_visible_px
-        )
-        remarks = [result.message, *findings(result.notices), *overlapping, result.note]
-        remarks += [f"A crack under about {unseen} may have been too fine to see."] * bool(unseen and not rows)
+        remarks = [without_advice(result.message), *findings(result.notices), *overlapping, result.note]
+        if result.capture and not rows:
+            unseen = units.width_or_px(result.capture.finest_visible_mm, result.capture.finest_visible_px)
+            remarks.append(f"A crack under about {unseen} may have been too fine to see.")
         remarks += ["Shaded areas are excluded."] * bool(result.excluded_px)
         return {
             "source": result.source,
@@ -85,12 +84,12 @@ class Sheets:
         }
         try:
             extent = across, max(1, across * 3 // 4)
-            part, corner = pictures.close_up(summary.opened.folder, result.source, size, place, extent)
+            part, corner = pictures.close_up(summary.folder, result.source, size, place, extent)
         except InputError:
             return shown | {"picture": None}
         at = (np.subtract(place, corner) + 0.5) / extent
         part = cv2.resize(part, (480, 360), interpolation=cv2.INTER_AREA if across > 480 else cv2.INTER_CUBIC)
-        return shown | {"picture": self._save(pictures.jpeg(part), "jpg"), "at": at.tolist()}
+        return shown | {"picture": self._save(pyramid.jpeg(part), "jpg"), "at": at.tolist()}
 
     def _save(self, data: bytes, suffix: str) -> str:
         name = f"{next(self._numbers)}.{suffix}"
@@ -98,18 +97,17 @@ class Sheets:
         return name
 
     def _whole_picture(self, result: AssessedInput) -> str | None:
-        folder, size, longest_px = self._summary.opened.folder, result.size_px or (1, 1), _SHEET_PX * _strips(result)
+        folder, size, longest_px = self._summary.folder, result.size_px or (1, 1), _SHEET_PX * _strips(result)
         if result.pyramid:
             level = pyramid.level_within(size, longest_px * 3 // 2)
-            whole = pyramid.read_region(
-                folder.part("views", result.source), (0, 0, *pyramid.size_at(size, level)), level
-            )
-            return self._save(pictures.jpeg(whole, 78), "jpg")
+            box = 0, 0, *pyramid.size_at(size, level)
+            whole = pyramid.read_region(folder.part("views", result.source), box, level)
+            return self._save(pyramid.jpeg(whole, 78), "jpg")
         try:
             preview, _ = pictures.read_preview(folder, result.source, size)
         except InputError:
             return None
-        return self._save(pictures.jpeg(_within(preview, longest_px), 78), "jpg")
+        return self._save(pyramid.jpeg(pyramid.within(preview, longest_px), 78), "jpg")
 
     def _by_class(self, result: AssessedInput) -> dict[int, list[Points]]:
         """The lines of each class that occurs, narrowest first."""
@@ -128,10 +126,8 @@ class Sheets:
         for index, own in by_class.items():
             path = "".join(_path(shapely.LineString(points).simplify(pen / 6)) for points in own)
             each = classes.listed[index]
-            halo = "#17202e" if each.is_pale else "#fff"
-            halos.append(
-                f'<path d="{path}" stroke="{halo}" stroke-opacity=".75" stroke-width="{pen * (each.pen + 0.9)}"/>'
-            )
+            halo, halo_px = "#17202e" if each.is_pale else "#fff", pen * (each.pen + 0.9)
+            halos.append(f'<path d="{path}" stroke="{halo}" stroke-opacity=".75" stroke-width="{halo_px}"/>')
             lines.append(f'<path d="{path}" stroke="{each.colour}" stroke-width="{pen * each.pen}"/>')
         areas = [
             f'<path d="{_path(shapely.LineString(corners))}Z" fill="#10151e" fill-opacity=".55" fill-rule="evenodd"/>'
@@ -151,25 +147,14 @@ class Sheets:
         across = across_px if unit == "px" else across_px * per_px / MM_PER_UNIT[unit]
         decade = 10 ** np.floor(np.log10(across / 4))
         length = decade * max(step for step in (1, 2, 5) if step * decade <= across / 4 * 1.000001)
-        is_exact = unit == "px" or (record is not None and is_even(record))
-        return {
-            "share": float(length / across),
-            "label": f"{'' if is_exact else '≈ '}{length:g} {unit}",
-            "even": is_exact,
-        }
+        exact = unit == "px" or (record is not None and is_even(record))
+        return {"share": float(length / across), "label": f"{'' if exact else '≈ '}{length:g} {unit}", "even": exact}
 
 
 def _strips(result: AssessedInput) -> int:
     """A long wall is cut into this many, set one below another, so that it fills the page."""
     width, height = result.size_px or (1, 1)
     return int(np.clip(np.sqrt(0.8 * width / height), 1, _MOST_STRIPS))
-
-
-def _within(picture: Pixels, longest_px: int) -> Pixels:
-    factor = min(1, longest_px / max(picture.shape[:2]))
-    return cv2.resize(
-        picture, [max(1, round(side * factor)) for side in picture.shape[1::-1]], interpolation=cv2.INTER_AREA
-    )
 
 
 def _path(line: shapely.Geometry) -> str:

@@ -1,7 +1,7 @@
 """cracks.xlsx: a summary, and then the CSV files and the edits, a sheet each."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
@@ -9,7 +9,7 @@ from xlsxwriter.worksheet import Worksheet
 from crackline.errors import UsageError
 from crackline.report import content, tables
 from crackline.report.method import LIMITS, method, standard_facts
-from crackline.report.rows import INPUT_COLUMNS
+from crackline.report.rows import INPUT_COLUMNS, Row
 from crackline.report.summary import Summary
 
 _MOST_ROWS = 1_048_575
@@ -27,33 +27,29 @@ _DECIMALS = {
 def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
     if summary.whole.totals.cracks > _MOST_ROWS:
         raise UsageError(f"a worksheet holds {_MOST_ROWS:,} rows, fewer than there are cracks. Use cracks.csv")
-    edits = (
-        {"source": digest.source, **edit.model_dump(mode="json")} for digest in summary.inputs for edit in digest.edits
-    )
+    edits = ({"source": each.source, **edit.model_dump(mode="json")} for each in summary.inputs for edit in each.edits)
     sheets = {
         "Cracks": tables.crack_table(summary),
         "Quantities": tables.quantity_table(summary),
-        "Inputs": tables.Table(INPUT_COLUMNS, summary.input_rows()),
-        "Edits": tables.Table(("source", "made", "action", "description", "applied"), edits),
+        "Inputs": (INPUT_COLUMNS, summary.input_rows()),
+        "Edits": (("source", "made", "action", "description", "applied"), edits),
     }
     stream = io.BytesIO()
     with Workbook(stream, {"constant_memory": True}) as book:
-        book.set_properties({"title": content.title(summary), "author": summary.settings.inspector})
+        book.set_properties({"title": summary.title, "author": summary.settings.inspector})
         _write_summary(book, book.add_worksheet("Summary"), summary)
         for name, table in sheets.items():
-            _write_table(book, book.add_worksheet(name), table)
+            _write_table(book, book.add_worksheet(name), *table)
     yield "cracks.xlsx", stream.getvalue()
 
 
 def _write_summary(book: Workbook, sheet: Worksheet, summary: Summary) -> None:
+    breakdowns = content.breakdowns(summary)
     sections = [
-        (content.title(summary), content.title_data(summary)),
+        (summary.title, content.title_data(summary)),
         ("Summary", [(figure.label, f"{figure.value} ({figure.remark})") for figure in content.key_figures(summary)]),
         *((notice.heading, [("", line) for line in notice.lines]) for notice in content.notices(summary)),
-        *(
-            (each.heading, [(row.label, ", ".join(row.cells)) for row in each.rows])
-            for each in content.breakdowns(summary)
-        ),
+        *((each.heading, [(row.label, ", ".join(row.cells)) for row in each.rows]) for each in breakdowns),
         ("Standard", standard_facts(summary)),
         ("Method", method(summary)),
         ("Limits", [("", limit) for limit in LIMITS]),
@@ -71,23 +67,20 @@ def _write_summary(book: Workbook, sheet: Worksheet, summary: Summary) -> None:
         row += 2
 
 
-def _write_table(book: Workbook, sheet: Worksheet, table: tables.Table) -> None:
+def _write_table(book: Workbook, sheet: Worksheet, columns: Sequence[str], rows: Iterable[Row]) -> None:
     head = book.add_format({"bold": True, "font_color": "white", "bg_color": "#17202e", "valign": "vcenter"})
     sheet.set_row(0, 22)
-    for index, column in enumerate(table.columns):
+    for index, column in enumerate(columns):
         digits = next((form for ending, form in _DECIMALS.items() if column.endswith(ending)), "General")
         look = book.add_format({"num_format": "General" if column == "mm_per_px" else digits})
         sheet.set_column(index, index, _WIDE_COLUMNS.get(column, max(13, len(column) + 4)), look)
         sheet.write_string(0, index, column, head)
+    # Left to itself, it takes text that starts with = for a formula, and an address for a link.
+    sheet.add_write_handler(str, Worksheet.write_string)
     count = 0
-    for count, row in enumerate(table.rows, 1):
-        for index, cell in enumerate(row.get(column) for column in table.columns):
-            # Never `write`, which takes text that starts with = for a formula, and an address for a link.
-            if isinstance(cell, bool):
-                sheet.write_boolean(count, index, cell)
-            elif isinstance(cell, int | float):
-                sheet.write_number(count, index, cell)
-            elif cell:
-                sheet.write_string(count, index, cell)
+    for count, row in enumerate(rows, 1):
+        for index, column in enumerate(columns):
+            if (cell := row.get(column)) != "":
+                sheet.write(count, index, cell)
     sheet.freeze_panes(1, 1)
-    sheet.autofilter(0, 0, count, len(table.columns) - 1)
+    sheet.autofilter(0, 0, count, len(columns) - 1)

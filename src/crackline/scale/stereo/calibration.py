@@ -72,10 +72,7 @@ def solve(sightings: Sequence[Sighting], board: Board) -> Calibration:
     """Raises ValueError, with the cause, if the views cannot give a calibration that measures right."""
     views = _Views(list(sightings), board)
     eyes = [views.fit_eye(index) for index in range(len(views.used[0].corners))]
-    cameras: Rig | Eye = eyes[0]
-    swapped = False
-    if len(eyes) == 2:
-        cameras, swapped = views.fit_rig(eyes[0], eyes[1])
+    cameras, swapped = views.fit_rig(eyes[0], eyes[1]) if len(eyes) == 2 else (eyes[0], False)
     error_px = float(np.sqrt(np.mean([(view.error_px or 0) ** 2 for view in views.used])))
     if error_px > 2 * views.tolerable_px:
         raise ValueError(
@@ -116,7 +113,8 @@ class _Views:
     def fit_rig(self, left: Eye, right: Eye) -> tuple[Rig, bool]:
         poses = [self._relative_pose(view, left, right) for view in self.used]
         # Each pair proposes where the right camera is. The proposal that suits most pairs shows up those that lie.
-        boards = [self._board_in(left, view.corners[0]) for view in self.used]
+        from_left = (self._pose(left, view.corners[0]) for view in self.used)
+        boards = [self.board.points_mm @ rotation.T + translation for rotation, translation in from_left]
         misses = np.array([self._misses_px(boards, pose, right) for pose in poses])
         best = misses[np.median(misses, axis=1).argmin()]
         if np.median(best) > 6 * self.tolerable_px:
@@ -128,18 +126,10 @@ class _Views:
             self.all = [replace(view, corners=view.corners[::-1]) for view in self.all]
             left, right = right, left
         while True:
+            seen = [self.board.points_mm] * len(self.used), self._corners(0), self._corners(1)
+            flags = cv2.CALIB_USE_INTRINSIC_GUESS | self._lens_flags
             fitted = cv2.stereoCalibrateExtended(
-                [self.board.points_mm] * len(self.used),
-                self._corners(0),
-                self._corners(1),
-                left.matrix.copy(),
-                left.distortion.copy(),
-                right.matrix.copy(),
-                right.distortion.copy(),
-                self.size,
-                np.eye(3),
-                np.zeros((3, 1)),
-                flags=cv2.CALIB_USE_INTRINSIC_GUESS | self._lens_flags,
+                *seen, *left.arrays, *right.arrays, self.size, np.eye(3), np.zeros((3, 1)), flags=flags
             )
             left, right = Eye(fitted[1], fitted[2].ravel()), Eye(fitted[3], fitted[4].ravel())
             if not self._drop_worst(np.sqrt(np.mean(fitted[-1] ** 2, axis=1)), "the board moved between its two views"):
@@ -159,10 +149,6 @@ class _Views:
     def _pose(self, eye: Eye, corners: Points) -> tuple[Floats, Floats]:
         _, turn, shift = cv2.solvePnP(self.board.points_mm, corners, eye.matrix, eye.distortion)
         return cv2.Rodrigues(turn)[0], shift.ravel()
-
-    def _board_in(self, eye: Eye, corners: Points) -> Floats:
-        rotation, translation = self._pose(eye, corners)
-        return np.asarray(self.board.points_mm @ rotation.T + translation)
 
     def _relative_pose(self, view: Sighting, left: Eye, right: Eye) -> tuple[Floats, Floats]:
         (left_turn, left_shift), (right_turn, right_shift) = map(self._pose, (left, right), view.corners)

@@ -230,11 +230,5 @@ def _depth(rectifier: Rectifier, left: Pixels, right: Pixels, broadly: bool) -> 
     both = rectifier.covered[1][rows, np.clip(columns - shifts, 0, usable.shape[1] - 1).astype(int)]
     rows, columns = rows[both], columns[both]
     where = np.column_stack([columns, rows]), rectifier.left_pixels(columns, rows), rectifier.left_rays(columns, rows)
-    return Depth(
-        rectifier,
-        matches.textures,
-        *where,
-        shifts[both] + rectifier.offset_px,
-        matches.row_error_px,
-        matches.row_offset_px,
-    )
+    disparities = shifts[both] + rectifier.offset_px
+    return Depth(rectifier, matches.textures, *where, disparities, matches.row_error_px, matches.row_offset_px)

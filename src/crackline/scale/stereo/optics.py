@@ -47,15 +47,8 @@ class Rectifier:
         self.working_size = (round(size[0] * self.zoom), round(size[1] * self.zoom))
         self._zooms = np.divide(self.working_size, size)
         eyes = (rig.left, rig.right)
-        self.turns = cv2.stereoRectify(
-            rig.left.matrix,
-            rig.left.distortion,
-            rig.right.matrix,
-            rig.right.distortion,
-            size,
-            rig.rotation,
-            rig.translation_mm.reshape(3, 1),
-        )[:2]
+        shift_mm = rig.translation_mm.reshape(3, 1)
+        self.turns = cv2.stereoRectify(*rig.left.arrays, *rig.right.arrays, size, rig.rotation, shift_mm)[:2]
         self.focal_px = float(rig.left.matrix[0, 0] * self.zoom)
         middle = (np.array([size]) - 1) / 2
         looks = np.vstack([rays(eye, middle) @ turn.T for eye, turn in zip(eyes, self.turns, strict=True)])

@@ -57,14 +57,11 @@ def find_boards(
     if (usable := sum(not sighting.rejected for sighting in sightings)) < LEAST_VIEWS:
         causes = Counter(sighting.rejected for sighting in sightings if sighting.rejected)
         others = [seen for seen, _ in hints.most_common() if seen and sorted(seen) != sorted(board.corners)]
-        raise InputError(
-            source,
-            f"{usable} of {len(sightings)} views can be used, and calibration needs {LEAST_VIEWS}"
-            + "".join(f"; {count}: {cause}" for cause, count in causes.most_common(3))
-            + "".join(
-                f". A board of {a}x{b} inner corners is in view: count corners, not squares" for a, b in others[:1]
-            ),
-        )
+        fault = f"{usable} of {len(sightings)} views can be used, and calibration needs {LEAST_VIEWS}"
+        fault += "".join(f"; {count}: {cause}" for cause, count in causes.most_common(3))
+        if others:
+            fault += ". A board of {}x{} inner corners is in view: count corners, not squares".format(*others[0])
+        raise InputError(source, fault)
     return sightings
 
 
@@ -105,15 +102,11 @@ def _of_one_kind(sightings: list[Sighting], paired: bool) -> list[Sighting]:
     kinds = Counter((len(sighting.corners), sighting.size) for sighting in sightings if sighting.corners)
     eyes = 2 if paired or any(count == 2 for count, _ in kinds) else 1
     size = next((size for (count, size), _ in kinds.most_common() if count == eyes), None)
-
-    def checked(sighting: Sighting) -> Sighting:
+    for index, sighting in enumerate(sightings):
         if sighting.corners and len(sighting.corners) != eyes:
-            return replace(sighting, rejected="only one eye's view of the board")
-        if sighting.corners and sighting.size != size:
-            return replace(sighting, rejected="its size differs from the others'")
-        return sighting
-
-    sightings = [checked(sighting) for sighting in sightings]
+            sightings[index] = replace(sighting, rejected="only one eye's view of the board")
+        elif sighting.corners and sighting.size != size:
+            sightings[index] = replace(sighting, rejected="its size differs from the others'")
     usable = [index for index, sighting in enumerate(sightings) if not sighting.rejected]
     if usable:
         kept = set(most_varied([sightings[index].corners[0] for index in usable], MOST_VIEWS))
