@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from crackline.papers.stereo.unet import PaperUNet
-from crackline.train.export import onnx_bytes
 from crackline.train.segmenter import segmenter_onnx
+from crackline.train.weights import onnx_bytes
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 

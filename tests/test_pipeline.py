@@ -21,7 +21,7 @@ from crackline.io.photos import read_photo, write_picture
 from crackline.io.rigs import Eye
 from crackline.notices import NoBox, NoScale, NoSurface, NoWidth, ScreenedOut
 from crackline.papers.stereo.screen import Screen
-from crackline.papers.tunnel.detector import BoxDetector
+from crackline.papers.tunnel.finder import BoxDetector
 from crackline.review.session import Request, Session
 from crackline.scale.marker import DICTIONARY
 from crackline.store.folder import ResultFolder

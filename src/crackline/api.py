@@ -18,18 +18,21 @@ from crackline.geometry import Mask
 from crackline.grade.assess import assess
 from crackline.grade.assessed import AssessedCrack, AssessedInput
 from crackline.grade.choices import ReportSettings
+from crackline.io.camera import camera_number, record
 from crackline.io.inputs import Input
 from crackline.io.photos import picture_bytes
+from crackline.io.rig_formats import read_rigs
 from crackline.means import means_for
 from crackline.options import InspectOptions, PathLike, ReportOptions, checked
 from crackline.pipeline import inspect_scene
 from crackline.report import export as exports
 from crackline.report.opened import OpenedFolder
-from crackline.sources.live import recorded
 from crackline.sources.photo import open_array
 from crackline.store.folder import ResultFolder
 from crackline.survey.inspector import Inspector
 from crackline.survey.run import OnProgress, survey
+
+Paths = PathLike | Sequence[PathLike]
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class Inspection:
 
 
 def inspect(
-    inputs: PathLike | Sequence[PathLike] | np.ndarray,
+    inputs: Paths | np.ndarray,
     *,
     out: PathLike | None = None,
     on_progress: OnProgress = lambda done, total: None,
@@ -90,7 +93,7 @@ def inspect(
         stored = load(out)
         return replace(stored, warnings=(*stored.warnings, *notes))
     settings = _checked(options)
-    roots = recorded(_paths(inputs), settings, None)
+    roots = _roots(inputs, settings, None)
     with TemporaryDirectory(prefix="crackline-") as scratch:
         folder = ResultFolder(Path(scratch))
         survey(roots, settings, means_for, folder, on_progress, summarise=False)
@@ -104,7 +107,7 @@ def inspect(
 
 def inspect_into(
     out: PathLike,
-    inputs: PathLike | Sequence[PathLike],
+    inputs: Paths,
     *,
     on_progress: OnProgress = lambda done, total: None,
     on_recording: Callable[[], None] = lambda: None,
@@ -115,7 +118,7 @@ def inspect_into(
     Returns notes on any of your files that were moved aside.
     """
     settings = _checked(options)
-    roots = recorded(_paths(inputs), settings, Path(out), on_recording)
+    roots = _roots(inputs, settings, Path(out, "recordings"), on_recording)
     return survey(roots, settings, means_for, ResultFolder(Path(out)), on_progress)
 
 
@@ -154,8 +157,22 @@ def _checked(options: InspectOptions) -> InspectOptions:
     return settings
 
 
-def _paths(inputs: PathLike | Sequence[PathLike]) -> list[Path]:
-    return [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
+def _roots(
+    inputs: Paths, options: InspectOptions, recordings: Path | None, on_recording: Callable[[], None] = lambda: None
+) -> list[Path]:
+    """The inputs, with `camera:N` recorded into `recordings` and replaced by that folder."""
+    roots = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
+    cameras = [number for root in roots if (number := camera_number(root)) is not None]
+    if not cameras:
+        if options["seconds"]:
+            raise UsageError("seconds limits a recording, so it needs an input such as camera:0")
+        return roots
+    if len(roots) > 1 or recordings is None:
+        raise UsageError("a camera must be the only input, and needs a result folder to record into")
+    eye = read_rigs(Path(stereo))[0].size_px if (stereo := options["stereo"]) else None
+    on_recording()
+    record(cameras[0], recordings, eye and (2 * eye[0], eye[1]), options["seconds"])
+    return [recordings]
 
 
 def _read(opened: OpenedFolder) -> Inspection:
@@ -170,6 +187,5 @@ def _inspect_array(array: np.ndarray, options: InspectOptions) -> Inspection:
     inspector = Inspector(settings, ["array"], means_for)
     inspected = inspect_scene(open_array(inspector.given(Input("array", ())), array, mask), inspector.means)
     result = assess(AssessedInput.of(inspected.result), ReportSettings().updated(settings))
-    return Inspection(
-        (result,), tuple(map(str, inspector.notices)), {"array": picture_bytes(inspected.mask, ".png")}.get
-    )
+    masks = {"array": picture_bytes(inspected.mask, ".png")}
+    return Inspection((result,), tuple(map(str, inspector.notices)), masks.get)

@@ -5,10 +5,8 @@ from functools import partial
 from crackline.find.protocol import Finder
 from crackline.find.unet import UNetFinder
 from crackline.options import BUNDLED, InspectOptions
-from crackline.papers.stereo.mean_depth import find_mean_depth
-from crackline.papers.stereo.measures import PaperMeasures
-from crackline.papers.stereo.screen import Screen
-from crackline.papers.stereo.unmerged import open_unmerged
+from crackline.papers.stereo.measures import PaperMeasures, find_mean_depth
+from crackline.papers.stereo.screen import Screen, open_unmerged
 from crackline.papers.tunnel.finder import ThresholdFinder
 from crackline.pipeline import Means
 from crackline.scale.stereo.depth import find_depth

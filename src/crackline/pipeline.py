@@ -79,9 +79,7 @@ class Search(Frozen):
     def shifted(self, by_px: Ints) -> Self:
         x, y = by_px.tolist()
         moves = {"left_px": x, "top_px": y, "right_px": x, "bottom_px": y}
-        boxes = (
-            box.model_copy(update={name: getattr(box, name) + moves[name] for name in moves}) for box in self.boxes
-        )
+        boxes = [Box(**dict(box) | {side: getattr(box, side) + moves[side] for side in moves}) for box in self.boxes]
         return self.model_copy(update={"boxes": tuple(boxes)})
 
 
@@ -150,11 +148,10 @@ def search(scene: Scene, means: Means, photo: Photo, tile: Tile) -> tuple[Found,
     else:
         found = finder.find(photo)
     rows, columns = tile.core_in_window
+    skipped = None if found.skipped is None else found.skipped[rows, columns]
     searched = Search(
         surface_px=surface_px,
-        skipped_px=0
-        if found.skipped is None
-        else surface_px - _surface_px(without(core, found.skipped[rows, columns])),
+        skipped_px=surface_px - _surface_px(without(core, skipped)),
         capture=_capture(scene, core),
         threshold=found.threshold,
         boxes=[

@@ -12,7 +12,7 @@ from typing import TypeVar
 import loky
 import numpy as np
 
-from crackline.geometry import Ints
+from crackline.geometry import Ints, Mask, Pixels
 
 Window = tuple[slice, slice]  # rows, columns
 Item = TypeVar("Item")
@@ -81,6 +81,18 @@ def grown(window: Window, margin_px: int, size: tuple[int, int]) -> Window:
         for span, length in zip(window, size[::-1], strict=True)
     )
     return rows, columns
+
+
+def inside(pixels: Ints, window: Window) -> Mask:
+    (rows, columns), (x, y) = window, pixels.T
+    return np.asarray((x >= columns.start) & (x < columns.stop) & (y >= rows.start) & (y < rows.stop))
+
+
+def painted(pixels: Ints, values: Pixels | int, window: Window) -> Pixels:
+    """A window of zeros, with the values at the pixels, which lie in it."""
+    picture = np.zeros([span.stop - span.start for span in window], np.uint8)
+    picture[pixels[:, 1] - window[0].start, pixels[:, 0] - window[1].start] = values
+    return picture
 
 
 def usable_cores() -> int:

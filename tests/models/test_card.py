@@ -19,12 +19,12 @@ from crackline.papers.stereo.train_classifier.network import Classifier
 from crackline.papers.stereo.train_classifier.settings import ClassifierSettings
 from crackline.papers.stereo.train_classifier.trainer import train_classifier
 from crackline.papers.tunnel.cards import DetectorCard, ThresholdCard
-from crackline.papers.tunnel.train_detector.run import DetectorLog
 from crackline.papers.tunnel.train_detector.settings import detector_settings
+from crackline.papers.tunnel.train_detector.trainer import DetectorLog
 from crackline.train.checkpoint import CHECKPOINT_FILE
 from crackline.train.folder import write_card
 from crackline.train.recipe import Recipe, TrainingSet
-from crackline.train.run import SegmenterLog
+from crackline.train.segmenter import SegmenterLog
 
 FORMAT_1 = Path(__file__).parent / "format1"
 OLD = {"segmenter": SegmenterCard, "detector": DetectorCard, "threshold": ThresholdCard, "classifier": ClassifierCard}

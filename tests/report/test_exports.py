@@ -17,7 +17,7 @@ from crackline.geometry import polyline_length
 from crackline.io.labels import read_labels
 from crackline.notices import MayBeSideBySide
 from crackline.options import ReportOptions
-from crackline.papers.tunnel.train_threshold.references import read_thresholds
+from crackline.papers.tunnel.train_threshold.records import read_thresholds
 from crackline.report import write_summaries
 from crackline.report.export import pdf
 from crackline.store.folder import ResultFolder

@@ -15,7 +15,7 @@ from crackline.grade.cautions import cautions
 from crackline.io.pairs import pair_files
 from crackline.io.photos import Photo, write_picture
 from crackline.io.rigs import Eye
-from crackline.papers.stereo.mean_depth import find_mean_depth
+from crackline.papers.stereo.measures import find_mean_depth
 from crackline.pipeline import Means, inspect_scene
 from crackline.scale.plane import PlaneScale
 from crackline.scale.stereo.depth import find_depth

@@ -18,7 +18,7 @@ _GROUPS = {"train": "Train a model on your own pictures.", "study": "Rerun an ex
 
 
 def build_app(arguments: Collection[str] = ()) -> typer.Typer:
-    """`commands/train_segmenter.py` becomes `crackline train segmenter`, and so on.
+    """`commands/inspect.py` becomes `crackline inspect`, and so on.
 
     A group is filled only if the arguments name it, since its commands import their settings.
     """
@@ -28,14 +28,13 @@ def build_app(arguments: Collection[str] = ()) -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    groups = {name: typer.Typer(help=purpose, no_args_is_help=True) for name, purpose in _GROUPS.items()}
     for module in pkgutil.iter_modules(commands.__path__):
-        group, _, name = module.name.partition("_")
-        if group not in groups or group in arguments:
-            command = with_flags(import_module(f"{commands.__name__}.{module.name}").command)
-            groups.get(group, app).command((name if group in groups else module.name).replace("_", "-"))(command)
-    for name, subcommands in groups.items():
-        app.add_typer(subcommands, name=name)
+        if module.name not in _GROUPS:
+            app.command(module.name)(with_flags(import_module(f"{commands.__name__}.{module.name}").command))
+    for name, purpose in _GROUPS.items():
+        app.add_typer(group := typer.Typer(help=purpose, no_args_is_help=True), name=name)
+        for command in import_module(f"{commands.__name__}.{name}").COMMANDS if name in arguments else ():
+            group.command()(with_flags(command))
     return app
 
 

@@ -17,6 +17,10 @@ def say(message: str, style: str | None = None) -> None:
     Console(stderr=True).print(_plain(message), style=style, soft_wrap=True)
 
 
+def warn(message: str) -> None:
+    say(message, "yellow")
+
+
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, stderr: bool = False) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for index, column in enumerate(columns):

@@ -13,6 +13,8 @@ import typer
 from crackline.errors import UsageError
 from crackline.options import Option, declarations
 
+Classes = Annotated[list[str] | None, typer.Option("--class", help="A label class that is a crack. May be repeated.")]
+
 
 def with_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Values reach the command as they were typed. They are checked where Python's keywords are."""

@@ -44,9 +44,8 @@ def stitch(stretches: Sequence[Stretch]) -> Sheet:
     in_mm = [view for stretch in stretches if stretch.in_mm for view in stretch.views]
     mm_per_px = _pitch(in_mm) if in_mm else None
     pitches = [mm_per_px if mm_per_px and stretch.in_mm else _pitch(stretch.views) for stretch in stretches]
-    corners = [
-        np.vstack([view.bounds for view in s.views]) / pitch for s, pitch in zip(stretches, pitches, strict=True)
-    ]
+    bounds = [np.vstack([view.bounds for view in stretch.views]) for stretch in stretches]
+    corners = [points / pitch for points, pitch in zip(bounds, pitches, strict=True)]
     extents = np.array([np.ceil(np.ptp(points, axis=0)) + 1 for points in corners])
     row_width = max(extents[:, 0].max(), 1.5 * np.sqrt(min(extents.prod(axis=1).sum(), MAX_SHEET_PIXELS)))
 
@@ -99,9 +98,8 @@ def _warped(view: View, sheet_size: Floats) -> tuple[Window, Pixels, Floats]:
     )
     photo = view.shot.read()
     (width, height), surface = photo.size, photo.surface
-    mine = mine * (
-        (np.minimum(from_x, from_y) >= _EDGE_PX) & (from_x < width - _EDGE_PX) & (from_y < height - _EDGE_PX)
-    )
+    is_inside = (np.minimum(from_x, from_y) >= _EDGE_PX) & (from_x < width - _EDGE_PX) & (from_y < height - _EDGE_PX)
+    mine = mine * is_inside
     if surface is not None:
         mine = mine * cv2.remap(cv2.erode(surface.view(np.uint8), np.ones((5, 5))), from_x, from_y, cv2.INTER_NEAREST)
     picture = cv2.remap(photo.rgb, from_x, from_y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)

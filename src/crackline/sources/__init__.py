@@ -11,7 +11,7 @@ from crackline.io.tiff import is_mosaic, tiff_size
 from crackline.io.video import is_video
 from crackline.options import InspectOptions
 from crackline.scale.stereo.depth import FindDepth, find_depth
-from crackline.sources.mosaic.scene import open_mosaic_scene
+from crackline.sources.mosaic import open_mosaic_scene
 from crackline.sources.photo import open_photo
 from crackline.sources.scene import Given, Scene
 from crackline.sources.stereo import open_pair

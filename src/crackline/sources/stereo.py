@@ -31,14 +31,8 @@ def open_pair(given: Given, find_depth: FindDepth) -> Scene:
 
 def pair_scene(given: Given, left: Photo, right: Photo, rig: Rig, find_depth: FindDepth) -> Scene:
     mask = one_eye(read_mask, given.masks, left.size)
-    scene = Scene(
-        given,
-        "stereo",
-        InMemory(left),
-        notices=left.notices,
-        taken=taken_at(left.exif),
-        marks=None if mask is None else mask.__getitem__,
-    )
+    marks = None if mask is None else mask.__getitem__
+    scene = Scene(given, "stereo", InMemory(left), notices=left.notices, taken=taken_at(left.exif), marks=marks)
     try:
         depth = find_depth(rig, left.rgb, right.rgb)
         if depth.swapped and given.masks:

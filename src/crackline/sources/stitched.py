@@ -42,9 +42,8 @@ class FlatChart:
         ideal = project(np.linalg.inv(self.homography), flat)
         if self.eye is None:
             return ideal
-        return pixels(
-            self.eye, self.size, np.column_stack([ideal, np.ones(len(ideal))]) @ np.linalg.inv(self.eye.matrix).T
-        )
+        directions = np.column_stack([ideal, np.ones(len(ideal))]) @ np.linalg.inv(self.eye.matrix).T
+        return pixels(self.eye, self.size, directions)
 
     def relative_sd(self, points_px: Points) -> Floats:
         return np.full(len(points_px), self.sd)

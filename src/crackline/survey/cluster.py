@@ -36,7 +36,7 @@ class _Cluster:
     def __init__(self, client: Any, job: Job) -> None:
         self._client = client
         # Sent once. Unlike scattered data, the scheduler can make it again when the worker that held it dies.
-        self._job = client.submit(_same, job, key=f"crackline-job-{job.name}")
+        self._job = client.submit(lambda job: job, job, key=f"crackline-job-{job.name}")
         self._last_staffed = time.monotonic()
 
     def run(self, tasks: Iterable[Task], count: int) -> Iterator[tuple[Task, Outcome]]:
@@ -90,7 +90,3 @@ def _outcome(future: Any, task: Task) -> Outcome:
     except Exception as error:  # a task catches its own errors, so this one is the cluster's
         raise CracklineError(f"the cluster cannot run Crackline: {error!r}. Install it on every machine") from error
     return outcome
-
-
-def _same(job: Job) -> Job:
-    return job

@@ -8,7 +8,7 @@ import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -50,7 +50,7 @@ class Budget:
 
 @contextmanager
 def local_pool(
-    job: Job, inspector: Inspector, workers: int | None, megapixels: Sequence[float], *, may_grow: bool
+    inspector: Inspector, workers: int | None, megapixels: Sequence[float], *, may_grow: bool
 ) -> Iterator[Pool]:
     """A pool for tasks of these sizes. It starts no process where one would not pay."""
     cores = workers or usable_cores()
@@ -64,11 +64,8 @@ def local_pool(
         finally:
             cv2.setNumThreads(threads)
     else:
-        pool = _Processes(job, budget, processes)
-        try:
+        with closing(_Processes(Job.of(inspector), budget, processes)) as pool:
             yield pool
-        finally:
-            pool.close()
 
 
 @dataclass(frozen=True)
@@ -149,7 +146,7 @@ class _Processes:
         """Makes sure of workers that answer, so that no task is blamed for their failing to start."""
         for _ in range(_SILENT_STARTS):
             with suppress(BrokenExecutor):
-                self._submit(Task("", 0, _nothing, ()), 1).result()
+                self._submit(Task("", 0, lambda _: {}, ()), 1).result()
                 return
             self.close()
         raise CracklineError("worker processes die as they start. What was finished is kept. Try --workers 1")
@@ -169,7 +166,3 @@ def _start(job: Job, lifeline: Connection) -> None:
 
 def _perform(task: Task, threads: int) -> Outcome:
     return perform_in_worker(_jobs[0], task, threads)
-
-
-def _nothing(_: Inspector) -> dict[str, bytes]:
-    return {}

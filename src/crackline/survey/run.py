@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import chain
@@ -50,14 +50,13 @@ def survey(
     check_apart(folder, [*roots, *helpers])
     inputs = find_inputs(roots, [folder.path, *helpers], stereo=files_in(options).get("stereo"))
     inspector = Inspector(options, [item.source for item in inputs], means_for)
-    job = Job.of(inspector)
     with ExitStack() as stack:
-        cluster = None if scheduler is None else stack.enter_context(cluster_pool(job, scheduler))
+        cluster = None if scheduler is None else stack.enter_context(cluster_pool(Job.of(inspector), scheduler))
         stack.enter_context(locked(folder))
         stack.enter_context(_explaining_write_errors(folder))
         with thread_limit(workers or 0):
             digests = Digests(folder, inputs)
-        run = _Run(folder, inspector, job, digests, workers, cluster, on_progress)
+        run = _Run(folder, inspector, digests, cluster, on_progress)
         entries = tuple(map(run.entry, inputs))
         index = Index(
             crackline_version=version("crackline"),
@@ -97,9 +96,7 @@ def _stored_path(path: Path, folder: ResultFolder) -> str:
 class _Run:
     folder: ResultFolder
     inspector: Inspector
-    job: Job
     digests: Digests
-    workers: int | None
     cluster: Pool | None
     on_progress: OnProgress
     done: int = 0
@@ -138,7 +135,8 @@ class _Run:
         self.on_progress(self.done, self.total)
         photos.sort(key=lambda task: -task.megapixels)  # so that no core waits at the end for one large photo
         sizes = [*(task.megapixels for task in photos), *chain.from_iterable(windows)]
-        with self._pool(sizes, may_grow=not mosaics) as pool:
+        here = local_pool(self.inspector, self.inspector.options["workers"], sizes, may_grow=not mosaics)
+        with nullcontext(self.cluster) if self.cluster else here as pool:
             self._inspect_photos(pool, photos)
             for (item, entry), own in zip(mosaics, windows, strict=True):
                 after = self.done + len(own)
@@ -159,11 +157,6 @@ class _Run:
             drop_work(self.folder, item.source)  # a run was killed between the record and this
         preview = self.folder.part("views", item.source) / PREVIEW_FILE
         return preview.exists() and all(self.folder.part(kind, item.source).exists() for kind in record.parts)
-
-    def _pool(self, megapixels: Sequence[float], *, may_grow: bool) -> AbstractContextManager[Pool]:
-        if self.cluster:
-            return nullcontext(self.cluster)
-        return local_pool(self.job, self.inspector, self.workers, megapixels, may_grow=may_grow)
 
     def _step(self) -> None:
         self.done += 1

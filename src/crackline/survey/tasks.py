@@ -18,11 +18,7 @@ from threadpoolctl import threadpool_limits
 from crackline.errors import CracklineError, InputError, UsageError
 from crackline.io.inputs import Input, content_digest
 from crackline.io.photos import picture_bytes
-from crackline.options import (
-    InspectOptions,
-    checked,
-    files_in,
-)
+from crackline.options import InspectOptions, checked, files_in
 from crackline.pipeline import inspect_scene
 from crackline.report.pictures import picture_files
 from crackline.store.folder import PARTS, Entry, Files, Record
@@ -66,12 +62,8 @@ class Job:
     def of(cls, inspector: Inspector) -> Self:
         # A worker may have another working folder.
         paths = {name: path.absolute() for name, path in files_in(inspector.options).items()}
-        return cls(
-            checked(InspectOptions, {**inspector.options, **paths}),
-            inspector.sources,
-            inspector.means_for,
-            _software(inspector),
-        )
+        options = checked(InspectOptions, {**inspector.options, **paths})
+        return cls(options, inspector.sources, inspector.means_for, _software(inspector))
 
 
 def _software(inspector: Inspector) -> str:
@@ -121,19 +113,18 @@ def inspect_input(inspector: Inspector, item: Input, entry: Entry) -> Files:
     with TemporaryDirectory(prefix="crackline-") as scratch:
         scene = inspector.open(item, Path(scratch))
         inspected = inspect_scene(scene, inspector.means)
-    result = inspected.result
+        result, files = inspected.result, {}
+        if scene.write_video:
+            scene.write_video(result.cracks, video := Path(scratch, "annotated.mp4"))
+            files[PARTS["video"].format(source)] = video.read_bytes()
     encoders: list[Callable[[], dict[str, bytes]]] = [
         lambda: {PARTS["mask"].format(source): picture_bytes(inspected.mask, ".png")},
         lambda: picture_files(source, inspected.picture, result.cracks),
     ]
     masks, pictures = in_parallel(call, encoders)
-    files = masks | pictures
+    files |= masks | pictures
     if not scene.is_in_file:
         files[PARTS["picture"].format(source)] = picture_bytes(inspected.picture, ".png")
-    if scene.write_video:
-        with TemporaryDirectory() as scratch:
-            scene.write_video(result.cracks, video := Path(scratch, "video.mp4"))
-            files[PARTS["video"].format(source)] = video.read_bytes()
     if (content_digest(*item.files), inspector.recipe(item)) != (entry.sha256, entry.recipe):
         raise InputError(source, CHANGED)
     parts = tuple(kind for kind, pattern in PARTS.items() if pattern.format(source) in files)

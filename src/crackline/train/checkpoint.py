@@ -14,6 +14,7 @@ from torch.optim import Optimizer
 
 from crackline.errors import UsageError
 from crackline.io.atomic import write_atomic
+from crackline.models.card import CardT, open_model
 from crackline.train.folder import refuse_used_folder
 from crackline.train.settings import RunSettings
 
@@ -22,7 +23,7 @@ _FREE_TO_CHANGE = {"steps", "epochs", "minutes", "device"}
 
 
 class Log(BaseModel):
-    """All of a run's state but its tensors."""
+    """All of a run's state but its tensors, and what `--from` means for every kind of network."""
 
     kind: ClassVar[str]
     settings: RunSettings
@@ -56,6 +57,25 @@ class Log(BaseModel):
             raise _another_run(out, ", ".join(sorted(changed)).replace("start", "first weights"))
         log.settings = settings
         return log
+
+    def begin(self) -> bool:
+        """Seed the network that is about to be built. Returns whether it must download its ImageNet weights."""
+        torch.manual_seed(self.settings.seed)
+        if self.settings.start == "imagenet":
+            self.started_from = "timm's ImageNet weights (Apache-2.0)"
+        return self.settings.start == "imagenet" and not self.step
+
+    def earlier_model(self, card_type: type[CardT], model: str | Path | None = None) -> tuple[Path, CardT] | None:
+        """The model that a new run starts from, if it does. A run that resumes needs it no longer."""
+        if self.step or not self.settings.is_fine_tuning:
+            return None
+        model = model or self.settings.start
+        folder, card = open_model(model, card_type)
+        theirs, ours = getattr(card, "preset", None), getattr(self.settings, "preset", None)
+        if theirs != ours:
+            raise UsageError(f"{model} is a {theirs} model, so it cannot start a {ours} one")
+        self.started_from = f"the bundled {card.kind}" if model == "bundled" else f"the model {folder.resolve().name}"
+        return folder, card
 
     def note_pictures(self, out: Path, counts: list[int]) -> None:
         if self.pictures and self.pictures != counts:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import cv2
@@ -10,10 +11,8 @@ import numpy as np
 from crackline.errors import InputError, UsageError
 from crackline.geometry import Mask, Pixels, Points
 from crackline.io.folders import files_below
-from crackline.io.labels import read_labels
-from crackline.io.labels.sources import held_out
 from crackline.io.photos import Photo, read_photo
-from crackline.train.labelled_sets import source_groups
+from crackline.train.labelled_sets import LabelledSet, OnWarning, source_groups, split_by_source
 from crackline.train.recipe import TrainingSet
 
 _SPOTS = 200
@@ -35,45 +34,34 @@ class SplitSet:
     entry: TrainingSet
     training: list[Example]
     validation: list[Example]
-    warnings: tuple[str, ...]
 
 
-def load_split(entry: TrainingSet, validation_share: float) -> SplitSet:
+def load_split(entry: TrainingSet, validation_share: float, on_warning: OnWarning = lambda _: None) -> SplitSet:
     """Read a set and hold out whole source photos. A set cut from a single photo is used for training only."""
-    examples, warnings = (_unlabelled(entry), ()) if entry.labels == "none" else _labelled(entry)
-    held = held_out((example.source_photo for example in examples), validation_share)
-    return SplitSet(
-        entry,
-        [example for example in examples if example.source_photo not in held],
-        [example for example in examples if example.source_photo in held],
-        warnings,
-    )
+    examples = list(_unlabelled(entry) if entry.labels == "none" else _labelled(entry, on_warning))
+    return SplitSet(entry, *split_by_source(examples, [example.source_photo for example in examples], validation_share))
 
 
-def _labelled(entry: TrainingSet) -> tuple[list[Example], tuple[str, ...]]:
-    labels = read_labels(entry.folder, entry.classes)
-    examples = []
-    for item, source_photo in zip(labels.pictures, source_groups(labels.pictures), strict=True):
+def _labelled(entry: TrainingSet, on_warning: OnWarning) -> Iterator[Example]:
+    pictures = LabelledSet(name=entry.name, folder=entry.folder, classes=entry.classes).pictures(on_warning)
+    for item, source_photo in zip(pictures, source_groups(pictures), strict=True):
         sample = item.load()
         if sample.mask is None:
             raise InputError(item.picture, "has only boxes. A segmenter needs masks, polygons or line strips")
-        examples.append(_example(source_photo, sample.photo, sample.mask))
-    return examples, tuple(labels.warnings)
+        yield _example(source_photo, sample.photo, sample.mask)
 
 
-def _unlabelled(entry: TrainingSet) -> list[Example]:
+def _unlabelled(entry: TrainingSet) -> Iterator[Example]:
     lines = json.loads(entry.lines.read_bytes()) if entry.lines else {}
-    examples = []
-    for file in files_below(entry.folder):
+    if not (files := list(files_below(entry.folder))):
+        raise UsageError(f"{entry.folder}: no pictures here")
+    for file in files:
         name, photo = file.relative_to(entry.folder).as_posix(), read_photo(file)
         cracks, doubtful = (lines.get(name, {}).get(kind, []) for kind in ("cracks", "doubtful"))
         if doubtful:
             photo = replace(photo, surface=~_drawn(doubtful, 30, photo.size) | _drawn(cracks, 12, photo.size))
         match = re.search(entry.source_pattern, name) if entry.source_pattern else None
-        examples.append(_example(match[0] if match else name, photo, _drawn(cracks, 2, photo.size)))
-    if not examples:
-        raise UsageError(f"{entry.folder}: no pictures here")
-    return examples
+        yield _example(match[0] if match else name, photo, _drawn(cracks, 2, photo.size))
 
 
 def _example(source_photo: str, photo: Photo, mask: Mask) -> Example:

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import Field
 
 from crackline.errors import UsageError
 from crackline.io.labels import Labelled, read_labels
 from crackline.io.labels.sources import held_out
-from crackline.models.card import DataRecord
 from crackline.train.settings import DataSet, Settings
+
+Item = TypeVar("Item")
+OnWarning = Callable[[str], None]
 
 _SPLITS = ("train", "test", "val", "valid")
 
@@ -20,15 +23,11 @@ class LabelledSet(DataSet):
     thresholds: Path | None = None
     """A CSV of reference thresholds. Without one they come from the masks."""
 
-    def pictures(self, on_warning: Callable[[str], None] = lambda _: None) -> tuple[Labelled, ...]:
+    def pictures(self, on_warning: OnWarning = lambda _: None) -> tuple[Labelled, ...]:
         found = read_labels(self.folder, self.classes, self.labels)
         for warning in found.warnings:
             on_warning(warning)
         return found.pictures
-
-    def record(self, training: int, validation: int) -> DataRecord:
-        described = self.model_dump(include={"name", "credit", "terms"})
-        return DataRecord(training_images=training, validation_images=validation, **described)
 
 
 class _Listing(Settings, extra="ignore"):
@@ -53,16 +52,7 @@ def labelled_sets(
         ]
     if len(folders) != 1 or classes or thresholds:
         raise UsageError("with a recipe, give only the folder that its sets lie below")
-    return [
-        entry.model_copy(
-            update={
-                "folder": folders[0] / entry.folder,
-                "labels": entry.labels and recipe.parent / entry.labels,
-                "thresholds": entry.thresholds and recipe.parent / entry.thresholds,
-            }
-        )
-        for entry in _Listing.read(recipe).sets
-    ]
+    return [entry.placed(folders[0], recipe) for entry in _Listing.read(recipe).sets]
 
 
 def source_groups(pictures: Sequence[Labelled]) -> list[str]:
@@ -71,11 +61,10 @@ def source_groups(pictures: Sequence[Labelled]) -> list[str]:
     return [first.setdefault(item.digest, item.source_photo) for item in pictures]
 
 
-def split_by_source(pictures: Sequence[Labelled], share: float) -> tuple[list[Labelled], list[Labelled]]:
-    """The pictures to train on, and those of about `share` of the source photos."""
-    groups = source_groups(pictures)
-    aside = held_out(groups, share)
-    sides: tuple[list[Labelled], list[Labelled]] = [], []
-    for item, group in zip(pictures, groups, strict=True):
-        sides[group in aside].append(item)
+def split_by_source(items: Sequence[Item], sources: Sequence[str], share: float) -> tuple[list[Item], list[Item]]:
+    """The items to train on, and those of about `share` of the source photos. `sources` has each item's."""
+    aside = held_out(sources, share)
+    sides: tuple[list[Item], list[Item]] = [], []
+    for item, source in zip(items, sources, strict=True):
+        sides[source in aside].append(item)
     return sides

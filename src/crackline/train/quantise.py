@@ -128,9 +128,8 @@ def _channel_gains(layers: Sequence[_Layer], seen: dict[str, Floats], evenness: 
 
 
 def _range(values: Floats) -> tuple[float, float]:
-    low, high = np.percentile(
-        values.ravel()[:: 1 + 2 * (values.size // _RANGE_SAMPLES)], [100 - _KEPT_PERCENT, _KEPT_PERCENT]
-    )
+    sample = values.ravel()[:: 1 + 2 * (values.size // _RANGE_SAMPLES)]
+    low, high = np.percentile(sample, [100 - _KEPT_PERCENT, _KEPT_PERCENT])
     return min(0.0, 1.1 * low), max(1e-6, 1.1 * high)
 
 

@@ -70,8 +70,4 @@ def recipe_for(
 def read_recipe(path: Path, data: Path) -> Recipe:
     """A TOML recipe, whose folders lie below `data`."""
     recipe = Recipe.read(path)
-    placed = [
-        entry.model_copy(update={"folder": data / entry.folder, "lines": entry.lines and path.parent / entry.lines})
-        for entry in recipe.sets
-    ]
-    return recipe.model_copy(update={"sets": tuple(placed)})
+    return recipe.model_copy(update={"sets": tuple(entry.placed(data, path) for entry in recipe.sets)})

@@ -7,11 +7,14 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from crackline.errors import UsageError, explain
+from crackline.models.card import DataRecord
 from crackline.options import Option
 
 Preset = Literal["compact", "paper"]
 SEED = Option("For all that is random.", "N")
 RATE = Option("The highest learning rate.", "RATE")
+_MINUTES = Option("Stop and export after this long. The same command resumes.", "N")
+_DEVICE = Option("cpu, cuda or mps. By default a GPU, if there is one.", "NAME")
 
 
 def first_weights(choices: str) -> Option:
@@ -54,17 +57,22 @@ class DataSet(Settings):
     credit: str = ""
     terms: str = "not stated"
 
+    def placed(self, data: Path, recipe: Path) -> Self:
+        """As a recipe means it: the folder lies below `data`, and any other path starts beside the recipe."""
+        paths = {name: recipe.parent / value for name, value in self if isinstance(value, Path)}
+        return self.model_copy(update=paths | {"folder": data / self.folder})
+
+    def record(self, training: int, validation: int) -> DataRecord:
+        described = self.model_dump(include={"name", "credit", "terms"})
+        return DataRecord(training_images=training, validation_images=validation, **described)
+
 
 class RunSettings(Settings):
     start: Annotated[
         str | Path, first_weights("imagenet (the default, downloaded once), random, bundled or a model's folder")
     ] = "imagenet"
-    minutes: Annotated[float | None, Option("Stop and export after this long. The same command resumes.", "N")] = Field(
-        None, ge=0
-    )
-    device: Annotated[
-        Literal["cpu", "cuda", "mps"] | None, Option("cpu, cuda or mps. By default a GPU, if there is one.", "NAME")
-    ] = None
+    minutes: Annotated[float | None, _MINUTES] = Field(None, ge=0)
+    device: Annotated[Literal["cpu", "cuda", "mps"] | None, _DEVICE] = None
     seed: Annotated[int, SEED] = Field(0, ge=0)
 
     @property

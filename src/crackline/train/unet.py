@@ -7,11 +7,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from crackline.train.loss import segmentation_loss
-from crackline.train.start import backbone
+from crackline.train.weights import backbone
 
 COMPACT_ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
 STRIDE_PX = 16
+# Cracks are a few percent of the pixels, which leaves a mean cross-entropy far smaller than the Dice term.
+_ENTROPY_WEIGHT = 4.0
+_DICE_FLOOR_PX = 100
 
 
 class UNet(nn.Module):
@@ -40,8 +42,15 @@ class UNet(nn.Module):
         is inside it), which only tight labels teach."""
         return logits
 
-    def loss(self, near_and_body: Tensor, targets: Tensor) -> Tensor:
-        return segmentation_loss(near_and_body, targets)
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """Cross-entropy plus Dice, of `near_and_body`. `targets` has what each plane should say, then its weight."""
+        wanted, weight = targets.chunk(2, dim=1)
+        pooled = (0, 2, 3)
+        entropy = functional.binary_cross_entropy_with_logits(logits, wanted, weight, reduction="none").mean(pooled)
+        said = logits.sigmoid()
+        overlap = (weight * said * wanted).sum(pooled)
+        dice = (2 * overlap + _DICE_FLOOR_PX) / ((weight * (said + wanted)).sum(pooled) + _DICE_FLOOR_PX)
+        return (_ENTROPY_WEIGHT * entropy + 1 - dice).sum()
 
 
 def centred(rgb: Tensor) -> Tensor:

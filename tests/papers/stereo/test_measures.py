@@ -3,7 +3,7 @@ import pytest
 from drawing import angle_between, mask_of, ray, scene_of, stroke
 
 import crackline
-from crackline.papers.stereo.measures import measure_as_paper, to_mm
+from crackline.papers.stereo.measures import PaperMeasures, to_mm
 from crackline.scale.plane import uniform
 from crackline.trace import trace
 
@@ -19,7 +19,8 @@ TABLE_5 = [
 
 
 def as_paper(mask, method="plumb-line", scale=None):
-    return measure_as_paper(mask, trace(mask), scale, method)[0]
+    networks = trace(mask)
+    return PaperMeasures(method)(mask, networks, [scale] * len(networks))[0]
 
 
 @pytest.mark.parametrize(("depth", "across", "down", "printed"), TABLE_5)

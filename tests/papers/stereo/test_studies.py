@@ -3,8 +3,8 @@ from training_sets import write_patches
 from crackline.papers.stereo.studies.attention import study_attention
 from crackline.papers.stereo.studies.chain import VIEWS, study_stereo
 from crackline.papers.stereo.studies.widths import study_widths
-from crackline.papers.stereo.train_classifier.run import ClassifierRun
 from crackline.papers.stereo.train_classifier.settings import AttentionSettings
+from crackline.papers.stereo.train_classifier.trainer import ClassifierRun
 
 
 def test_each_row_of_the_attention_study_trains_what_it_names(tmp_path, monkeypatch):

@@ -6,8 +6,7 @@ from crackline.errors import UsageError
 from crackline.papers.stereo.unet import PaperUNet
 from crackline.train.examples import load_split
 from crackline.train.recipe import folder_recipe
-from crackline.train.run import SegmenterLog, SegmenterRun
-from crackline.train.segmenter import train_segmenter
+from crackline.train.segmenter import SegmenterLog, SegmenterRun, train_segmenter
 
 
 def test_it_has_the_papers_shapes():

@@ -16,12 +16,11 @@ from crackline.io.labels.shapes import boxes_from_mask
 from crackline.io.photos import Photo, photo_from_array, write_picture
 from crackline.models.card import open_model
 from crackline.notices import NoBox
-from crackline.papers.tunnel.box_scores import box_iou
 from crackline.papers.tunnel.cards import ThresholdCard
 from crackline.papers.tunnel.delm import Delm
-from crackline.papers.tunnel.detector import BoxDetector
 from crackline.papers.tunnel.features import clean
-from crackline.papers.tunnel.finder import ThresholdFinder, ThresholdRule
+from crackline.papers.tunnel.finder import BoxDetector, ThresholdFinder, ThresholdRule
+from crackline.papers.tunnel.scores import box_iou
 
 
 class DarkestThings(BoxDetector):

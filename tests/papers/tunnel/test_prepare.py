@@ -8,7 +8,7 @@ from training_sets import wall
 
 from crackline.io.labels import read_labels
 from crackline.io.photos import write_picture
-from crackline.papers.tunnel.augment import DISTURBANCES, disturb
+from crackline.papers.tunnel.prepare import DISTURBANCES, disturb
 
 
 @pytest.mark.parametrize("kind", DISTURBANCES)

@@ -3,8 +3,7 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from crackline.papers.tunnel.box_scores import match_boxes
-from crackline.papers.tunnel.threshold_scores import ThresholdScores, composite_scores, score_thresholds
+from crackline.papers.tunnel.scores import ThresholdScores, composite_scores, match_boxes, score_thresholds
 
 A, B, ELSEWHERE = [0, 0, 10, 10], [20, 0, 30, 10], [50, 50, 60, 60]
 

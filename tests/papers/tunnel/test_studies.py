@@ -7,12 +7,13 @@ import pytest
 from crackline.papers.page import Page
 from crackline.papers.tunnel.delm import Fitness
 from crackline.papers.tunnel.prepare import prepare
-from crackline.papers.tunnel.studies import PAPER_SIZE, Bench, Size, run_studies, searches
-from crackline.papers.tunnel.studies.pixels import CONDITIONS, conditions, imaging_measures, one_for_each_source
+from crackline.papers.tunnel.studies import run_studies, searches
+from crackline.papers.tunnel.studies.bench import PAPER_SIZE, Bench, Size
+from crackline.papers.tunnel.studies.finding import CONDITIONS, conditions, imaging_measures, one_for_each_source
+from crackline.papers.tunnel.studies.prediction import PAPER_RANGES, first_order_indices
 from crackline.papers.tunnel.studies.searches import paired_p
-from crackline.papers.tunnel.studies.sensitivity import PAPER_RANGES, first_order_indices
 from crackline.papers.tunnel.train_threshold.records import build_records
-from crackline.papers.tunnel.train_threshold.search import Choice
+from crackline.papers.tunnel.train_threshold.trainer import Choice
 from crackline.train.labelled_sets import labelled_sets
 
 TINY = Size(

@@ -12,13 +12,11 @@ from crackline.io.labels import read_labels
 from crackline.io.labels.shapes import boxes_from_mask
 from crackline.models.card import BUNDLED, WEIGHTS_FILE, open_model
 from crackline.papers.tunnel.cards import DetectorCard
-from crackline.papers.tunnel.detector import BoxDetector, squared
-from crackline.papers.tunnel.train_detector.anchors import cluster_anchors
+from crackline.papers.tunnel.finder import BoxDetector, squared
 from crackline.papers.tunnel.train_detector.batches import Batches, Example, Split
 from crackline.papers.tunnel.train_detector.network import Detector
-from crackline.papers.tunnel.train_detector.run import DetectorLog, DetectorRun
 from crackline.papers.tunnel.train_detector.settings import detector_settings
-from crackline.papers.tunnel.train_detector.trainer import train_detector
+from crackline.papers.tunnel.train_detector.trainer import DetectorLog, DetectorRun, cluster_anchors, train_detector
 from crackline.train.labelled_sets import LabelledSet, labelled_sets
 
 SLOW = pytest.mark.skipif("CRACKLINE_SLOW" not in os.environ, reason="downloads ResNet-50; set CRACKLINE_SLOW")

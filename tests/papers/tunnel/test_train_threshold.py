@@ -8,8 +8,7 @@ from crackline.io.labels.voc import write_voc
 from crackline.io.photos import photo_from_array, read_photo, write_picture
 from crackline.papers.tunnel.features import grey_features, to_grey
 from crackline.papers.tunnel.finder import load_rule
-from crackline.papers.tunnel.train_threshold.records import build_records
-from crackline.papers.tunnel.train_threshold.references import best_threshold, read_thresholds
+from crackline.papers.tunnel.train_threshold.records import best_threshold, build_records, read_thresholds
 from crackline.papers.tunnel.train_threshold.settings import ThresholdSettings
 from crackline.papers.tunnel.train_threshold.sweep import sweep_picture, threshold_steps
 from crackline.papers.tunnel.train_threshold.trainer import train_threshold

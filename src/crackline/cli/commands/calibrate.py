@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from crackline.cli.console import progress_bar, say, show_table
+from crackline.cli.console import progress_bar, say, show_table, warn
 from crackline.errors import UsageError
 
 if TYPE_CHECKING:
@@ -53,9 +53,9 @@ def _describe(result: "Calibration") -> None:
     for row in result.coverage:
         say("  " + " ".join("#" if count >= 15 else "+" if count else "." for count in row))
     if result.covered_share < 0.6:
-        say("The lens is only guessed where no board was seen. Add views at the edges and corners.", "yellow")
+        warn("The lens is only guessed where no board was seen. Add views at the edges and corners.")
     if result.swapped:
-        say("The pictures given as left were taken by the right eye. The calibration has them right.", "yellow")
+        warn("The pictures given as left were taken by the right eye. The calibration has them right.")
     distances_mm = [500.0, 1000.0]
     if isinstance(result.cameras, Rig) and result.range_mm:
         nearest, farthest = result.range_mm

@@ -1,9 +1,10 @@
+from math import dist
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from crackline.cli.console import say, show_table
+from crackline.cli.console import say, show_table, warn
 from crackline.errors import UsageError
 
 _SAME_CRACK_PX = 10
@@ -30,17 +31,13 @@ def command(out: Annotated[Path, typer.Option(help="The result folder.")] = Path
     )
     cracks = inspection.cracks
     for warning in inspection.warnings:
-        say(warning, "yellow")
+        warn(warning)
 
     rows: list[tuple[object, ...]] = []
     matched = set()
     for truth in scene.cracks:
         middle = truth.strokes[0].points[len(truth.strokes[0].points) // 2]
-        near = (
-            c
-            for c in cracks
-            if any(np.linalg.norm(b.points_px - middle, axis=1).min() < _SAME_CRACK_PX for b in c.branches)
-        )
+        near = (c for c in cracks for b in c.branches for point in b.points_px if dist(point, middle) < _SAME_CRACK_PX)
         if crack := next(near, None):
             matched.add(crack.crack_id)
             interval = f"{crack.max_width_low_mm:.2f} to {crack.max_width_high_mm:.2f}"

@@ -4,7 +4,7 @@ from typing import Annotated, Unpack
 import typer
 
 import crackline
-from crackline.cli.console import say
+from crackline.cli.console import say, warn
 from crackline.options import ReportOptions
 
 
@@ -21,7 +21,7 @@ def command(
     """Write a drawing, a spreadsheet, a PDF or training labels, with every edit in them."""
     exported = crackline.export(folder, to or (), **options)
     for note in exported.notes:
-        say(note, "yellow")
+        warn(note)
     for path in exported.paths:
         say(f"Wrote {path}")
     if not to:

@@ -1,10 +1,11 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Unpack
 
 import typer
 
 import crackline
-from crackline.cli.console import progress_bar, say
+from crackline.cli.console import progress_bar, say, warn
 from crackline.cli.summary import show_summary
 from crackline.options import InspectOptions
 
@@ -15,13 +16,10 @@ def command(
     **options: Unpack[InspectOptions],
 ) -> None:
     """Find and measure the cracks in photos, stereo pairs and videos."""
-
-    def on_recording() -> None:
-        say("Recording. Press Ctrl+C to stop and inspect.")
-
+    on_recording = partial(say, "Recording. Press Ctrl+C to stop and inspect.")
     with progress_bar("Inspecting") as on_progress:
         notes = crackline.inspect_into(out, inputs, on_progress=on_progress, on_recording=on_recording, **options)
     for note in notes:
-        say(note, "yellow")
+        warn(note)
     if not show_summary(out):
         raise typer.Exit(1)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from crackline.cli.console import say, show_table
-from crackline.cli.training import Classes, warn
+from crackline.cli.console import say, show_table, warn
+from crackline.cli.flags import Classes
 
 
 def command(

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from crackline.cli.console import say
+from crackline.cli.console import warn
 from crackline.errors import UsageError
 
 
@@ -25,4 +25,4 @@ def command(
             typer.echo(f"  {key}:{' | '.join(case.names)}  ({case.description})")
             for grade, criterion in Standard(profile=profile, case_name=case.names[0]).criteria[:-1]:
                 typer.echo(f"      {grade}: {criterion}")
-    say("These are transcribed from secondary sources. Check them against your own copy.", "yellow")
+    warn("These are transcribed from secondary sources. Check them against your own copy.")

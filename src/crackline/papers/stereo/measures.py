@@ -1,22 +1,54 @@
-"""The stereo paper's own measures, which read everything off the mask (its sections 2.4 to 2.7)."""
+"""The stereo paper's own measures: one mean depth, and all else read off the mask (its sections 2.4 to 2.7)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal
 
 import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
-from crackline.geometry import Floats, Ints, Mask, chord_angle_deg
+from crackline.geometry import Floats, Ints, Mask, Pixels, Points, chord_angle_deg
+from crackline.io.rigs import Rig
 from crackline.measure.cracks import assemble
 from crackline.results import Branch, Crack, Station
 from crackline.scale.protocol import Scale, jacobians
+from crackline.scale.stereo.depth import Depth, find_depth
+from crackline.scale.stereo.scale import SurfaceScale
+from crackline.scale.stereo.surface import Surface
 from crackline.skeleton import thin
-from crackline.trace import Network
+from crackline.trace import Line, Network
 from crackline.trace.graph import neighbours
 
+_LEAST_SAMPLES = 30
 PaperWidth = Literal["plumb-line", "min-distance"]
+
+
+class MeanDepth(Depth):
+    """Eq 4: the wall is taken to be square to the camera, at its mean depth."""
+
+    @property
+    def overall(self) -> SurfaceScale:
+        return self._square_on(np.ones(len(self.rays), bool))
+
+    def around(self, crack_px: Points) -> SurfaceScale:
+        band, _ = self.band(crack_px)
+        return self._square_on(band) if band.sum() >= _LEAST_SAMPLES else self.overall
+
+    def _square_on(self, chosen: Mask) -> SurfaceScale:
+        """It reads wrong on a tilted wall, so the tilt that a fit finds is carried as its uncertainty."""
+        fitted = self._fitted(chosen)
+        chosen = chosen & self._on(fitted)
+        depths = self.rays[chosen, 2] * self._focal_baseline / self.disparities[chosen]
+        surface = Surface.plane(np.array([0, 0, depths.mean()]), np.array([0, 0, -1.0]))
+        foreshortening = 1 / max(0.1, -fitted.surface.axes[2, 2]) - 1
+        depth_sd = float(np.linalg.norm([fitted.depth_sd, depths.std() / depths.mean(), foreshortening]))
+        return SurfaceScale(fitted.eye, fitted.size, surface, depth_sd, 0.0, "stereo rig, mean depth")
+
+
+def find_mean_depth(rig: Rig, left: Pixels, right: Pixels, *, broadly: bool = False) -> Depth:
+    depth = find_depth(rig, left, right, broadly=broadly)
+    return MeanDepth(**{field.name: getattr(depth, field.name) for field in fields(Depth)})
 
 
 def to_mm(steps_px: Floats, depth_mm: float, fx_px: float, fy_px: float) -> Floats:
@@ -42,9 +74,8 @@ def skeleton(mask: Mask) -> tuple[Ints, Ints]:
         adjacent = neighbours(pixels)
         start, slot = np.nonzero(adjacent > np.arange(len(pixels))[:, None])
         return pixels, np.stack([pixels[start], pixels[adjacent[start, slot]]], axis=1)
-    depth = cv2.distanceTransform(
-        np.pad(mask.T if by_columns else mask, 1).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5
-    )
+    upright = np.pad(mask.T if by_columns else mask, 1).astype(np.uint8)
+    depth = cv2.distanceTransform(upright, cv2.DIST_L2, cv2.DIST_MASK_5)
     rows = np.flatnonzero(depth.any(axis=1))
     tied = depth[rows] == depth[rows].max(axis=1, keepdims=True)
     middle = (np.cumsum(tied, axis=1) >= tied.sum(axis=1, keepdims=True) / 2).argmax(axis=1)
@@ -91,31 +122,20 @@ class PaperMeasures:
         _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
         cracks = []
         for number, (network, scale) in enumerate(zip(networks, scales, strict=True), 1):
-            x, y = np.clip(
-                np.vstack([line.points for line in network]).round().astype(int), 0, np.array(mask.shape[::-1]) - 1
-            ).T
+            points = np.vstack([line.points for line in network]).round().astype(int)
+            x, y = np.clip(points, 0, np.array(mask.shape[::-1]) - 1).T
             own = np.setdiff1d(labels[y, x], [0])
             corner, end = stats[own, :2].min(axis=0), (stats[own, :2] + stats[own, 2:4]).max(axis=0)
             region = np.isin(labels[corner[1] : end[1], corner[0] : end[0]], own)
-            branches = [
-                Branch(
-                    nodes=line.nodes,
-                    points_px=line.points.round(2).tolist(),
-                    stations="".join(np.where(line.gaps, Station.GAP, Station.SKIPPED)),
-                )
-                for line in network
-            ]
-            crack = assemble(number, branches, scale)
-            cracks.append(
-                crack.model_copy(update=_figures(region, corner, scale if crack.length_mm else None, self.name))
-            )
+            crack = assemble(number, [_as_traced(line) for line in network], scale)
+            figures = _figures(region, corner, scale if crack.length_mm else None, self.name)
+            cracks.append(crack.model_copy(update=figures))
         return tuple(cracks)
 
 
-def measure_as_paper(
-    mask: Mask, networks: Sequence[Network], scale: Scale | None, method: PaperWidth
-) -> tuple[Crack, ...]:
-    return PaperMeasures(method)(mask, networks, [scale] * len(networks))
+def _as_traced(line: Line) -> Branch:
+    stations = "".join(np.where(line.gaps, Station.GAP, Station.SKIPPED))
+    return Branch(nodes=line.nodes, points_px=line.points.round(2).tolist(), stations=stations)
 
 
 def _figures(region: Mask, corner: Ints, scale: Scale | None, method: PaperWidth) -> dict[str, object]:

@@ -49,9 +49,9 @@ class PaperUNet(UNet):
         crack = logits[:, 1:] - logits[:, :1]
         return torch.cat([crack, crack], dim=1)
 
-    def loss(self, near_and_body: Tensor, targets: Tensor) -> Tensor:
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """Its one output learns the tight mask, or the band where a label is loose."""
         wanted, weight = targets[:, :NEAR_WEIGHT], targets[:, NEAR_WEIGHT:]
         tight = weight[:, BODY] == 1
         planes = [each[:, BODY].where(tight, each[:, NEAR]) for each in (wanted, weight)]
-        return super().loss(near_and_body[:, :1], torch.stack(planes, dim=1))
+        return super().loss(logits[:, :1], torch.stack(planes, dim=1))

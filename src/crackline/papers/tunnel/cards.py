@@ -80,5 +80,6 @@ class ThresholdCard(Card):
     records: int
     sets: tuple[DataRecord, ...]
 
-    def fit(self, region: Region) -> ThresholdFit:
-        return self.boxes if region == "boxes" else self.whole
+    @property
+    def fits(self) -> dict[Region, ThresholdFit]:
+        return {"boxes": self.boxes, "whole": self.whole}

@@ -156,9 +156,8 @@ class Fitness:
     def __call__(self, point: Floats) -> float:
         key = float(point[0]), round(float(point[1]))
         if key not in self._known:  # searches return again and again to points on the bounds
-            self._known[key] = sum(self._error(fold, 10.0 ** -key[0], key[1]) for fold in self._folds) / len(
-                self._folds
-            )
+            errors = [self._error(fold, 10.0 ** -key[0], key[1]) for fold in self._folds]
+            self._known[key] = sum(errors) / len(errors)
         return self._known[key]
 
     def _error(self, fold: _Fold, penalty: float, depth: int) -> float:

@@ -1,22 +1,23 @@
-"""The tunnel paper from end to end: boxes, five features, a predicted threshold, a mask."""
+"""The tunnel paper from end to end: boxes from a stored Faster R-CNN, five features, a predicted threshold, a mask."""
 
 import hashlib
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from crackline.errors import UsageError
 from crackline.find.protocol import Found
 from crackline.geometry import Floats, Mask, Pixels
-from crackline.io.labels.shapes import boxes_mask
+from crackline.io.labels.shapes import Boxes, boxes_mask
 from crackline.io.photos import Photo
-from crackline.models.card import open_model
+from crackline.models.card import NETWORK_FILE, open_model
+from crackline.models.runtime import OnnxNetwork
 from crackline.notices import NoBox
-from crackline.papers.tunnel.cards import Region, ThresholdCard
+from crackline.papers.tunnel.cards import DetectorCard, Region, ThresholdCard
 from crackline.papers.tunnel.delm import Delm
-from crackline.papers.tunnel.detector import BoxDetector
 from crackline.papers.tunnel.features import Features, binarise, clean, grey_features, to_grey
 from crackline.results import Box
 from crackline.tiling import Tile, in_parallel, tiles
@@ -24,6 +25,27 @@ from crackline.tiling import Tile, in_parallel, tiles
 # A photo this much larger than the detector's training pictures would shrink its cracks out of sight.
 _LARGEST_WHOLE = 1.5
 _CLEANING_TILE_PX, _CLEANING_MARGIN_PX = 2048, 16
+
+
+def squared(rgb: Pixels, side_px: int) -> Pixels:
+    """Stretched to the network's square, as the paper does."""
+    enlarging = max(rgb.shape[:2]) < side_px
+    return cv2.resize(rgb, (side_px, side_px), interpolation=cv2.INTER_LINEAR if enlarging else cv2.INTER_AREA)
+
+
+class BoxDetector:
+    def __init__(self, model: str | Path = "bundled") -> None:
+        folder, self.card = open_model(model, DetectorCard)
+        self._network = OnnxNetwork(folder / NETWORK_FILE)
+        self.digest = self._network.digest
+
+    def detect(self, rgb: Pixels, confidence: float | None = None) -> tuple[Boxes, Floats]:
+        """Boxes in the picture's own coordinates, and their confidences. The card's cut-off is the default."""
+        side = self.card.design.input_px
+        boxes, scores = self._network(squared(rgb, side))
+        boxes = boxes.astype(float) * (rgb.shape[1::-1] * 2) / side
+        kept = scores >= (self.card.confidence if confidence is None else confidence)
+        return boxes[kept], scores[kept]
 
 
 def delm_file(region: Region) -> str:
@@ -75,7 +97,7 @@ def load_rule(model: str | Path = "bundled", region: Region | None = None) -> Th
         delm = Delm.from_json((folder / delm_file(region)).read_bytes())
     except (OSError, ValueError) as error:
         raise UsageError(f"{folder / delm_file(region)}: not a readable threshold model: {error}") from error
-    return ThresholdRule(delm, region, card.fit(region).darkness_range, relative=card.preset == "compact")
+    return ThresholdRule(delm, region, card.fits[region].darkness_range, relative=card.preset == "compact")
 
 
 class ThresholdFinder:

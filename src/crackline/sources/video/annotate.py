@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from uuid import uuid4
 
 import cv2
 import numpy as np
@@ -23,23 +22,18 @@ def annotate(
 ) -> None:
     """Lines are placed in each keyframe, and carried by the tracked `steps` to the frames nearest to it."""
     nearest = _from_keyframes(steps, {view.shot.time_s: view for view in views})
-    partial = path.with_name(f".{uuid4().hex}.partial{path.suffix}")
     shown: View | None = None
     lines: list[tuple[Crack, list[Points]]] = []
-    try:
-        with video_writer(partial, views[0].shot.size, footage.rate, quantiser=3) as write:
-            for moment in footage.moments():
-                rgb = moment.frames[0].rgb().copy()
-                if moment.time_s in nearest:
-                    view, carry = nearest[moment.time_s]
-                    if view is not shown:
-                        shown, lines = view, _lines_near(view, cracks)
-                    for crack, branches in lines:
-                        _draw(rgb, crack, [project(carry, points) for points in branches])
-                write(rgb, moment.time_s)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with video_writer(path, views[0].shot.size, footage.rate, quantiser=3) as write:
+        for moment in footage.moments():
+            rgb = moment.frames[0].rgb().copy()
+            if moment.time_s in nearest:
+                view, carry = nearest[moment.time_s]
+                if view is not shown:
+                    shown, lines = view, _lines_near(view, cracks)
+                for crack, branches in lines:
+                    _draw(rgb, crack, [project(carry, points) for points in branches])
+            write(rgb, moment.time_s)
 
 
 def _from_keyframes(

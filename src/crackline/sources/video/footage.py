@@ -82,9 +82,8 @@ class Footage:
         """Take in what the rows showed. Returns whether that changes which frames go together."""
         before = self.lags or []
         self.lags = [lag.refined(remaining, self.rate) for lag in before]
-        return any(
-            abs(new.offset_s - old.offset_s) * self.rate > 0.02 for new, old in zip(self.lags, before, strict=True)
-        )
+        changes_s = (abs(new.offset_s - old.offset_s) for new, old in zip(self.lags, before, strict=True))
+        return any(change_s * self.rate > 0.02 for change_s in changes_s)
 
     def lag(self, time_s: float) -> Lag:
         return min(self.lags or [Lag(0, 0, 0)], key=lambda lag: abs(lag.time_s - time_s))

@@ -112,9 +112,8 @@ def _read(footage: Footage, folder: Path, find_depth: FindDepth) -> Reading:
     with ThreadPoolExecutor(1) as pool:  # one keyframe's depth is found while the next is tracked to
         for index, frame in enumerate(choose_keyframes(noted(track(footage.moments())))):
             if index >= min(MAX_KEYFRAMES, MAX_KEYFRAME_BYTES // (3 * prod(frame.thumb.size))):
-                reading.stopped = (
-                    f"only the first {frame.moment.time_s:.0f} s fit in {index} keyframes: split the video"
-                )
+                until_s = frame.moment.time_s
+                reading.stopped = f"only the first {until_s:.0f} s fit in {index} keyframes: split the video"
                 break
             reading.keyframes += [waiting.result()] if waiting else []
             if len(reading.keyframes) >= 2 and reading.is_swapped and not footage.swapped:

@@ -1,7 +1,8 @@
 """Placing keyframes on the wall: each against the one before, and against those of earlier passes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -30,8 +31,7 @@ Chart = SurfaceScale | FlatChart
 OwnCharts = Callable[[Sequence[Keyframe]], list[Chart | None]]
 
 
-@dataclass(frozen=True)
-class _Link:
+class _Link(NamedTuple):
     """The same spots of the wall, in the pixels of two keyframes."""
 
     first: int
@@ -100,7 +100,7 @@ class _Run:
         if turn is None or not 0.2 < pitches[4] < 5 or not (own or np.ptp(np.log(pitches)) < np.log(3)):
             return "the view changed too much to be laid flat with the rest"
         if isinstance(own, SurfaceScale):
-            mismatch = abs(np.log(_zoom(turn)))
+            mismatch = abs(np.log(np.hypot(*turn[:2, 0])))
             if isinstance(known.chart, SurfaceScale) and mismatch > max(_MOST_SCALE_MISMATCH, 3 * own.depth_sd):
                 return "the surface or its depth changed abruptly"
             turn = _without_zoom(turn, own.to_surface(motion.after))
@@ -137,9 +137,7 @@ class _Run:
     def _against_earlier_passes(self, index: int, view: View) -> View:
         """Links the view to wall that was seen before, so that a crack on the way back lands on itself."""
         overlaps = {other: _overlap(view, seen) for other, seen in self.views.items() if abs(other - index) > 2}
-        earlier = sorted(
-            (other for other, share in overlaps.items() if share > 0.2), key=lambda other: -overlaps[other]
-        )
+        earlier = [other for other in sorted(overlaps, key=lambda other: -overlaps[other]) if overlaps[other] > 0.2]
         grid = frame_grid(self.size, 9)
         for other in dict.fromkeys([*earlier[:1], *sorted(earlier, key=lambda other: -abs(other - index))[:1]]):
             seen = self.views[other]
@@ -186,10 +184,6 @@ def _finite(first: Points, second: Points) -> tuple[Points, Points]:
 def _between(sources: Points, targets: Points) -> Floats | None:
     sources, targets = _finite(sources, targets)
     return similarity(sources, targets) if len(sources) >= 4 else None
-
-
-def _zoom(turn: Floats) -> float:
-    return float(np.hypot(turn[0, 0], turn[1, 0]))
 
 
 def _without_zoom(turn: Floats, points: Points) -> Floats:

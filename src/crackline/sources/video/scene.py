@@ -1,5 +1,6 @@
-"""A video, with two lenses or one, from its files to its stitched wall."""
+"""A video, with two lenses or one, from its files to its stitched wall, and where that gets its millimetres."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,19 +8,28 @@ from itertools import groupby
 
 import numpy as np
 
-from crackline.notices import NewStretch, SoftSpells
+from crackline.errors import NoScaleError
+from crackline.geometry import frame_grid
+from crackline.io.lens import lens_for
+from crackline.io.rigs import Eye
+from crackline.notices import NewStretch, NoScale, Notices, SoftSpells, UnscaledKeyframes
+from crackline.options import ScaleChoice, reference_points
 from crackline.register.sheet import Stretch, stitch
+from crackline.results import Lens
+from crackline.scale.choice import scale_for
+from crackline.scale.marker import find_markers
 from crackline.scale.stereo.depth import FindDepth
 from crackline.sources.scene import Given, Scene
-from crackline.sources.stitched import stitched_scene
+from crackline.sources.stitched import FlatChart, stitched_scene
 from crackline.sources.video.annotate import annotate
-from crackline.sources.video.chains import chains_of
+from crackline.sources.video.chains import Chain, chains_of
 from crackline.sources.video.footage import Footage
 from crackline.sources.video.keyframes import Keyframe, read_keyframes
-from crackline.sources.video.placing import place
-from crackline.sources.video.scales import FromChoice, FromDepth, scale_notices
+from crackline.sources.video.placing import MOST_CARRIED_SD, Chart, place
 
 _SOFT = 0.6  # of the sharpest keyframes' detail
+_STEADY_ZOOM = 1.08
+_CAUSES_NAMED = 3
 
 
 def open_video(given: Given, find_depth: FindDepth) -> Scene:
@@ -27,7 +37,7 @@ def open_video(given: Given, find_depth: FindDepth) -> Scene:
     reading = read_keyframes(footage, given.scratch, find_depth)
     chains = chains_of(reading.keyframes)
     keys = sorted((key for chain in chains for key in chain.keys), key=lambda key: key.time_s)
-    scales = FromDepth(footage.rig.left, keys) if footage.rig else FromChoice(given.options, given.lens, chains)
+    scales = _FromDepth(footage.rig.left, keys) if footage.rig else _FromChoice(given.options, given.lens, chains)
     stretches = place(chains, scales.charts, scales.eye)
     sheet = stitch(stretches)
     scene = stitched_scene(given, "video", sheet, scales.source)
@@ -58,3 +68,68 @@ def _breaks(stretches: Sequence[Stretch]) -> list[NewStretch]:
         NewStretch(times_s=[each.views[0].shot.time_s for each in stretches if each.why_new == cause], cause=cause)
         for cause in dict.fromkeys(stretch.why_new for stretch in stretches if stretch.why_new)
     ]
+
+
+def scale_notices(causes: Counter[NoScale], keyframes: int, *, has_scale: bool) -> Notices:
+    """From how many keyframes had no scale of their own for each cause."""
+    if not has_scale:
+        return tuple(why for why, _ in causes.most_common(1))
+    named = causes.most_common(_CAUSES_NAMED)
+    return tuple(UnscaledKeyframes(count=count, keyframes=keyframes, **dict(why)) for why, count in named)
+
+
+def depth_causes(keyframes: Sequence[Keyframe]) -> Counter[NoScale]:
+    """Causes that differ only in their figures are one cause."""
+    causes = [key.no_depth for key in keyframes if key.no_depth]
+    kinds = [why.cause.translate(dict.fromkeys(map(ord, "0123456789"))) for why in causes]
+    return Counter(causes[kinds.index(kind)] for kind in kinds)
+
+
+class _FromDepth:
+    """Each keyframe of a stereo video has its own millimetres."""
+
+    def __init__(self, eye: Eye, keyframes: Sequence[Keyframe]) -> None:
+        self.eye: Eye | None = eye
+        self.source = next((key.surface.source for key in keyframes if key.surface), "")
+        self.causes = depth_causes(keyframes)
+
+    def charts(self, run: Sequence[Keyframe]) -> list[Chart | None]:
+        return [key.surface for key in run]
+
+
+class _FromChoice:
+    """One keyframe of each stretch is given its scale as a photo would be, and tracking carries it to the rest."""
+
+    def __init__(self, choice: ScaleChoice, lens: Lens | None, chains: Sequence[Chain]) -> None:
+        self.choice, self.lens = choice, lens
+        self.source, self.causes = "", Counter[NoScale]()
+        self.first_s = next((chain for chain in chains if len(chain.keys) > 1), chains[0]).keys[0].time_s
+        self.keeps_distance = all(chain.zoom_range < _STEADY_ZOOM for chain in chains)
+        suits = lens and lens.size_px == chains[0].keys[0].size
+        self.eye = Eye(np.array(lens.matrix), np.array(lens.distortion)) if lens and suits else None
+
+    def charts(self, run: Sequence[Keyframe]) -> list[Chart | None]:
+        found, causes = {}, []
+        for index, key in enumerate(run if self.choice.get("marker_mm") else run[:1]):
+            try:
+                found[index] = self._chart(key)
+            except NoScaleError as error:
+                causes.append(NoScale.of(error))
+        if not found:
+            self.causes[causes[-1]] += len(run)
+        best = min(found, key=lambda index: found[index].sd, default=None)
+        return [found[index] if index == best else None for index in range(len(run))]
+
+    def _chart(self, key: Keyframe) -> FlatChart:
+        if reference_points(self.choice) and key.time_s > 0:
+            raise NoScaleError("the scale's points belong to the video's first frame, and tracking from it was lost")
+        is_for_one_distance = self.choice.get("mm_per_px") or self.choice.get("distance_mm")
+        if is_for_one_distance and key.time_s > self.first_s and not self.keeps_distance:
+            raise NoScaleError("the camera's distance changes, and tracking from the first frame was lost")
+        photo = key.read()
+        scale = scale_for(self.choice, photo, find_markers(photo), self.lens and lens_for(photo, self.lens))
+        sd = float(np.nan_to_num(scale.relative_sd(frame_grid(key.size, 3, 0.15)), nan=np.inf).max())
+        if sd > max(MOST_CARRIED_SD, scale.record.relative_sd):
+            raise NoScaleError("the target or rectangle is too small in the frame to scale all of it")
+        self.source = scale.record.source
+        return FlatChart(self.eye, key.size, np.array(scale.record.homography), sd)

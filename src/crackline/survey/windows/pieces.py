@@ -105,15 +105,9 @@ def _surroundings(lines: Sequence[Line], size_px: tuple[int, int]) -> Window:
     return grown((slice(top, bottom), slice(left, right)), min(reach_px, _LONGEST_PROFILE_PX), size_px)
 
 
-def unmeasured(parts: Sequence[Part]) -> list[tuple[Key, Branch]]:
+def unmeasured(parts: Sequence[Part]) -> Iterator[tuple[Key, Branch]]:
     """The lines as they were traced, for a window that could not be measured."""
-    return [
-        (
-            key,
-            Branch(
-                nodes=line.nodes, points_px=line.points.round(2).tolist(), stations=Station.SKIPPED * len(line.points)
-            ),
-        )
-        for part in parts
-        for key, line in part.pieces.items()
-    ]
+    for part in parts:
+        for key, line in part.pieces.items():
+            stations = Station.SKIPPED * len(line.points)
+            yield key, Branch(nodes=line.nodes, points_px=line.points.round(2).tolist(), stations=stations)

@@ -29,10 +29,9 @@ from crackline.store.folder import Entry, Files, Record, ResultFolder
 from crackline.survey.claim import BEGUN, clear
 from crackline.survey.inspector import Inspector
 from crackline.survey.tasks import Pool, Task
-from crackline.survey.windows.finding import FoundWindow, find_in_window, window_levels
-from crackline.survey.windows.joining import Skeleton, inside, join, painted, thin_window
+from crackline.survey.windows.masks import FoundWindow, Skeleton, find_in_window, join, thin_window, window_levels
 from crackline.survey.windows.pieces import Cell, Key, Part, cut, measure_parts, unmeasured
-from crackline.tiling import Tile, grid, whole
+from crackline.tiling import Tile, grid, inside, painted, whole
 
 WINDOW_PX = 4096
 _MARGIN_PX = 192
@@ -52,9 +51,8 @@ class WindowedRun:
 
     def __init__(self, folder: ResultFolder, inspector: Inspector, item: Input, entry: Entry) -> None:
         if measures := inspector.means.measures:
-            raise InputError(
-                item.source, f"the measures {measures.name} need a whole mask in memory, and it is a mosaic"
-            )
+            cause = f"the measures {measures.name} need a whole mask in memory, and it is a mosaic"
+            raise InputError(item.source, cause)
         self._folder, self._means, self._entry = folder, inspector.means, entry
         self._work = folder.work(item.source) / f"{entry.sha256[:16]}-{entry.recipe[:16]}"
         self._views = folder.part("views", item.source)

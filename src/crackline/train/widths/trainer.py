@@ -23,11 +23,10 @@ from crackline.models.width_card import (
     WidthScores,
 )
 from crackline.results import Sight
-from crackline.train.export import count_weights, onnx_bytes, write_network
 from crackline.train.folder import write_card
 from crackline.train.loop import OnProgress
 from crackline.train.settings import WidthSettings
-from crackline.train.start import begin, earlier_model, load_weights
+from crackline.train.weights import count_weights, load_weights, onnx_bytes, write_network
 from crackline.train.widths.examples import OPEN_BACKGROUNDS, SIGHT, WIDTH, example, read_backgrounds
 from crackline.train.widths.network import WidthNetwork
 from crackline.train.widths.run import BATCH, WidthLog, WidthRun
@@ -40,10 +39,10 @@ _VALIDATION_STRIPS = 400
 def train_widths(data: Path, out: Path, settings: WidthSettings, on_progress: OnProgress = lambda _: None) -> WidthCard:
     """Train, or resume the run in `out`, and export there. `data` is laid out as docs/data.md says."""
     log = WidthLog.opened(out, settings)
-    if begin(log):
+    if log.begin():
         raise UsageError("the width network has no ImageNet weights. Start from random, bundled or a model's folder")
     network = WidthNetwork()
-    if earlier := earlier_model(log, WidthCard):
+    if earlier := log.earlier_model(WidthCard):
         load_weights(network, earlier[0])
         log.earlier_steps = earlier[1].earlier_steps + earlier[1].steps
     profiles = read_profiles(data / PROFILES_FILE)

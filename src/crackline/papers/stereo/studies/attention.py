@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,8 @@ import torch
 from crackline.papers.page import Page
 from crackline.papers.stereo.train_classifier.network import Attention, Classifier
 from crackline.papers.stereo.train_classifier.patches import read_patches
-from crackline.papers.stereo.train_classifier.run import ClassifierLog, ClassifierRun
 from crackline.papers.stereo.train_classifier.settings import AttentionSettings, Schedule
-from crackline.train.start import begin
+from crackline.papers.stereo.train_classifier.trainer import ClassifierLog, ClassifierRun
 
 _TIMED_SIDE_PX = 224
 
@@ -47,10 +47,10 @@ def study_attention(
     variants = list(dict.fromkeys([row[0] for row in choices.values()] + [row[0] for row in networks.values()]))
     scores: dict[_Variant, list[float]] = {variant: [] for variant in variants}
     milliseconds = {}
-    for done, (variant, seed) in enumerate((variant, seed) for variant in variants for seed in range(seeds)):
+    for done, (variant, seed) in enumerate(product(variants, range(seeds))):
         on_progress(done, len(variants) * seeds)
         log = ClassifierLog(settings=settings.changed(seed=settings.seed + seed))
-        network = Classifier(settings.preset, variant.attention, pretrained=begin(log), warm=variant.warm)
+        network = Classifier(settings.preset, variant.attention, pretrained=log.begin(), warm=variant.warm)
         run = ClassifierRun(network, log, [training], variant.schedule)
         for batch in run.remaining_batches():
             run.learn(*batch)

@@ -12,8 +12,7 @@ from crackline.geometry import Floats, heading, normals
 from crackline.io.photos import Photo
 from crackline.io.rigs import Rig
 from crackline.papers.page import Page
-from crackline.papers.stereo.mean_depth import find_mean_depth
-from crackline.papers.stereo.measures import PaperMeasures, to_mm
+from crackline.papers.stereo.measures import PaperMeasures, find_mean_depth, to_mm
 from crackline.papers.stereo.screen import Screen
 from crackline.pipeline import Means, inspect_scene
 from crackline.results import Crack
@@ -33,6 +32,7 @@ VIEWS = {
     **{f"Tunnel, {tilt}°": (_TUNNEL_MM, Pose(pitch_deg=tilt)) for tilt in (0, 20, 35)},
 }
 _CHAINS: dict[str, FindDepth] = {"ours": find_depth, "paper's": find_mean_depth}
+_SUMMARY_COLUMNS = ("Depth %", "Length %", "Max width %", "Angle °", "Median length %")
 _GAUGED_CRACKS, _GAUGED_POINTS = 4, 5
 
 
@@ -70,16 +70,7 @@ def study_stereo(count: int = 20, seed: int = 0, on_progress: Callable[[int, int
     )
     page.table(
         "Mean absolute errors (Table 7)",
-        (
-            "View and chain",
-            "Measured",
-            "Extra rows",
-            "Depth %",
-            "Length %",
-            "Max width %",
-            "Angle °",
-            "Median length %",
-        ),
+        ("View and chain", "Measured", "Extra rows", *_SUMMARY_COLUMNS),
         [
             (f"{view}, {chain}", len(rows := errors[view, chain]), false_cracks[view, chain], *_summary(rows))
             for view in VIEWS

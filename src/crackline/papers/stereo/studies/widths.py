@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import get_args
 
 import numpy as np
@@ -11,7 +12,7 @@ from crackline.geometry import heading
 from crackline.io.photos import Photo
 from crackline.measure import measure
 from crackline.papers.page import Page
-from crackline.papers.stereo.measures import PaperWidth, measure_as_paper
+from crackline.papers.stereo.measures import PaperMeasures, PaperWidth
 from crackline.results import Crack
 from crackline.synth import Camera, CrackShape, Scene, Stroke, crack_shape, render
 from crackline.synth.noise import Rng, log_uniform
@@ -54,7 +55,10 @@ def study_scene(rng: Rng, kind: str, width_px: float) -> Scene:
 def run_trial(scene: Scene) -> Trial:
     """We get a fat brush's mask. The paper's methods get the best mask there can be: the crack's own outline."""
     tight = scene.mask(brush_px=1.5)
-    measured = {method: measure_as_paper(tight, trace(tight), None, method)[0] for method in get_args(PaperWidth)}
+    networks = trace(tight)
+    measured = {
+        method: PaperMeasures(method)(tight, networks, [None] * len(networks))[0] for method in get_args(PaperWidth)
+    }
     measured["image"] = measure(Photo(scene.rgb, tone=scene.tone), trace(scene.mask(brush_px=9, margin_px=4)))[0]
     return Trial(scene.cracks[0], measured)
 
@@ -63,10 +67,9 @@ def study_widths(cracks: int = 20, seed: int = 0, on_progress: Callable[[int, in
     """`cracks` of each kind in each band of widths."""
     rng = np.random.default_rng(seed)
     groups = {}
-    for kind, band in ((kind, band) for kind in KINDS for band in BANDS_PX):
-        groups[kind, band] = [
-            run_trial(study_scene(rng, kind, log_uniform(rng, *BANDS_PX[band]))) for _ in range(cracks)
-        ]
+    for kind, band in product(KINDS, BANDS_PX):
+        scenes = (study_scene(rng, kind, log_uniform(rng, *BANDS_PX[band])) for _ in range(cracks))
+        groups[kind, band] = [run_trial(scene) for scene in scenes]
         on_progress(len(groups), len(KINDS) * len(BANDS_PX))
 
     def mean_errors(trials: Sequence[Trial], figure: str) -> list[float]:
@@ -82,9 +85,8 @@ def study_widths(cracks: int = 20, seed: int = 0, on_progress: Callable[[int, in
         rows = [(", ".join(group), *mean_errors(trials, figure)) for group, trials in groups.items()]
         page.table(f"{title}: mean absolute error, %", ("Cracks", *METHODS), rows, digits=1)
     rows = [(", ".join(group), *_interval_figures(trials)) for group, trials in groups.items()]
-    page.table(
-        "The 90% interval of the maximum", ("Cracks", "Holds the truth, %", "Median half-width, %"), rows, digits=0
-    )
+    columns = "Cracks", "Holds the truth, %", "Median half-width, %"
+    page.table("The 90% interval of the maximum", columns, rows, digits=0)
     plot = page.figure("Measured against true maximum width", (10, 3.6))
     _scatter(plot, [trial for trials in groups.values() for trial in trials])
     return page
@@ -101,7 +103,6 @@ def _scatter(figure: Figure, trials: Sequence[Trial]) -> None:
     """As the paper's Figure 17."""
     for axes, method in zip(figure.subplots(1, len(METHODS), sharey=True), METHODS, strict=True):
         axes.plot([0.4, 40], [0.4, 40], color="grey", linewidth=1)
-        axes.loglog(
-            [t.truth.max_width for t in trials], [t.measured[method].max_width_px or np.nan for t in trials], "."
-        )
+        measured = [trial.measured[method].max_width_px or np.nan for trial in trials]
+        axes.loglog([trial.truth.max_width for trial in trials], measured, ".")
         axes.set(title=method, xlabel="true, px", ylabel="measured, px")

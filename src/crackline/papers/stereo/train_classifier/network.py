@@ -5,7 +5,7 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from crackline.train import start
+from crackline.train import weights
 from crackline.train.settings import Preset
 from crackline.train.unet import centred
 
@@ -57,7 +57,7 @@ class Classifier(nn.Module):
     ) -> None:
         super().__init__()
         self.preset = preset
-        backbone = start.backbone(PAPER_BACKBONE if preset == "paper" else COMPACT_BACKBONE, pretrained)
+        backbone = weights.backbone(PAPER_BACKBONE if preset == "paper" else COMPACT_BACKBONE, pretrained)
         stages = list(backbone.get_submodule("blocks").children())
         stages, channels, width = (stages, 256, 1280) if preset == "paper" else (stages[:-1], 112, 256)
         if attention == "dual":

@@ -11,7 +11,6 @@ from crackline.errors import UsageError
 from crackline.geometry import Ints, Pixels, heading
 from crackline.io.colour import to_linear, to_srgb
 from crackline.io.folders import files_below
-from crackline.io.labels.sources import held_out
 from crackline.io.photos import read_photo
 from crackline.papers.stereo.screen import shrink_patch
 from crackline.papers.stereo.train_classifier.settings import Schedule
@@ -20,6 +19,7 @@ from crackline.synth.cracks import crack_shape
 from crackline.synth.noise import Rng, log_uniform
 from crackline.synth.strokes import coverage
 from crackline.synth.surfaces import concrete, shade
+from crackline.train.labelled_sets import split_by_source
 
 _CLASS_FOLDERS = ({"none", "negative", "uncracked", "non-cracked"}, {"crack", "positive", "cracked"})
 
@@ -29,21 +29,19 @@ class Patches:
     rgb: Pixels
     """(n, side, side, 3)."""
     cracked: Ints
-    sources: tuple[str, ...]
+    sources: Sequence[str]
     """The photo that each was cut from: its file name up to the last hyphen."""
 
     def __len__(self) -> int:
         return len(self.sources)
 
-    def subset(self, chosen: Sequence[int]) -> "Patches":
-        return Patches(self.rgb[list(chosen)], self.cracked[list(chosen)], tuple(self.sources[i] for i in chosen))
-
     def split(self, validation_share: float) -> tuple["Patches", "Patches"]:
         """Training and validation patches. Whole source photos are held out, the same ones for every seed."""
-        if not (aside := held_out(self.sources, validation_share)):
+        sides = split_by_source(range(len(self)), self.sources, validation_share)
+        if not all(sides):
             raise UsageError("training needs patches from at least two source photos, so that one can be held out")
-        training = [i for i, source in enumerate(self.sources) if source not in aside]
-        return self.subset(training), self.subset([i for i, source in enumerate(self.sources) if source in aside])
+        kept, held = (Patches(self.rgb[side], self.cracked[side], [self.sources[i] for i in side]) for side in sides)
+        return kept, held
 
 
 def read_patches(folder: Path, side_px: int) -> Patches:

@@ -8,7 +8,7 @@ import numpy as np
 
 from crackline.errors import UsageError
 from crackline.geometry import Floats
-from crackline.papers.tunnel.optimize import colonies, hunters, plain, wave_optics
+from crackline.papers.tunnel.optimize import rivals, wave_optics
 from crackline.papers.tunnel.optimize.search import PENALTY, BudgetSpent, Search
 
 __all__ = ["METHODS", "PENALTY", "POPULATION_METHODS", "Minimum", "minimise"]
@@ -26,15 +26,15 @@ class Method:
 
 METHODS = {
     "woo": Method("WOO", wave_optics.wave_optics, 50),
-    "gwo": Method("GWO", hunters.grey_wolves, 70),
-    "woa": Method("WOA", hunters.whales, 60),
-    "soa": Method("SOA", hunters.seagulls, 80),
-    "ssa": Method("SSA", hunters.sparrows, 50),
-    "aco": Method("ACO", colonies.ants, 30),
-    "abc": Method("ABC", colonies.bees, 70),
-    "ba": Method("BA", colonies.bats, 20),
-    "grid": Method("Grid search", plain.grid),
-    "random": Method("Random search", plain.random),
+    "gwo": Method("GWO", rivals.grey_wolves, 70),
+    "woa": Method("WOA", rivals.whales, 60),
+    "soa": Method("SOA", rivals.seagulls, 80),
+    "ssa": Method("SSA", rivals.sparrows, 50),
+    "aco": Method("ACO", rivals.ants, 30),
+    "abc": Method("ABC", rivals.bees, 70),
+    "ba": Method("BA", rivals.bats, 20),
+    "grid": Method("Grid search", rivals.grid),
+    "random": Method("Random search", rivals.random),
 }
 POPULATION_METHODS = tuple(name for name, method in METHODS.items() if method.population)
 

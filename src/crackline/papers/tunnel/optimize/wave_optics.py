@@ -64,10 +64,8 @@ def _moves(search: Search, points: Floats, values: Floats, brightness: Floats) -
 
     step = np.full(shape, (1 + remaining) / 2)
     if search.progress < 1 / 15:
-        fringes = size // 2
-        step *= (rng.random(shape) * np.abs(rng.normal(size=shape))) ** (remaining + 3) + rng.normal(
-            size=column
-        ) / fringes
+        scatter = (rng.random(shape) * np.abs(rng.normal(size=shape))) ** (remaining + 3)
+        step *= scatter + rng.normal(size=column) / (size // 2)  # over the number of fringes
     draw = rng.random(column)
     mask = rng.random(shape) < np.exp(-2 * draw * (1 - draw))
     mask[np.arange(size), rng.integers(search.dimensions, size=size)] = True

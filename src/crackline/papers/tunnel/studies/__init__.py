@@ -4,22 +4,20 @@ from collections.abc import Callable, Iterator, Sequence
 
 from crackline.errors import UsageError
 from crackline.papers.page import Page
-from crackline.papers.tunnel.studies import detection, pixels, prediction, searches, sensitivity
-from crackline.papers.tunnel.studies.bench import PAPER_SIZE, QUICK_SIZE, Bench, Size
-
-__all__ = ["PAPER_SIZE", "QUICK_SIZE", "STUDIES", "Bench", "Size", "run_studies"]
+from crackline.papers.tunnel.studies import finding, prediction, searches
+from crackline.papers.tunnel.studies.bench import Bench
 
 STUDIES: dict[str, tuple[str, Callable[[Bench, Page], None]]] = {
     "features": ("The threshold records", prediction.features),
-    "detection": ("Detection", detection.detection),
+    "detection": ("Detection", finding.detection),
     "populations": ("Population sizes", searches.populations),
     "budget": ("An equal budget", searches.equal_budget),
     "models": ("Twelve ways to a threshold", prediction.models),
-    "boxes": ("Annotated against detected boxes", detection.box_sources),
-    "pixels": ("Pixel scores", pixels.pixel_scores),
-    "pipeline": ("The stored models from end to end", pixels.pipeline),
-    "timing": ("Time for each image", detection.timing),
-    "sensitivity": ("Sensitivity", sensitivity.sensitivity),
+    "boxes": ("Annotated against detected boxes", finding.box_sources),
+    "pixels": ("Pixel scores", finding.pixel_scores),
+    "pipeline": ("The stored models from end to end", finding.pipeline),
+    "timing": ("Time for each image", finding.timing),
+    "sensitivity": ("Sensitivity", prediction.sensitivity),
 }
 
 

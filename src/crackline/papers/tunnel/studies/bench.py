@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -15,16 +15,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import RobustScaler
 
 from crackline.errors import UsageError
+from crackline.find.unet import UNetFinder
 from crackline.geometry import Floats
 from crackline.io.labels import Labelled
 from crackline.io.labels.folder import refuse_shared
 from crackline.papers.tunnel.cards import Region
 from crackline.papers.tunnel.delm import BASE_SEED, Fitness, fit_delm
-from crackline.papers.tunnel.detector import BoxDetector
+from crackline.papers.tunnel.finder import BoxDetector
 from crackline.papers.tunnel.optimize import METHODS, POPULATION_METHODS
 from crackline.papers.tunnel.train_threshold.records import Record, build_records, features_of, references_of
-from crackline.papers.tunnel.train_threshold.search import Choice, choose, fit_rule, fitness_of
-from crackline.train.labelled_sets import LabelledSet
+from crackline.papers.tunnel.train_threshold.trainer import Choice, choose, fit_rule, fitness_of
+from crackline.train.labelled_sets import LabelledSet, OnWarning
 
 Predictor = Callable[[Floats], Floats]
 WOO_DELM, COMPACT = "WOO-DELM", "WOO-DELM, compact"
@@ -60,7 +61,8 @@ class Bench:
     detector_model: str | Path = "bundled"
     threshold_model: str | Path = "bundled"
     segmenter_model: str | Path = "bundled"
-    on_warning: Callable[[str], None] = warnings.warn
+    on_warning: OnWarning = warnings.warn
+    _choices: dict[str, Choice] = field(default_factory=dict, init=False)
 
     @cached_property
     def tests(self) -> dict[str, tuple[Labelled, ...]]:
@@ -83,6 +85,10 @@ class Bench:
     def detector(self) -> BoxDetector:
         return BoxDetector(self.detector_model)
 
+    @cached_property
+    def unet(self) -> UNetFinder:
+        return UNetFinder(self.segmenter_model)
+
     def references(self, records: Sequence[Record]) -> Floats:
         return references_of(records, self.region)
 
@@ -91,10 +97,6 @@ class Bench:
 
     def refit(self, regularisation: float, depth: int, seed: int = BASE_SEED) -> Predictor:
         return fit_delm(features_of(self.training), self.references(self.training), regularisation, depth, seed).predict
-
-    @cached_property
-    def _choices(self) -> dict[str, Choice]:
-        return {}
 
     def choice(self, method: str) -> Choice:
         """What an optimiser selects, at the population that the paper gives it."""

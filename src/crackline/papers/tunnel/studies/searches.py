@@ -9,10 +9,10 @@ from crackline.geometry import Floats
 from crackline.papers.page import Page
 from crackline.papers.tunnel.delm import BASE_SEED, SEARCH_BOUNDS, WIDTHS
 from crackline.papers.tunnel.optimize import METHODS, POPULATION_METHODS
+from crackline.papers.tunnel.scores import score_thresholds
 from crackline.papers.tunnel.studies.bench import Bench, mean_and_sd
-from crackline.papers.tunnel.threshold_scores import score_thresholds
 from crackline.papers.tunnel.train_threshold.records import features_of
-from crackline.papers.tunnel.train_threshold.search import choose
+from crackline.papers.tunnel.train_threshold.trainer import choose
 
 FIRST_SEED = 1001
 _RIVALS = ("woo", "grid", "random")
@@ -59,26 +59,19 @@ def equal_budget(bench: Bench, page: Page) -> None:
     runs = np.array([[_one_search(bench, method, seed) for seed in seeds] for method in _RIVALS])
     validation, test, seconds = runs.transpose(2, 0, 1)
     labels = [METHODS[method].label for method in _RIVALS]
+    rows = []
+    for row, label in enumerate(labels):
+        means = mean_and_sd(validation[row], 4), mean_and_sd(test[row], 4), mean_and_sd(seconds[row], 2)
+        against_woo = (int(np.sum(test[0] < test[row])), paired_p(test[0], test[row])) if row else (None, None)
+        rows.append((label, bench.size.budget, *means, *against_woo))
     page.table(
         f"Table 1: {len(seeds)} seeds, with folds and random weights shared within a seed",
         ["Search", "Evaluations", "Five-fold RMSE", "Test RMSE", "CPU seconds", "Seeds where WOO tests better", "p"],
-        [
-            (
-                label,
-                bench.size.budget,
-                mean_and_sd(validation[row], 4),
-                mean_and_sd(test[row], 4),
-                mean_and_sd(seconds[row], 2),
-            )
-            + ((int(np.sum(test[0] < test[row])), paired_p(test[0], test[row])) if row else (None, None))
-            for row, label in enumerate(labels)
-        ],
+        rows,
         "p is Wilcoxon's signed-rank test on the test RMSE, paired by seed with WOO. The paper's budget is 1,000.",
     )
-    figure = page.figure("The same runs, one line for each seed", (9, 3.4))
-    for axes, title, values in zip(
-        figure.subplots(1, 2), ("Five-fold RMSE", "Test RMSE"), (validation, test), strict=True
-    ):
+    panels = page.figure("The same runs, one line for each seed", (9, 3.4)).subplots(1, 2)
+    for axes, title, values in zip(panels, ("Five-fold RMSE", "Test RMSE"), (validation, test), strict=True):
         axes.plot(labels, values, ".-", color="tab:blue", alpha=0.4)
         axes.set(ylabel=title)
 

@@ -9,9 +9,10 @@ import numpy as np
 from crackline.geometry import Pixels
 from crackline.io.labels import Labelled
 from crackline.io.labels.shapes import JOIN_GAP_PX, SHORTEST_CRACK_PX, Boxes, boxes_from_mask
-from crackline.papers.tunnel.augment import DISTURBANCES, Rng, disturb
-from crackline.papers.tunnel.detector import squared
+from crackline.papers.tunnel.finder import squared
+from crackline.papers.tunnel.prepare import DISTURBANCES, disturb
 from crackline.papers.tunnel.train_detector.settings import DetectorSettings
+from crackline.synth.noise import Rng
 from crackline.train.labelled_sets import LabelledSet
 
 

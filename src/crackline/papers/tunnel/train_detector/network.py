@@ -1,6 +1,5 @@
 """torchvision's Faster R-CNN on one stride-16 feature map, with either preset's backbone and head."""
 
-from collections.abc import Iterator
 from typing import cast
 
 import torch
@@ -11,7 +10,7 @@ from torchvision.models.detection.faster_rcnn import FastRCNNPredictor, TwoMLPHe
 from torchvision.ops import roi_align
 
 from crackline.papers.tunnel.cards import DetectorDesign
-from crackline.train import start
+from crackline.train import weights
 from crackline.train.unet import STRIDE_PX, CompactUNet, Context
 
 PAPER_ENCODER = "resnet50.a1_in1k"
@@ -30,9 +29,8 @@ class _Pool(nn.Module):
         rois = []
         for index, boxes in enumerate(proposals):
             reach = (boxes[:, 2:] - boxes[:, :2] + 4 * STRIDE_PX) * self.margin
-            rois.append(
-                torch.cat([torch.full_like(boxes[:, :1], index), boxes[:, :2] - reach, boxes[:, 2:] + reach], 1)
-            )
+            enlarged = boxes[:, :2] - reach, boxes[:, 2:] + reach
+            rois.append(torch.cat([torch.full_like(boxes[:, :1], index), *enlarged], 1))
         pooled: Tensor = roi_align(features["0"], torch.cat(rois), self.cells, 1 / STRIDE_PX, sampling_ratio=2)
         return pooled
 
@@ -84,7 +82,7 @@ class CompactBackbone(nn.Module):
 
 def _paper_parts(pretrained: bool) -> tuple[nn.Module, nn.Module, int]:
     """ResNet-50 to the end of its third stage (MATLAB's activation_40_relu); the fourth, as RoI head; its width."""
-    resnet = start.backbone(PAPER_ENCODER, pretrained)
+    resnet = weights.backbone(PAPER_ENCODER, pretrained)
     *early, fourth, pool, classifier = resnet.children()
     backbone = nn.Sequential(*early)
     width = cast(int, classifier.in_features)
@@ -140,16 +138,13 @@ class Detector(nn.Module):
         self.settled_stages = stages
         self.rcnn.backbone.encoder[:stages].requires_grad_(False)
 
-    def _frozen_norms(self) -> Iterator[nn.Module]:
-        if self.design.preset == "paper":
-            yield from (layer for layer in self.modules() if isinstance(layer, nn.BatchNorm2d))
-        elif self.settled_stages:
-            yield self.rcnn.backbone.encoder
-
     def train(self, mode: bool = True) -> "Detector":
+        """The norms of the paper's ResNet stay frozen, as do those of an encoder that has settled."""
         super().train(mode)
-        for module in self._frozen_norms():
-            module.eval()
+        if self.design.preset == "paper":
+            nn.ModuleList(layer for layer in self.modules() if isinstance(layer, nn.BatchNorm2d)).eval()
+        elif self.settled_stages:
+            self.rcnn.backbone.encoder.eval()
         return self
 
     def losses(self, rgb: Tensor, boxes: list[Tensor]) -> dict[str, Tensor]:

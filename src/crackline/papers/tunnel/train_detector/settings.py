@@ -36,9 +36,6 @@ class DetectorSettings(RunSettings):
     rois_per_image: int = 128
     proposals: int = 300
 
-    def total_steps(self, pictures: int) -> int:
-        return self.steps or -(-self.epochs * pictures // self.batch)
-
     def design(self, anchors_px: tuple[tuple[float, float], ...]) -> DetectorDesign:
         return DetectorDesign(anchors_px=anchors_px, **self.model_dump(include=set(DetectorDesign.model_fields)))
 

@@ -1,30 +1,100 @@
-"""Training a detector from start to exported model."""
+"""Training a detector from start to exported model, with anchor shapes from its training boxes."""
 
+import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from matplotlib.figure import Figure
+from torch import Tensor
 
 from crackline.errors import UsageError
+from crackline.geometry import Floats
 from crackline.models.card import SegmenterCard
-from crackline.papers.tunnel.box_scores import Matches
-from crackline.papers.tunnel.cards import DetectorCard, DetectorDesign
-from crackline.papers.tunnel.train_detector.anchors import cluster_anchors
-from crackline.papers.tunnel.train_detector.batches import Split, load_example
-from crackline.papers.tunnel.train_detector.curves import CURVES_INCHES, draw_curves
+from crackline.papers.tunnel.cards import DetectorCard, DetectorCheck, DetectorDesign
+from crackline.papers.tunnel.scores import CURVES_INCHES, Matches, box_iou, draw_curves, match_boxes
+from crackline.papers.tunnel.train_detector.batches import Batches, Example, Split, load_example
 from crackline.papers.tunnel.train_detector.network import Detector
-from crackline.papers.tunnel.train_detector.run import DetectorLog, DetectorRun
 from crackline.papers.tunnel.train_detector.settings import DetectorSettings
-from crackline.train.export import count_weights, onnx_bytes, write_network
+from crackline.train.checkpoint import Log
 from crackline.train.folder import write_card
-from crackline.train.labelled_sets import LabelledSet, split_by_source
-from crackline.train.loop import OnProgress
-from crackline.train.start import begin, earlier_model, load_weights
+from crackline.train.labelled_sets import LabelledSet, OnWarning, source_groups, split_by_source
+from crackline.train.loop import OnProgress, Run, chosen, decay_groups, has_bfloat16, ramp
+from crackline.train.weights import count_weights, load_weights, onnx_bytes, write_network
 
+_CHECKS = 6
 _SETTLED_STAGES = 2
+
+
+class DetectorLog(Log):
+    kind = "detector"
+    settings: DetectorSettings
+    design: DetectorDesign | None = None
+    """Its anchors come from the pictures, so a new run has none yet."""
+    settled_stages: int = 0
+    history: tuple[DetectorCheck, ...] = ()
+
+
+class DetectorRun(Run):
+    """The network being trained, and the best that validation has seen of it."""
+
+    log: DetectorLog
+
+    def __init__(self, network: Detector, log: DetectorLog, splits: Sequence[Split]) -> None:
+        super().__init__(network, log)
+        self.network, self.splits, self.settings = network, splits, log.settings
+        settings, momentum, decay = log.settings, log.settings.momentum, log.settings.weight_decay
+        if settings.preset == "paper":
+            self.optimiser = torch.optim.SGD(network.parameters(), momentum=momentum, weight_decay=decay, fused=True)
+        else:
+            network.settle(log.settled_stages)
+            network.rcnn.backbone.mixed_precision = has_bfloat16(self.device)
+            self.optimiser = torch.optim.AdamW(decay_groups(network, decay), betas=(momentum, 0.99), foreach=True)
+            self.clip_norm = 3.0
+        self.best = self.networks["best"] = copy.deepcopy(network)
+        self.batches = Batches([each.training for each in splits], [each.entry.share for each in splits], self.settings)
+        self.steps = settings.steps or math.ceil(settings.epochs * len(self.batches.examples) / settings.batch)
+        self.check_every = math.ceil(self.steps / _CHECKS)
+
+    def learning_rate(self, step: int) -> float:
+        """The paper's falls tenfold after each third of the run (10 of its 30 epochs)."""
+        factor = 0.1 ** (3 * step // self.steps) if self.settings.preset == "paper" else ramp(step, self.steps)
+        return self.settings.learning_rate * factor
+
+    def loss(self, pictures: Tensor, boxes: Sequence[Tensor]) -> Tensor:
+        """Eq 4's sum."""
+        losses = self.network.losses(pictures.to(self.device), [each.float().to(self.device) for each in boxes])
+        return torch.stack(list(losses.values())).sum()
+
+    @torch.no_grad()
+    def matches(self, network: Detector, examples: Sequence[Example]) -> Matches:
+        pictures = []
+        for rgb, labels in (example.resized(self.settings.input_px) for example in examples):
+            boxes, confidence = network.eval()(torch.tensor(rgb, device=self.device))
+            pictures.append((boxes.cpu().numpy(), confidence.cpu().numpy(), labels))
+        return match_boxes(pictures)
+
+    def check(self, loss: float) -> float:
+        scored = [split for split in self.splits if any(len(example.boxes) for example in split.validation)]
+        scores = {split.entry.name: self.matches(self.network, split.validation).average_precision for split in scored}
+        check = DetectorCheck(
+            step=self.log.step,
+            minutes=self.log.minutes,
+            loss=round(loss, 4),
+            average_precision={name: round(score, 4) for name, score in scores.items()},
+            score=round(float(np.average(list(scores.values()), weights=[split.entry.share for split in scored])), 4),
+        )
+        self.log.history += (check,)
+        if self.chosen is check:
+            self.best.load_state_dict(self.network.state_dict())
+        return check.score
+
+    @property
+    def chosen(self) -> DetectorCheck:
+        """The paper keeps its last epoch."""
+        return chosen(self.log.history, keep_last=self.settings.preset == "paper")
 
 
 def train_detector(
@@ -33,7 +103,7 @@ def train_detector(
     settings: DetectorSettings,
     *,
     on_progress: OnProgress = lambda _: None,
-    on_warning: Callable[[str], None] = lambda _: None,
+    on_warning: OnWarning = lambda _: None,
 ) -> DetectorCard:
     """Train, or resume the run in `out`, and export the chosen network there."""
     log = DetectorLog.opened(out, settings)
@@ -64,16 +134,17 @@ def train_detector(
     return card
 
 
-def _load(entry: LabelledSet, settings: DetectorSettings, on_warning: Callable[[str], None]) -> Split:
-    sides = split_by_source(entry.pictures(on_warning), settings.validation_share)
+def _load(entry: LabelledSet, settings: DetectorSettings, on_warning: OnWarning) -> Split:
+    pictures = entry.pictures(on_warning)
+    sides = split_by_source(pictures, source_groups(pictures), settings.validation_share)
     return Split(entry, *([load_example(item, settings.input_px) for item in side] for side in sides))
 
 
 def _first_network(log: DetectorLog, splits: Sequence[Split]) -> Detector:
-    settings, pretrained = log.settings, begin(log)
+    settings, pretrained = log.settings, log.begin()
     log.settled_stages = _SETTLED_STAGES if settings.is_fine_tuning else 0
     kind, _, segmenter = str(settings.start).partition(":")
-    if kind != "segmenter" and (earlier := earlier_model(log, DetectorCard)):
+    if kind != "segmenter" and (earlier := log.earlier_model(DetectorCard)):
         network = Detector(settings.design(earlier[1].design.anchors_px))  # its heads have learnt offsets from these
         load_weights(network, earlier[0])
         log.started_from += f", and that from {earlier[1].started_from}"
@@ -81,7 +152,7 @@ def _first_network(log: DetectorLog, splits: Sequence[Split]) -> Detector:
     network = Detector(_clustered_design(settings, splits), pretrained=pretrained)
     if kind == "segmenter" and settings.preset != "compact":
         raise UsageError("only a compact detector can start from a segmenter")
-    if donor := earlier_model(log, SegmenterCard, segmenter or "bundled"):
+    if donor := log.earlier_model(SegmenterCard, segmenter or "bundled"):
         load_weights(network.rcnn.backbone.encoder, donor[0], "encoder.")
         log.started_from = f"the encoder of {log.started_from}, which had learnt from pixel labels"
     return network
@@ -112,3 +183,27 @@ def _export(network: Detector, card: DetectorCard, validation: Matches, out: Pat
     draw_curves(curves := Figure(CURVES_INCHES, layout="constrained"), {"validation": validation}, card.confidence)
     write_network(out, graph, weights, curves)
     write_card(card, out, __package__)
+
+
+def _distances(sizes: Floats, anchors: Floats) -> Floats:
+    """One minus the IoU of shapes that share a corner."""
+    return 1 - box_iou(np.pad(sizes, ((0, 0), (2, 0))), np.pad(anchors, ((0, 0), (2, 0))))
+
+
+def cluster_anchors(sizes: Floats, count: int, rng: np.random.Generator, restarts: int = 5) -> Floats:
+    """(count, 2) widths and heights, smallest first: k-medians under the IoU distance, seeded as k-means++ is."""
+    attempts = []
+    for _ in range(restarts):
+        anchors = sizes[rng.integers(len(sizes), size=1)].astype(float)
+        while len(anchors) < count:
+            odds = _distances(sizes, anchors).min(axis=1) ** 2 + 1e-12
+            anchors = np.vstack([anchors, sizes[rng.choice(len(sizes), p=odds / odds.sum())]])
+        for _ in range(100):
+            nearest, before = _distances(sizes, anchors).argmin(axis=1), anchors.copy()
+            for index in np.unique(nearest):
+                anchors[index] = np.median(sizes[nearest == index], axis=0)
+            if np.array_equal(anchors, before):
+                break
+        attempts.append(anchors)
+    best = min(attempts, key=lambda anchors: float(_distances(sizes, anchors).min(axis=1).mean()))
+    return np.asarray(best[np.argsort(best.prod(axis=1))])

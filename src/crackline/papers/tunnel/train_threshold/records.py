@@ -1,21 +1,47 @@
-"""The threshold data set: five features and a reference threshold for each picture and altered copy."""
+"""The threshold data set: five features and a reference threshold for each picture and altered copy.
 
-from collections.abc import Callable, Iterator, Sequence
+A reference is the best threshold for a mask, or people's readings in a CSV (the tunnel paper's section 2.2).
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path, PureWindowsPath
+from statistics import median
 
 import cv2
 import numpy as np
 
 from crackline.errors import InputError, UsageError
-from crackline.geometry import Floats
+from crackline.geometry import Floats, Mask, Pixels
 from crackline.io.labels import Labelled
 from crackline.io.labels.shapes import boxes_mask
-from crackline.papers.tunnel.augment import DISTURBANCES, Rng, disturb
+from crackline.io.labels.sources import name_endings
+from crackline.io.tables import Row, read_table
 from crackline.papers.tunnel.cards import Region
-from crackline.papers.tunnel.features import Features, binarise, grey_features, to_grey
-from crackline.papers.tunnel.train_threshold.references import MAX_SPREAD, Reading, best_threshold, read_thresholds
-from crackline.train.labelled_sets import LabelledSet, source_groups
+from crackline.papers.tunnel.features import Features, binarise, grey_features, histogram, to_grey
+from crackline.papers.tunnel.prepare import DISTURBANCES, disturb
+from crackline.synth.noise import Rng
+from crackline.train.labelled_sets import LabelledSet, OnWarning, source_groups
+
+MAX_SPREAD = 0.02
+_NAME_COLUMNS = ("image", "source", "file", "filename", "photo", "picture")
+
+
+@dataclass(frozen=True)
+class Reading:
+    readings: tuple[float, ...]
+    agreed: float | None
+
+    @property
+    def threshold(self) -> float:
+        return median(self.readings) if self.agreed is None else self.agreed
+
+    @property
+    def disputed(self) -> bool:
+        """The paper has such pictures looked at again, together."""
+        return self.agreed is None and max(self.readings) - min(self.readings) > MAX_SPREAD + 1e-9
 
 
 @dataclass(frozen=True)
@@ -39,12 +65,8 @@ def references_of(records: Sequence[Record], region: Region) -> Floats:
     return np.array([record.reference[region] for record in records])
 
 
-def groups_of(records: Sequence[Record]) -> list[str]:
-    return [f"{record.set_name}/{record.source_photo}" for record in records]
-
-
 def build_records(
-    sets: Sequence[LabelledSet], wanted: int, seed: int, on_warning: Callable[[str], None] = lambda _: None
+    sets: Sequence[LabelledSet], wanted: int, seed: int, on_warning: OnWarning = lambda _: None
 ) -> list[Record]:
     """A record for each picture that has a crack, then altered copies, up to five of each, until there are `wanted`."""
     pictures = [each for entry in sets for each in _with_readings(entry, on_warning)]
@@ -59,9 +81,7 @@ def build_records(
     return records
 
 
-def _with_readings(
-    entry: LabelledSet, on_warning: Callable[[str], None]
-) -> list[tuple[LabelledSet, Labelled, str, Reading | None]]:
+def _with_readings(entry: LabelledSet, on_warning: OnWarning) -> list[tuple[str, Labelled, str, Reading | None]]:
     pictures = entry.pictures(on_warning)
     readings = read_thresholds(entry.thresholds, [item.name for item in pictures]) if entry.thresholds else {}
     for name, reading in readings.items():
@@ -71,10 +91,10 @@ def _with_readings(
                 f"{MAX_SPREAD}. Their median is used until a column named agreed settles it"
             )
     groups = source_groups(pictures)
-    return [(entry, item, group, readings.get(item.name)) for item, group in zip(pictures, groups, strict=True)]
+    return [(entry.name, item, group, readings.get(item.name)) for item, group in zip(pictures, groups, strict=True)]
 
 
-def _records(entry: LabelledSet, item: Labelled, source: str, reading: Reading | None, rng: Rng) -> Iterator[Record]:
+def _records(set_name: str, item: Labelled, source: str, reading: Reading | None, rng: Rng) -> Iterator[Record]:
     """The picture's own record, then those of its copies in a random order."""
     sample = item.load()
     valid = np.ones(sample.photo.rgb.shape[:2], bool) if sample.photo.surface is None else sample.photo.surface
@@ -91,10 +111,71 @@ def _records(entry: LabelledSet, item: Labelled, source: str, reading: Reading |
             continue
         grey = to_grey(rgb)
         in_boxes = reading.threshold if reading and kind == "original" else best_threshold(grey, target, boxed)
-        reference: dict[Region, float] = {
-            "boxes": in_boxes,
-            "whole": in_boxes if reading else best_threshold(grey, target, valid),
-        }
+        in_whole = in_boxes if reading else best_threshold(grey, target, valid)
+        reference: dict[Region, float] = {"boxes": in_boxes, "whole": in_whole}
         otsu = cv2.threshold(grey[valid], 0, 1, cv2.THRESH_OTSU)[0] / 255
         if features := grey_features(grey, boxed, valid):
-            yield Record(entry.name, item, source, kind, features, reference, reading is not None, otsu)
+            yield Record(set_name, item, source, kind, features, reference, reading is not None, otsu)
+
+
+def iou_by_level(grey: Pixels, mask: Mask, allowed: Mask) -> Floats:
+    """The IoU with `mask` of the allowed pixels at or under each of the 256 levels."""
+    hits, strays = (np.cumsum(histogram(grey, allowed & side)) for side in (mask, ~mask))
+    return np.asarray(hits / np.maximum(np.count_nonzero(mask) + strays, 1))
+
+
+def best_threshold(grey: Pixels, mask: Mask, allowed: Mask) -> float:
+    """The threshold with the best IoU; of several that are equally good, the middle one.
+
+    >>> grey = np.array([[20, 41, 62, 200]], np.uint8)
+    >>> round(255 * best_threshold(grey, grey < 50, grey >= 0))
+    51
+    """
+    iou = iou_by_level(grey, mask, allowed)
+    best = np.flatnonzero(iou == iou.max())
+    return int(best[len(best) // 2]) / 255
+
+
+def read_thresholds(path: Path, names: Sequence[str]) -> dict[str, Reading]:
+    """Readings by picture name.
+
+    The CSV has a column `image`, and any number with "threshold" or "reading" in their heading. A picture may have
+    several rows. A column `agreed` overrides the readings.
+    """
+    known: dict[str, set[str]] = defaultdict(set)
+    for name in names:
+        for form in name_endings(name) + name_endings(str(PureWindowsPath(name).with_suffix(""))):
+            known[form].add(name)
+    readings: dict[str, list[float]] = defaultdict(list)
+    agreed: dict[str, float] = {}
+    for row in read_table(path, _NAME_COLUMNS):
+        final = [column for column in row.cells if "agreed" in column]
+        columns = [name for name in row.cells if ("threshold" in name or "reading" in name) and name not in final]
+        if not columns + final:
+            raise UsageError(f"{path}: no column has threshold or reading in its heading")
+        values, verdicts = _thresholds(row, columns), _thresholds(row, final)
+        if values or verdicts:
+            name = _picture(row, known)
+            readings[name] += values
+            if any(agreed.setdefault(name, verdict) != verdict for verdict in verdicts):
+                raise row.fault(f"{name} has two agreed thresholds")
+    return {name: Reading(tuple(values), agreed.get(name)) for name, values in readings.items()}
+
+
+def _picture(row: Row, known: dict[str, set[str]]) -> str:
+    stated = next((row.text(column) for column in _NAME_COLUMNS if row.text(column)), "")
+    matches = next((known[form] for form in name_endings(stated) if form in known), set())
+    matches = {name for name in matches if name_endings(name)[0] in name_endings(stated)} or matches
+    if not matches:
+        raise row.fault(f"no labelled picture is named {stated!r}")
+    if len(matches) > 1:
+        raise row.fault(f"{stated!r} could be {' or '.join(sorted(matches))}")
+    return next(iter(matches))
+
+
+def _thresholds(row: Row, columns: Sequence[str]) -> list[float]:
+    values = [value for column in columns if (value := row.number(column)) is not None]
+    for value in values:
+        if not 0 < value < 1:
+            raise row.fault(f"a threshold lies between 0 and 1, and {value:g} does not. Divide a grey level by 255")
+    return values

@@ -13,7 +13,7 @@ from crackline.io.masks import MaskSource, read_mask
 from crackline.io.photos import Photo, read_photo, write_picture
 from crackline.io.tables import write_table
 from crackline.papers.tunnel.features import binarise, to_grey
-from crackline.papers.tunnel.train_threshold.references import iou_by_level
+from crackline.papers.tunnel.train_threshold.records import iou_by_level
 from crackline.train.folder import refuse_used_folder
 
 THRESHOLDS_FILE = "thresholds.csv"
@@ -47,11 +47,8 @@ def sweep_picture(photo: Photo, thresholds: Sequence[float], mask: Mask | None =
 
 
 def _panel(rgb: Pixels, caption: str, frame: tuple[int, int, int]) -> Pixels:
-    height, width = rgb.shape[:2]
-    shrink = _PANEL_PX / max(height, width)
-    small = cv2.resize(
-        rgb, (max(1, round(width * shrink)), max(1, round(height * shrink))), interpolation=cv2.INTER_AREA
-    )
+    size = [max(1, round(side * (_PANEL_PX / max(rgb.shape[:2])))) for side in rgb.shape[1::-1]]
+    small = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
     right = _FRAME_PX + max(0, _PANEL_PX // 2 - small.shape[1])  # room for the caption
     panel = cv2.copyMakeBorder(small, _CAPTION_PX, _FRAME_PX, _FRAME_PX, right, cv2.BORDER_CONSTANT, value=frame)
     ink = _PAPER if frame == _RED else _INK
@@ -61,11 +58,8 @@ def _panel(rgb: Pixels, caption: str, frame: tuple[int, int, int]) -> Pixels:
 def write_sweeps(photos: Path, out: Path, thresholds: Sequence[float], masks: Path | None = None) -> list[InputError]:
     """A sweep of each photo, and a thresholds.csv to fill in. Returns the faults of the photos that have none."""
     refuse_used_folder(out)
-    files = (
-        {photos.name: photos}
-        if photos.is_file()
-        else {f.relative_to(photos).as_posix(): f for f in files_below(photos)}
-    )
+    root, found = (photos.parent, [photos]) if photos.is_file() else (photos, files_below(photos))
+    files = {file.relative_to(root).as_posix(): file for file in found}
     if not files:
         raise UsageError(f"{photos}: no pictures here")
     if out.resolve().is_relative_to(photos.resolve()):

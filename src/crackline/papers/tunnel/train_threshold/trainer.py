@@ -1,6 +1,7 @@
-"""Training a threshold model from start to stored folder."""
+"""Training a threshold model: choosing a DELM's C and depth (the tunnel paper's section 5.2), and fitting it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
@@ -10,16 +11,47 @@ from crackline.evaluate.scores import count
 from crackline.io.atomic import write_atomic
 from crackline.io.labels.sources import held_out
 from crackline.papers.tunnel.cards import Region, ThresholdCard, ThresholdFit
-from crackline.papers.tunnel.detector import BoxDetector
-from crackline.papers.tunnel.finder import ThresholdFinder, delm_file
-from crackline.papers.tunnel.optimize import METHODS
-from crackline.papers.tunnel.train_threshold.records import Record, build_records
-from crackline.papers.tunnel.train_threshold.search import choose, fit_rule, fitness_of
+from crackline.papers.tunnel.delm import SEARCH_BOUNDS, Fitness, fit_delm, grouped_folds
+from crackline.papers.tunnel.finder import BoxDetector, ThresholdFinder, ThresholdRule, delm_file, delm_terms
+from crackline.papers.tunnel.optimize import METHODS, minimise
+from crackline.papers.tunnel.train_threshold.records import Record, build_records, features_of, references_of
 from crackline.papers.tunnel.train_threshold.settings import ThresholdSettings
 from crackline.train.folder import refuse_used_folder, write_card
-from crackline.train.labelled_sets import LabelledSet
+from crackline.train.labelled_sets import LabelledSet, OnWarning
 
+_USUAL_DARKNESS_PERCENTILES = (5, 95)
 _VALIDATION_SHARE = 0.12  # the detector's, so that neither model has seen the photos that choose the region
+
+
+@dataclass(frozen=True)
+class Choice:
+    regularisation: float
+    depth: int
+    validation_rmse: float
+
+
+def choose(fitness: Fitness, method: str, budget: int, seed: int, population: int | None = None) -> Choice:
+    rng = np.random.default_rng(seed)
+    best = minimise(fitness, SEARCH_BOUNDS, method, budget=budget, rng=rng, population=population, integers=[1])
+    return Choice(float(10 ** best.point[0]), int(best.point[1]), best.value)
+
+
+def fitness_of(records: Sequence[Record], region: Region, seed: int, *, compact: bool) -> Fitness:
+    """In either preset, the error is that of the threshold itself."""
+    inputs, offset, unit = delm_terms(features_of(records), compact)
+    targets = (references_of(records, region) - offset) / unit
+    folds = grouped_folds([f"{record.set_name}/{record.source_photo}" for record in records], seed)
+    return Fitness(inputs, targets, folds, seed, unit)
+
+
+def fit_rule(records: Sequence[Record], region: Region, choice: Choice, seed: int, *, compact: bool) -> ThresholdRule:
+    """The compact preset works in relative terms, and keeps a prediction as dark as references usually are."""
+    features, references = features_of(records), references_of(records, region)
+    inputs, offset, unit = delm_terms(features, compact)
+    delm = fit_delm(inputs, (references - offset) / unit, choice.regularisation, choice.depth, seed)
+    darkness = (features[:, 0] - 255 * references) / np.maximum(features[:, 2], 1)
+    least, most = np.percentile(darkness, _USUAL_DARKNESS_PERCENTILES).round(3).tolist()
+    return ThresholdRule(delm, region, (least, most) if compact else None, relative=compact)
 
 
 def train_threshold(
@@ -28,7 +60,7 @@ def train_threshold(
     settings: ThresholdSettings | None = None,
     *,
     detector: str | Path = "bundled",
-    on_warning: Callable[[str], None] = lambda _: None,
+    on_warning: OnWarning = lambda _: None,
 ) -> ThresholdCard:
     """Fit a DELM for each region, see which does better behind `detector`, and store both in `out`."""
     refuse_used_folder(out)

@@ -1,19 +1,42 @@
-"""A trained network as the files of a model's folder."""
+"""A network's weights: read from timm or from a model's folder, and written to one."""
 
 import io
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
+import timm
 import torch
 from matplotlib.figure import Figure
-from safetensors.torch import save
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
+from crackline.errors import UsageError
 from crackline.io.atomic import write_atomic
 from crackline.models.card import NETWORK_FILE, WEIGHTS_FILE
 
 FreeAxes = Mapping[str, Mapping[int, str]]
+
+
+def backbone(name: str, pretrained: bool, **options: Any) -> nn.Module:
+    """One of timm's networks."""
+    try:
+        return timm.create_model(name, pretrained=pretrained, **options)
+    except OSError as error:
+        raise UsageError(f"the ImageNet weights could not be downloaded ({error}). Choose another --from") from error
+
+
+def load_weights(network: nn.Module, folder: Path, prefix: str = "") -> None:
+    """From a model's folder. With a prefix, `network` is that part of the stored one."""
+    if not (path := folder / WEIGHTS_FILE).exists():
+        raise UsageError(f"{folder} has no {WEIGHTS_FILE}, so it can be run but not trained further")
+    try:
+        weights = load_file(path)
+        network.load_state_dict({key.removeprefix(prefix): weights[key] for key in weights if key.startswith(prefix)})
+    except (SafetensorError, RuntimeError) as error:
+        raise UsageError(f"{path}: damaged, or it does not fit these settings: {error}") from error
 
 
 class OnBytes(nn.Module):

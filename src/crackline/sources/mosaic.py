@@ -1,14 +1,20 @@
-"""A mosaic's files made ready to be read in windows, and its scale."""
+"""A picture that is too large to hold: its files made ready to be read in windows, and its scale.
+
+What is surface, and what a mask beside it marks, is the same wherever a window's edges fall.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from crackline.errors import InputError, NoScaleError
-from crackline.geometry import Floats, Mask, project
+from crackline.geometry import Floats, Mask, Pixels, project
+from crackline.io.masks import crack_pixels
 from crackline.io.mosaic import Mosaic, open_mosaic
 from crackline.io.photos import Photo
 from crackline.io.tiff import ORIENTATION, tiff_tags
@@ -18,11 +24,86 @@ from crackline.results import Georeference
 from crackline.scale.choice import scale_for
 from crackline.scale.geo import file_scale
 from crackline.scale.plane import PlaneScale
-from crackline.sources.mosaic.surface import Marking, marked_as_cracks, marked_to_ignore, marking_of, trusted
 from crackline.sources.scene import Given, Scene
-from crackline.tiling import Window
+from crackline.tiling import Window, grid
 
+_FRINGE_PX = 2  # resampling and JPEG darken the pixels beside no-data
+_SPECK_PIXELS = 64
+_WIDEST_CORE_PX = 49
+_SLOPE_PX = 6
+_MOST_CRACK_PAINT = 0.4
 _SAME_SCALE = 0.02
+
+
+def _trusted(rgb: Pixels, valid: Mask, is_by_value: bool) -> Mask:
+    """The surface. Where black means no data, a crack's blackest pixels are still surface."""
+    lacking = (~valid).view(np.uint8)
+    if is_by_value and valid.any():
+        lacking &= ~(_specks(lacking) | _crack_cores(rgb, lacking))
+    return np.asarray(cv2.dilate(lacking, _square(2 * _FRINGE_PX + 1)) == 0)
+
+
+def _square(side_px: int) -> Pixels:
+    return np.ones((side_px, side_px), np.uint8)
+
+
+def _specks(lacking: Pixels) -> Mask:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(lacking)
+    return np.asarray((stats[:, cv2.CC_STAT_AREA] <= _SPECK_PIXELS)[labels.astype(np.int32, copy=False)])
+
+
+def _crack_cores(rgb: Pixels, lacking: Pixels) -> Mask:
+    """Narrow places that the picture fades into. A gap in the data is cut out of it, with no slope."""
+    narrow = cv2.morphologyEx(lacking, cv2.MORPH_TOPHAT, _square(_WIDEST_CORE_PX))
+    if not narrow.any():
+        return np.asarray(narrow > 0)
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    beside = cv2.dilate(grey, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    is_rim = (narrow > 0) & (beside > 0)
+    count, labels = cv2.connectedComponents(narrow)
+    near, far = (
+        np.bincount(labels[is_rim], levels[is_rim], count)
+        for levels in (beside, cv2.dilate(grey, _square(2 * _SLOPE_PX + 1)))
+    )
+    return np.asarray((near < far / 2)[labels.astype(np.int32, copy=False)])
+
+
+class Marking(Enum):
+    """How a mask marks. One window cannot tell: it may be all paint, or nearly all no-data."""
+
+    BY_COLOUR = auto()
+    BY_OPACITY = auto()
+    BY_VALUE = auto()
+    """As a GIS saves it: anything but 0 and no-data."""
+
+
+def _marking_of(mask: Mosaic, *, is_of_cracks: bool) -> Marking:
+    if not mask.may_lack_data:
+        return Marking.BY_COLOUR
+    windows = (mask.read(tile.core) for tile in grid(mask.size, 2048, 0).values())
+    if mask.marks_no_data_by_value:
+        return Marking.BY_VALUE if any(_valued(window).any() for window in windows) else Marking.BY_COLOUR
+    share = sum(np.count_nonzero(_opaque(window)) for window in windows) / np.prod(mask.size)
+    return Marking.BY_OPACITY if share < (_MOST_CRACK_PAINT if is_of_cracks else 1) else Marking.BY_COLOUR
+
+
+def _opaque(window: Photo) -> Mask:
+    return np.ones(window.rgb.shape[:2], bool) if window.surface is None else window.surface
+
+
+def _brightness(window: Photo) -> Pixels:
+    return np.asarray(np.maximum.reduce(window.rgb.transpose(2, 0, 1)))
+
+
+def _valued(window: Photo) -> Mask:
+    return np.asarray(_opaque(window) & (_brightness(window) > 0))
+
+
+def _marked_to_ignore(window: Photo, marking: Marking) -> Mask:
+    if marking is Marking.BY_COLOUR:
+        brightness = _brightness(window)
+        return np.asarray(brightness > brightness.max() // 2)
+    return _opaque(window) if marking is Marking.BY_OPACITY else _valued(window)
 
 
 @dataclass(frozen=True)
@@ -36,7 +117,11 @@ class Raster:
 
     def cracks_in(self, window: Window) -> Mask:
         with open_mosaic(self.path, self.full_range, as_stored=True) as masks:
-            return marked_as_cracks(masks.read(window), self.marking, self.path)
+            photo = masks.read(window)
+        if self.marking is Marking.BY_OPACITY:
+            return _opaque(photo)
+        rgb = photo.rgb * _opaque(photo)[..., None] if self.marking is Marking.BY_VALUE else photo.rgb
+        return crack_pixels(Photo(rgb), self.path)
 
 
 @dataclass(frozen=True)
@@ -58,9 +143,9 @@ class MosaicPicture:
             def read(window: Window) -> Photo:
                 photo = picture.read(window)
                 is_by_value = picture.marks_no_data_by_value
-                kept = [] if photo.surface is None else [trusted(photo.rgb, photo.surface, is_by_value)]
+                kept = [] if photo.surface is None else [_trusted(photo.rgb, photo.surface, is_by_value)]
                 if self.ignored:
-                    kept.append(~marked_to_ignore(ignored[0].read(window), self.ignored.marking))
+                    kept.append(~_marked_to_ignore(ignored[0].read(window), self.ignored.marking))
                 surface = np.logical_and.reduce(kept)
                 return replace(photo, surface=None if surface.all() else surface, tone=self.tone)
 
@@ -84,7 +169,7 @@ def open_mosaic_scene(given: Given) -> Scene:
                 raise InputError(file, "the mask is {} x {} px, but the mosaic is {} x {} px".format(*sizes))
             raster = _ready(opened, given.scratch / f"{name}.tif")
         with open_mosaic(raster.path, raster.full_range, as_stored=True) as opened:
-            return replace(raster, marking=marking_of(opened, is_of_cracks=name == "masks"))
+            return replace(raster, marking=_marking_of(opened, is_of_cracks=name == "masks"))
 
     marks = ready_mask(given.masks, "masks").cracks_in if given.masks else None
     ignored = ready_mask(given.ignored, "ignore") if given.ignored else None

@@ -1,14 +1,22 @@
-"""Scores of a detector, by the matching rule of the tunnel paper's section 4."""
+"""The tunnel paper's scores.
 
-from collections.abc import Iterable
+Of a detector: the matching rule of its section 4, and its Figure 8. Of predicted thresholds: its Eqs 18 to 21, and its
+composite score (Eqs 23 to 25).
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from crackline.geometry import Floats, Mask
 from crackline.io.labels.shapes import Boxes
 
 MATCH_IOU = 0.5
+CURVES_INCHES = (12, 3.1)
+_PANELS = (("confidence", "precision"), ("confidence", "recall"), ("recall", "precision"), ("confidence", "f1"))
 
 
 def box_iou(first: Boxes, second: Boxes) -> Floats:
@@ -83,3 +91,43 @@ def match_boxes(pictures: Iterable[tuple[Boxes, Floats, Boxes]]) -> Matches:
             correct.append(hit)
     order = np.argsort(-np.array(confidences), kind="stable")
     return Matches(np.array(confidences)[order], np.array(correct, bool)[order], labelled)
+
+
+def draw_curves(figure: Figure, sets: Mapping[str, Matches], confidence: float) -> None:
+    """Figure 8."""
+    for axes, (x, y) in zip(figure.subplots(1, 4), _PANELS, strict=True):
+        for name, matches in sets.items():
+            label = f"{name}, AP {matches.average_precision:.3f}".replace("$", r"\$")
+            axes.plot(getattr(matches, x), getattr(matches, y), label=label)
+        if x == "confidence":
+            axes.axvline(confidence, color="grey", linestyle=":")
+        else:
+            axes.legend(loc="lower left")
+        axes.set(xlabel=x.capitalize(), ylabel=y.capitalize(), xlim=(0, 1), ylim=(0, 1.02))
+
+
+class ThresholdScores(NamedTuple):
+    rmse: float
+    mape_percent: float
+    r2: float
+    a10: float
+    """The share of predictions within a tenth of their reference."""
+
+
+def score_thresholds(predicted: Floats, reference: Floats) -> ThresholdScores:
+    """Thresholds run from 0 to 1. In the two ratios, a reference of black counts as one grey level.
+
+    >>> score_thresholds(np.array([0.25, 0.5]), np.array([0.25, 0.75])).a10
+    0.5
+    """
+    squared = float(np.mean((predicted - reference) ** 2))
+    relative = np.abs(predicted - reference) / np.maximum(reference, 1 / 255)
+    r2 = 1 - squared / float(reference.var()) if reference.var() else float(squared == 0)
+    return ThresholdScores(squared**0.5, 100 * float(relative.mean()), r2, float(np.mean(relative <= 0.1 + 1e-12)))
+
+
+def composite_scores(training: Sequence[ThresholdScores], test: Sequence[ThresholdScores]) -> Floats:
+    """0 to 8 for each model: where each of its eight scores lies between the worst and the best of all the models."""
+    gains = np.hstack([np.array(training), np.array(test)]) * np.tile([-1, -1, 1, 1], 2)
+    spread = np.ptp(gains, axis=0)
+    return np.asarray(np.divide(gains - gains.min(axis=0), spread, np.ones_like(gains), where=spread > 0).sum(axis=1))

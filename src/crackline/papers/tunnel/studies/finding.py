@@ -1,26 +1,115 @@
-"""Masks scored: the twelve models (Figures 13 and 14), and the stored models as `crackline inspect` runs them."""
+"""The studies that find cracks in the test pictures.
 
+The detector's scores (Figure 8), what its boxes do to the threshold (Table 2), the time for each image (3.5), the
+twelve models' masks (Figures 13 and 14), and the stored models as `crackline inspect` runs them.
+"""
+
+import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import cycle, islice
 
 import cv2
 import numpy as np
 
 from crackline.evaluate.folder import error_overlay
 from crackline.evaluate.scores import Counts, count
-from crackline.find.unet import UNetFinder
+from crackline.find.protocol import Finder
 from crackline.geometry import Floats, Mask, Pixels
-from crackline.io.labels.shapes import boxes_mask
+from crackline.io.labels.shapes import JOIN_GAP_PX, boxes_from_mask, boxes_mask
 from crackline.io.photos import Photo
 from crackline.papers.page import Page
 from crackline.papers.tunnel.features import binarise, clean, grey_features, to_grey
 from crackline.papers.tunnel.finder import ThresholdFinder
+from crackline.papers.tunnel.scores import CURVES_INCHES, Matches, draw_curves, match_boxes, score_thresholds
 from crackline.papers.tunnel.studies.bench import WOO_DELM, Bench, mean_and_sd
-from crackline.papers.tunnel.train_threshold.records import Record
-from crackline.papers.tunnel.train_threshold.references import best_threshold
+from crackline.papers.tunnel.studies.prediction import SCORE_NAMES
+from crackline.papers.tunnel.train_threshold.records import Record, best_threshold, features_of
 
+_WARM_UP_PASSES = 10
 CONDITIONS = ("Even light, clear contrast", "Uneven light", "Rough or faint")
 _SCORES = {"IoU": "iou", "Precision": "precision", "Recall": "recall", "Dice/F1": "f1"}
+_NO_MASKS = "The test pictures have no masks, so their pixels cannot be scored."
+
+
+def detection(bench: Bench, page: Page) -> None:
+    confidence, rows = bench.detector.card.confidence, []
+    curves: dict[str, Matches] = {}
+    for name, pictures in bench.tests.items():
+        cases = defaultdict(list)
+        for item in pictures:
+            sample = item.load()
+            found = bench.detector.detect(sample.photo.rgb, confidence=0)
+            cases[name].append((*found, sample.boxes))
+            if item.annotation is None and sample.mask is not None:
+                cases[f"{name}, no gap joined"].append((*found, boxes_from_mask(sample.mask, gap_px=0)))
+        for label, matches in ((label, match_boxes(case)) for label, case in cases.items()):
+            areas = matches.average_precision, matches.coco_average_precision
+            rows.append((label, len(cases[label]), matches.labelled, *matches.at(confidence), *areas))
+            curves.setdefault(name, matches)
+    page.table(
+        f"Boxes at IoU 0.5, with precision, recall and F1 at confidence {confidence}",
+        ["Set", "Images", "Boxes", "Precision", "Recall", "F1", "AP", "AP at 101 recalls"],
+        rows,
+        f"Where boxes come from masks, pieces up to {JOIN_GAP_PX} px apart are one crack, as in training. "
+        "The rows with no gap joined give each piece its own box instead.",
+    )
+    draw_curves(page.figure("Figure 8: detection curves", CURVES_INCHES), curves, confidence)
+
+
+def box_sources(bench: Bench, page: Page) -> None:
+    paired, detected = [], []
+    for record in bench.test:
+        photo = record.picture.load().photo
+        boxed = boxes_mask(bench.detector.detect(photo.rgb)[0], photo.size)
+        if features := grey_features(to_grey(photo.rgb), boxed, photo.surface):
+            paired.append(record)
+            detected.append(features)
+    if not paired:
+        page.note("The detector found no box in any test image, so there is nothing to compare.")
+        return
+    predict, references = bench.optimised(), bench.references(paired)
+    cases = {"Annotated boxes": predict(features_of(paired)), "Detected boxes": predict(np.array(detected))}
+    page.table(
+        f"Table 2: one WOO-DELM on the same {len(paired)} test images",
+        ["Features from", *SCORE_NAMES],
+        [(name, *score_thresholds(predicted, references)) for name, predicted in cases.items()],
+        f"{len(bench.test) - len(paired)} more images got no box, and so no threshold.",
+        digits=4,
+    )
+    axes = page.figure("The two predictions for each image", (4.6, 4.4)).subplots()
+    axes.scatter(cases["Annotated boxes"], cases["Detected boxes"], 8)
+    axes.axline((0.4, 0.4), slope=1, color="grey", linewidth=1)
+    axes.set(xlabel="Threshold from annotated boxes", ylabel="Threshold from detected boxes")
+
+
+def timing(bench: Bench, page: Page) -> None:
+    photos = [item.load().photo for item in next(iter(bench.tests.values()))[: bench.size.timed_images]]
+    by_threshold = ThresholdFinder(bench.detector, bench.threshold_model)
+    finders: dict[str, Finder] = {"Threshold method": by_threshold, "U-Net": bench.unet}
+    rows, milliseconds = [], {}
+    for name, finder in finders.items():
+        for photo in islice(cycle(photos), _WARM_UP_PASSES):
+            finder.find(photo)
+        seconds = np.zeros((bench.size.timed_passes, len(photos), 2))
+        for run, index in np.ndindex(seconds.shape[:2]):
+            began = time.perf_counter(), time.process_time()
+            finder.find(photos[index])
+            seconds[run, index] = time.perf_counter() - began[0], time.process_time() - began[1]
+        clock, processor = seconds.mean(axis=0).T
+        rows.append((name, mean_and_sd(clock), mean_and_sd(processor)))
+        milliseconds[name] = 1000 * processor
+    page.table(
+        "Seconds from an image in memory to its mask",
+        ["Method", "On the clock", "CPU"],
+        rows,
+        f"After {_WARM_UP_PASSES} warm-up passes, {len(photos)} test images were each run "
+        f"{bench.size.timed_passes} times. The spread is over the images' means.",
+    )
+    axes = page.figure("Each image's mean time", (8, 3)).subplots()
+    axes.hist(list(milliseconds.values()), 20, histtype="stepfilled", alpha=0.6, label=list(milliseconds))
+    axes.set(xlabel="CPU milliseconds", ylabel="Images")
+    axes.legend()
 
 
 def imaging_measures(grey: Pixels, mask: Mask) -> tuple[float, float]:
@@ -41,7 +130,7 @@ def conditions(measures: Floats) -> list[str]:
     return [CONDITIONS[group] for group in groups]
 
 
-def _masks(bench: Bench, unet: UNetFinder, record: Record, photo: Photo, label: Mask) -> dict[str, Mask]:
+def _masks(bench: Bench, record: Record, photo: Photo, label: Mask) -> dict[str, Mask]:
     grey = to_grey(photo.rgb)
     valid = np.ones_like(label) if photo.surface is None else photo.surface
     boxed = boxes_mask(bench.detector.detect(photo.rgb)[0], photo.size)
@@ -54,7 +143,7 @@ def _masks(bench: Bench, unet: UNetFinder, record: Record, photo: Photo, label: 
     return (
         {"Otsu": clean(binarise(grey, record.otsu) & valid)}
         | {name: clean(binarise(grey, threshold) & allowed) for name, threshold in thresholds.items()}
-        | {"U-Net": unet.find(photo).mask}
+        | {"U-Net": bench.unet.find(photo).mask}
     )
 
 
@@ -77,30 +166,27 @@ def one_for_each_source(records: Sequence[Record]) -> list[Record]:
 
 
 def pixel_scores(bench: Bench, page: Page) -> None:
-    unet, records, measures = UNetFinder(bench.segmenter_model), [], []
+    records, measures = [], []
     counts: dict[str, list[Counts]] = defaultdict(list)
     for record in one_for_each_source(bench.test):
         sample = record.picture.load()
         if sample.mask is not None:
             records.append(record)
             measures.append(imaging_measures(to_grey(sample.photo.rgb), sample.mask))
-            for name, mask in _masks(bench, unet, record, sample.photo, sample.mask).items():
+            for name, mask in _masks(bench, record, sample.photo, sample.mask).items():
                 counts[name].append(_overlap(mask, sample.mask))
     if not records:
-        page.note("The test pictures have no masks, so their pixels cannot be scored.")
+        page.note(_NO_MASKS)
         return
     groups, place = np.array(conditions(np.array(measures))), "boxes" if bench.region == "boxes" else "whole image"
+    rows = []
+    for name, each in counts.items():
+        ious = np.array([image.iou for image in each])
+        rows.append((name, *_summary(each), *(mean_and_sd(ious[groups == group]) for group in CONDITIONS)))
     page.table(
         f"Image means on {len(records)} test images, one for each source photo",
         ["Method", *_SCORES, *(f"IoU: {name.lower()} ({np.sum(groups == name)})" for name in CONDITIONS)],
-        [
-            (
-                name,
-                *_summary(each),
-                *(mean_and_sd(np.array([c.iou for c in each])[groups == group]) for group in CONDITIONS),
-            )
-            for name, each in counts.items()
-        ],
+        rows,
         f"Features come from detected boxes, and the threshold is applied to the {place}. Otsu needs no "
         "boxes and meets the whole image. The groups are by measurement: the third with the least contrast against its "
         "texture, then the rest halved by unevenness of light.",
@@ -110,13 +196,11 @@ def pixel_scores(bench: Bench, page: Page) -> None:
     typical = records[int(np.argsort([each.iou for each in counts[WOO_DELM]])[len(records) // 2])]
     sample = typical.picture.load()
     assert sample.mask is not None
-    masks = {"Reference": sample.mask} | _masks(bench, unet, typical, sample.photo, sample.mask)
-    panels = {"Image": sample.photo.rgb} | {
-        name: error_overlay(sample.photo.rgb, m, sample.mask) for name, m in masks.items()
-    }
+    masks = {"Reference": sample.mask} | _masks(bench, typical, sample.photo, sample.mask)
+    overlays = {name: error_overlay(sample.photo.rgb, mask, sample.mask) for name, mask in masks.items()}
     note = "Green is in both masks, orange only in the prediction, and blue only in the reference."
     figure = page.figure(f"Figure 13: {typical.picture.name}, which has WOO-DELM's median IoU", (12, 5.6), note, "jpeg")
-    for index, (name, panel) in enumerate(panels.items(), 1):
+    for index, (name, panel) in enumerate(({"Image": sample.photo.rgb} | overlays).items(), 1):
         axes = figure.add_subplot(3, 6, index, xticks=[], yticks=[])
         axes.imshow(panel)
         axes.set_title(name, fontsize=9)
@@ -132,10 +216,10 @@ def _bars(page: Page, caption: str, counts: Mapping[str, Sequence[Counts]]) -> N
 
 
 def pipeline(bench: Bench, page: Page) -> None:
-    finders: dict[str, ThresholdFinder | UNetFinder] = {
+    finders: dict[str, Finder] = {
         "threshold in boxes": ThresholdFinder(bench.detector, bench.threshold_model, "boxes"),
         "threshold on the whole image": ThresholdFinder(bench.detector, bench.threshold_model, "whole"),
-        "U-Net": UNetFinder(bench.segmenter_model),
+        "U-Net": bench.unet,
     }
     counts: dict[str, list[Counts]] = defaultdict(list)
     for name, pictures in bench.tests.items():
@@ -144,7 +228,7 @@ def pipeline(bench: Bench, page: Page) -> None:
                 if sample.mask is not None:
                     counts[f"{name}: {method}"].append(count(finder.find(sample.photo).mask, sample.mask))
     if not counts:
-        page.note("The test pictures have no masks, so their pixels cannot be scored.")
+        page.note(_NO_MASKS)
         return
     pooled = {name: sum(each, Counts()) for name, each in counts.items()}
     page.table(
