@@ -1,5 +1,6 @@
 """docs/python.md is true."""
 
+import ast
 import inspect
 import re
 from pathlib import Path
@@ -44,7 +45,9 @@ def test_the_references_examples_run_and_the_fields_that_it_names_exist(tmp_path
         assert [name for name in fields if not hasattr(value, name)] == []
 
 
-def test_the_other_calls_that_it_names_exist():
-    calls = re.findall(r"`(crackline(?:\.\w+)+)\(", REFERENCE)
-    assert calls
-    assert all(callable(resolve_name(call)) for call in calls)
+def test_the_other_calls_that_it_names_exist_and_take_those_arguments():
+    calls = re.findall(r"`(crackline(?:\.\w+){2,})\((.*?)\)(?:`|\.write)", REFERENCE)
+    assert len(calls) >= 4
+    for name, arguments in calls:
+        call = ast.parse(f"call({arguments})", mode="eval").body
+        inspect.signature(resolve_name(name)).bind(*call.args, **{keyword.arg: None for keyword in call.keywords})

@@ -188,7 +188,7 @@ def test_nothing_that_went_unsearched_reads_as_sound(tmp_path, monkeypatch, kind
         result = inspect(kind, tmp_path / notice.code, **options).result
         assert (result.cracks, notice in result.notices) == ((), True)
     result = inspect(kind, tmp_path, ignored_from=0).result
-    assert result.status == "failed" if kind == "mosaic" else NoSurface() in result.notices
+    assert (result.status, result.cracks, NoSurface() in result.notices) == ("ok", (), True)
 
 
 def test_only_the_pipeline_builds_a_result():

@@ -34,6 +34,8 @@ from crackline.sources.scene import Scene, without
 from crackline.tiling import Tile, corner_of, whole
 from crackline.trace import Network, trace
 
+Outline = tuple[tuple[int, int], ...]
+
 
 class Screen(Protocol):
     @property
@@ -75,6 +77,8 @@ class Search(Frozen):
     threshold: float | None = None
     boxes: tuple[Box, ...] = ()
     notices: Notices = ()
+    targets_px: tuple[Outline, ...] = ()
+    """Round what printed targets cover, in the whole picture, for a pass that reads too little to find them again."""
 
     def shifted(self, by_px: Ints) -> Self:
         x, y = by_px.tolist()
@@ -110,7 +114,7 @@ def _read_whole(scene: Scene) -> Photo:
 
 
 def _inspect(scene: Scene, means: Means, photo: Photo) -> tuple[Mask, Search, list[Crack]]:
-    photo = without_targets(scene, photo)
+    photo = without(photo, target_area(scene, photo))
     found, searched = search(scene, means, photo, Tile(whole(photo.size), whole(photo.size)))
     try:
         networks = trace(found.mask)
@@ -129,11 +133,11 @@ def _inspect(scene: Scene, means: Means, photo: Photo) -> tuple[Mask, Search, li
     return found.mask, searched, cracks
 
 
-def without_targets(scene: Scene, photo: Photo) -> Photo:
+def target_area(scene: Scene, photo: Photo) -> Mask | None:
     """A printed target is not surface, whether or not it gives the scale."""
     is_whole = photo.size == scene.picture.size_px
     targets = scene.targets if is_whole and scene.targets is not None else find_markers(photo)
-    return without(photo, covered(photo, targets)) if targets else photo
+    return covered(photo, targets) if targets else None
 
 
 def search(scene: Scene, means: Means, photo: Photo, tile: Tile) -> tuple[Found, Search]:
@@ -175,7 +179,8 @@ def _capture(scene: Scene, photo: Photo) -> Capture:
         return check_capture(photo, scene.scale)
     view = sorted(scene.views, key=lambda view: view.shot.sharpness)[len(scene.views) // 2]
     in_shot = scene.scale and scene.scale.model_copy(update={"mm_per_px": scene.scale.mm_per_px * view.pitch})
-    return check_capture(without_targets(scene, view.shot.read()), in_shot)
+    shot = view.shot.read()
+    return check_capture(without(shot, target_area(scene, shot)), in_shot)
 
 
 def crack_of(

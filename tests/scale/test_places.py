@@ -130,3 +130,12 @@ def test_a_cracks_place_reaches_the_table(cli, tmp_path, out):
     assert place["chainage_m"] == pytest.approx(1202, abs=0.21)
     assert place["clock"] == pytest.approx(0.3, abs=0.011)
     assert {name: float(rows(out / "cracks.csv")[0][name]) for name in place} == place
+
+
+def test_a_crack_of_more_than_a_full_turn_is_not_given_a_short_arc():
+    grey = np.full((64, 1200), 170, np.uint8)
+    grey[30:33, 50:1150] = 40
+    tunnel = {"tunnel_radius_m": 1 / (2 * np.pi), "tunnel_direction": "down"}  # 1.1 turns
+    (result,) = crackline.inspect(grey, masks=grey < 100, mm_per_px=1, **tunnel).inputs
+    place = crack_place(result, result.cracks[0])
+    assert place["clock_from"] == place["clock_to"] == pytest.approx(5.4, abs=0.03)

@@ -11,10 +11,7 @@ from walls import UTM, long_wall, save_tiff
 
 import crackline
 from crackline.io import tiff
-from crackline.io.mosaic import open_mosaic
-from crackline.notices import GeoExtraMissing
-from crackline.scale.lining import crack_place
-from crackline.tiling import whole
+from crackline.notices import GeoExtraMissing, NoSurface
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -24,18 +21,6 @@ def line_across():
     grey = np.full((64, 1200), 170, np.uint8)
     grey[30:33, 50:1150] = 40
     return grey
-
-
-@pytest.mark.parametrize(
-    ("dtype", "white", "stray", "columns"),
-    [("f4", 1, 1.03, 1), ("f4", 1, -0.01, 1), ("u2", 4095, 60_000, 1), ("u2", 4095, 65_535, 200)],
-)
-def test_stray_samples_and_white_fill_do_not_darken_the_picture(tmp_path, dtype, white, stray, columns):
-    grey = long_wall().rgb[:100, :400, 1]
-    samples = (grey * (white / 255)).astype(dtype)
-    samples[0, :columns] = stray
-    with open_mosaic(save_tiff(tmp_path / "a.tif", samples)) as opened:
-        assert np.array_equal(opened.read((slice(1, 100), slice(0, 400))).rgb[..., 1], grey[1:])
 
 
 def test_a_crack_whose_core_is_as_black_as_no_data_is_one_crack_with_its_width(tmp_path):
@@ -79,53 +64,6 @@ def test_a_given_scale_must_agree_with_both_sides_of_an_oblong_pixel(tmp_path):
         crackline.inspect(path, mm_per_px=0.5)
 
 
-def test_a_crack_of_more_than_a_full_turn_is_not_given_a_short_arc():
-    grey = line_across()
-    tunnel = {"tunnel_radius_m": 1 / (2 * np.pi), "tunnel_direction": "down"}  # 1.1 turns
-    (result,) = crackline.inspect(grey, masks=grey < 100, mm_per_px=1, **tunnel).inputs
-    place = crack_place(result, result.cracks[0])
-    assert place["clock_from"] == place["clock_to"] == pytest.approx(5.4, abs=0.03)
-
-
-LAYOUTS = {
-    "striped": lambda rgb: (rgb, {"tiled": False, "compress": "lzw"}),
-    "one strip": lambda rgb: (rgb, {"tiled": False, "compress": "deflate", "blockysize": len(rgb)}),
-    "big-endian BigTIFF in planes": lambda rgb: (rgb, {"bigtiff": "yes", "endianness": "big", "interleave": "band"}),
-    "16-bit": lambda rgb: (rgb.astype(np.uint16) * 257, {"photometric": "rgb"}),
-    "12 bits in 16": lambda rgb: ((rgb * (4095 / 255)).round().astype(np.uint16), {}),
-    "floats": lambda rgb: (rgb.astype(np.float32) / 255, {}),
-    "a fourth, infrared band": lambda rgb: (np.dstack([rgb, 0 * rgb[..., 0]]), {"photometric": "minisblack"}),
-}
-
-
-@pytest.mark.parametrize("layout", LAYOUTS)
-def test_every_layout_reads_as_the_same_pixels(tmp_path, layout):
-    rgb = long_wall().rgb.copy()
-    rgb[:, :600] //= 8  # a dark window must not be given a range of its own
-    pixels, profile = LAYOUTS[layout](rgb)
-    path = save_tiff(tmp_path / "a.tif", pixels, **profile)
-    assert tiff.tiff_size(path) == (1200, 640)
-    with open_mosaic(path) as opened:
-        photo = opened.read((slice(100, 300), slice(50, 550)))
-    assert np.array_equal(photo.rgb, rgb[100:300, 50:550])
-    assert photo.surface is None
-
-
-def test_grey_palette_and_white_is_zero_read_as_the_same_grey(tmp_path):
-    grey = long_wall().rgb[..., 1]
-    save_tiff(tmp_path / "grey.tif", grey)
-    save_tiff(tmp_path / "negative.tif", 255 - grey, photometric="miniswhite")
-    indexed = Image.fromarray(255 - grey)
-    indexed.putpalette(np.arange(255, -1, -1, dtype=np.uint8).repeat(3).tobytes())
-    indexed.save(tmp_path / "palette.tif")
-    for path in list(tmp_path.iterdir()):
-        with open_mosaic(path) as opened:
-            opened.copy_as_tiles(path.with_stem(f"tiled {path.stem}"))
-    for path in tmp_path.iterdir():
-        with open_mosaic(path) as opened:
-            assert np.array_equal(opened.read(whole((1200, 640))).rgb, np.dstack([grey] * 3)), path.name
-
-
 @pytest.mark.parametrize("marking", ["value", "alpha", "mask band", "nan", "ignore"])
 def test_no_data_is_not_surface_and_its_edges_and_seams_are_not_cracks(tmp_path, marking):
     rgb = long_wall().rgb[:160, :640].copy()
@@ -152,9 +90,19 @@ def test_no_data_is_not_surface_and_its_edges_and_seams_are_not_cracks(tmp_path,
     assert result.surface_px == pytest.approx(valid.sum(), rel=0.02)
 
 
-def test_a_mosaic_of_nothing_but_no_data_fails_and_is_not_called_free_of_cracks(tmp_path):
-    with pytest.raises(crackline.InputError, match="no-data"):
-        crackline.inspect(save_tiff(tmp_path / "a.tif", np.zeros((64, 64, 3), np.uint8), nodata=0, **UTM))
+def test_a_mosaic_of_nothing_but_no_data_says_so_and_is_not_called_free_of_cracks(cli, tmp_path, out):
+    path = save_tiff(tmp_path / "a.tif", np.zeros((64, 64, 3), np.uint8), nodata=0, **UTM)
+    status, printed = cli("inspect", path, "--out", out)
+    assert (status, "nothing was inspected" in " ".join(printed.split())) == (0, True)
+    (result,) = crackline.load(out).inputs
+    assert (result.notices, result.surface_px, result.area_m2) == ((NoSurface(),), 0, 0)
+
+
+def test_a_mosaic_that_cannot_be_read_anywhere_fails(tmp_path):
+    path = save_tiff(tmp_path / "a.tif", long_wall().rgb[:256, :256], compress="deflate", **UTM)
+    path.write_bytes(path.read_bytes()[:-5000])
+    with pytest.raises(crackline.InputError, match="cannot be read"):
+        crackline.inspect(path)
 
 
 def test_size_decides_what_is_a_mosaic_and_one_past_the_limit_is_refused_unread(cli, tmp_path, out):

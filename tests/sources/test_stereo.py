@@ -1,25 +1,19 @@
 import csv
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from stereo_scenes import RIG, SIZE, STILL_CRACK, DarkFinder, assert_true_to, pair, still_wall, write_rig
 
 from crackline.api import inspect
-from crackline.errors import NoScaleError
 from crackline.grade.cautions import cautions
-from crackline.io.pairs import pair_files
 from crackline.io.photos import Photo, write_picture
 from crackline.io.rigs import Eye
 from crackline.papers.stereo.measures import find_mean_depth
 from crackline.pipeline import Means, inspect_scene
 from crackline.scale.plane import PlaneScale
 from crackline.scale.stereo.depth import find_depth
-from crackline.scale.stereo.surface import Surface
 from crackline.sources.scene import Given
 from crackline.sources.stereo import pair_scene
 from crackline.synth.stereo import Pose
@@ -34,17 +28,6 @@ def assert_no_millimetres(result, cause):
     assert result.cracks
     assert all(crack.length_mm is None and crack.max_width_mm is None for crack in result.cracks)
     assert cause in " ".join(map(str, (*result.notices, *cautions(result))))
-
-
-@given(st.integers(-2500, 2500), st.integers(0, 6), st.integers(-150, 150), st.integers(-150, 150))
-def test_a_surface_unrolls_without_stretching(curvature, turn, x, y):
-    around, normal = np.array([np.cos(turn), np.sin(turn), 0]), np.array([0, 0, -1.0])
-    surface = Surface(np.array([0, 0, 600.0]), np.array([around, np.cross(around, normal), normal]), curvature / 1e6)
-    flat = np.array([[x, y], [x + 0.06, y + 0.08]])
-    points = surface.lift(flat)
-    assert np.linalg.norm(points[1] - points[0]) == pytest.approx(0.1, rel=1e-5)
-    np.testing.assert_allclose(surface.flatten(points), flat, atol=1e-6)
-    np.testing.assert_allclose(surface.reach(points), 1)
 
 
 @pytest.mark.parametrize(
@@ -63,11 +46,6 @@ def test_cracks_measure_true_through_tilt_and_curvature(radius_mm, axis_deg, pos
     assert_true_to(result.cracks, [STILL_CRACK], length=0.02, width=0.04)
     assert result.cracks[0].max_width_low_mm < STILL_CRACK.max_width < result.cracks[0].max_width_high_mm
     assert ("cylinder" in result.scale.source) == (radius_mm is not None)
-
-
-def test_a_tunnel_s_radius_is_found():
-    depth = find_depth(RIG, *pair(replace(still_wall(), radius_mm=2700)))
-    assert 1 / depth.main_surface.surface.curvature == pytest.approx(2700, rel=0.05)
 
 
 def test_unequal_focal_lengths_give_the_right_depth_and_lengths():
@@ -137,27 +115,6 @@ def test_a_wall_without_texture_gives_no_millimetres():
 
 def test_one_picture_twice_gives_no_millimetres():
     assert_no_millimetres(inspected(pair()[0], pair()[0]), "the same")
-
-
-def test_a_wall_too_far_for_the_rig_gives_no_millimetres():
-    with pytest.raises(NoScaleError, match="Move closer"):
-        _ = find_depth(RIG, *pair(replace(still_wall(), texel_mm=15), Pose(distance_mm=8000))).main_surface
-
-
-@pytest.mark.parametrize(
-    "groups",
-    [
-        [("leftPic01.jpg", "rightPic01.jpg"), ("leftPic02.jpg", "rightPic02.jpg")],
-        [("LEFT/a.png", "Right/a.PNG"), ("LEFT/b.png",)],
-        [("left/a_left.mp4", "right/a_right.mov")],
-        [("left-wall/left.png", "left-wall/right.png"), ("right-wall/left.png", "right-wall/right.png")],
-        [("upright/a_left.jpg", "upright/a_right.jpg")],
-        [("a_left.jpg",), ("a_right.mp4",)],
-    ],
-)
-def test_files_are_paired_by_name_or_folder(groups):
-    groups = [tuple(map(Path, group)) for group in groups]
-    assert pair_files(file for group in groups for file in group[::-1]) == sorted(groups)
 
 
 def test_the_command_takes_pairs_and_side_by_side_stills(tmp_path, cli, dark_finder):

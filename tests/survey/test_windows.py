@@ -13,6 +13,7 @@ from crackline.io import mosaic
 from crackline.io.pyramid import read_region
 from crackline.means import means_for
 from crackline.options import InspectOptions, checked
+from crackline.scale.marker import DICTIONARY
 from crackline.store.folder import ResultFolder
 from crackline.survey.run import survey
 from crackline.survey.windows import pieces
@@ -66,6 +67,19 @@ def test_a_mesh_with_junctions_and_a_gap_on_the_seams_is_traced_as_if_there_were
     for branch in crack.branches:
         assert len(branch.points_px) == len(branch.stations) == len(branch.widths_px)
         assert np.linalg.norm(np.diff(branch.points_px, axis=0), axis=1).max() < 3
+
+
+def test_a_crack_beside_a_printed_target_is_read_without_it_as_in_a_photo(tmp_path):
+    rng = np.random.default_rng(0)
+    scene = render(rng, (1100, 400), [crack_shape(rng, (620, 98), (1000, 98), 4.0, roughness=0.01)])
+    target = cv2.aruco.generateImageMarker(cv2.aruco.getPredefinedDictionary(DICTIONARY), 0, 144)
+    rgb = scene.rgb.copy()
+    card = np.pad(target, 36, constant_values=255)  # so large that what is read round the crack cuts it off
+    rgb[115:331, 700:916] = card[..., None]
+    save_tiff(tmp_path / "mask.tif", scene.mask().astype(np.uint8), nodata=0)
+    (whole,) = crackline.inspect(rgb, masks=scene.mask()).cracks
+    (crack,) = crackline.inspect(save_tiff(tmp_path / "a.tif", rgb), masks=tmp_path / "mask.tif", window_px=512).cracks
+    assert crack.branches[0].widths_px == pytest.approx(whole.branches[0].widths_px, abs=0.02)
 
 
 def test_a_striped_file_is_read_through_a_tiled_copy_that_is_then_deleted(mixed, tmp_path, out, monkeypatch):

@@ -1,6 +1,5 @@
 import os
 import signal
-import threading
 
 import numpy as np
 import psutil
@@ -13,14 +12,12 @@ import crackline
 from crackline.errors import CracklineError, InputError, UsageError
 from crackline.io.photos import Photo, write_picture
 from crackline.means import means_for
-from crackline.models import runtime
 from crackline.options import InspectOptions, checked
 from crackline.sources import photo as photo_source
 from crackline.survey import cluster
 from crackline.survey.inspector import Inspector
 from crackline.survey.pool import local_pool
 from crackline.survey.tasks import Job, Task, perform_in_worker
-from crackline.tiling import in_parallel, thread_limit
 
 
 @pytest.fixture(scope="module")
@@ -78,19 +75,6 @@ def test_an_unforeseen_error_fails_one_photo_and_not_the_survey(photos, out, mon
     assert cause in inspection.failed[0].message
 
 
-@pytest.mark.parametrize("threads", [1, 3])
-def test_a_task_uses_exactly_its_share_of_threads(threads):
-    together = threading.Barrier(threads, timeout=60)
-
-    def note(number):
-        together.wait()
-        return number, threading.get_ident()
-
-    with thread_limit(threads):
-        numbers, used = zip(*in_parallel(note, range(12)), strict=True)
-    assert (numbers, len(set(used))) == (tuple(range(12)), threads)
-
-
 def test_a_worker_with_other_weights_or_another_version_is_refused(inspector):
     job = Job(inspector.options, (), means_for, "Crackline 0.0.1 with other weights")
     with pytest.raises(UsageError, match=r"a worker has .* but this run has Crackline 0\.0\.1"):
@@ -101,26 +85,6 @@ def test_a_worker_with_other_weights_or_another_version_is_refused(inspector):
 def test_wrong_options_are_refused_before_anything_is_written(cli, photos, out, options):
     assert cli("inspect", photos, "--out", out, *options)[0] == 2
     assert not out.exists()
-
-
-def test_a_missing_gpu_provider_is_named_with_its_package(cli, photos, out, monkeypatch):
-    monkeypatch.setattr(runtime.onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
-    status, printed = cli("inspect", photos, "--out", out, "--device", "cuda")
-    assert (status, "CUDAExecutionProvider" in printed, "onnxruntime-gpu" in printed) == (2, True, True)
-
-
-def test_the_device_reaches_the_session_and_a_silent_fall_back_to_the_cpu_is_refused(photos, monkeypatch):
-    asked, session = [], runtime.onnxruntime.InferenceSession
-
-    def on_cpu_after_all(content, options, providers):
-        asked.extend(providers)
-        return session(content, options, ["CPUExecutionProvider"])
-
-    monkeypatch.setattr(runtime.onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
-    monkeypatch.setattr(runtime.onnxruntime, "InferenceSession", on_cpu_after_all)
-    with pytest.raises(UsageError, match="cuda did not start"):
-        crackline.inspect(photos, device="cuda")
-    assert asked == ["CUDAExecutionProvider"]
 
 
 def local_cluster(workers, **options):

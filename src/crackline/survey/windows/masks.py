@@ -12,15 +12,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
 from crackline.geometry import Ints, Pixels
 from crackline.io.pyramid import BLANK, TILE_PX, level_within, window_tiles
 from crackline.measure.networks import confidence_along
-from crackline.pipeline import Means, Search, search, without_targets
+from crackline.pipeline import Means, Search, search, target_area
 from crackline.skeleton import thin
-from crackline.sources.scene import Scene
+from crackline.sources.scene import Scene, without
 from crackline.tiling import Tile, corner_of, inside, painted
 from crackline.trace import Network
 from crackline.trace.networks import check_traceable, trace_skeleton
@@ -57,7 +58,12 @@ def window_levels(size_px: tuple[int, int], window_px: int) -> int:
 def find_in_window(scene: Scene, means: Means, tile: Tile, levels: int) -> tuple[FoundWindow, dict[str, bytes]]:
     with scene.picture.reader() as read:
         photo = read(tile.window)
-    found, facts = search(scene, means, without_targets(scene, photo), tile)
+    covered = target_area(scene, photo)
+    found, facts = search(scene, means, without(photo, covered), tile)
+    if covered is not None:
+        contours, _ = cv2.findContours(covered.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        outlines = [(cv2.convexHull(contour)[:, 0] + corner_of(tile.window)).tolist() for contour in contours]
+        facts = Search(**dict(facts) | {"targets_px": outlines})
     core, corner = photo.cropped(tile.core_in_window), corner_of(tile.core)
     rows, columns = np.divmod(np.flatnonzero(found.mask[tile.core_in_window]), core.size[0])
     pixels = (np.column_stack([columns, rows]) + corner).astype(np.int32)

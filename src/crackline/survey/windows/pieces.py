@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from crackline.branches import fresh_nodes, nodes_of_run, shifted
 from crackline.geometry import Points
 from crackline.measure.networks import measure_branches
+from crackline.pipeline import Outline
 from crackline.results import Branch, Station
-from crackline.sources.scene import Picture
+from crackline.sources.scene import Picture, without
 from crackline.tiling import Window, corner_of, grown
 from crackline.trace import Line, Network
 
@@ -85,15 +87,19 @@ def _stretch(line: Line, first: int, last: int, fresh: Iterator[int]) -> Line:
     return Line(nodes, is_tip, line.points[kept], line.radii_px[kept], line.gaps[kept])
 
 
-def measure_parts(picture: Picture, parts: Sequence[Part]) -> list[tuple[Key, Branch]]:
+def measure_parts(picture: Picture, parts: Sequence[Part], targets: Sequence[Outline]) -> list[tuple[Key, Branch]]:
     """Only the picture round each part is read."""
     measured: list[tuple[Key, Branch]] = []
     with picture.reader() as read:
         for part in parts:
             lines = (*part.pieces.values(), *part.stubs)
             window = _surroundings(lines, picture.size_px)
-            corner = corner_of(window)
-            branches = measure_branches(read(window), tuple(replace(ln, points=ln.points - corner) for ln in lines))
+            photo, corner = read(window), corner_of(window)
+            covered = np.zeros(photo.rgb.shape[:2], np.uint8)
+            for outline in targets:
+                cv2.fillConvexPoly(covered, (outline - corner).astype(np.int32), 1)
+            photo = without(photo, covered.view(bool) if covered.any() else None)
+            branches = measure_branches(photo, tuple(replace(ln, points=ln.points - corner) for ln in lines))
             measured += zip(part.pieces, (shifted(branch, corner) for branch in branches), strict=False)
     return measured
 

@@ -21,7 +21,7 @@ from crackline.io.mosaic import mask_tiff
 from crackline.io.photos import picture_bytes
 from crackline.io.tiff import LARGEST_PHOTO_PIXELS
 from crackline.options import InspectOptions
-from crackline.pipeline import crack_of, result_of
+from crackline.pipeline import Outline, crack_of, result_of
 from crackline.report.pictures import write_overview
 from crackline.results import Branch, Crack, Pyramid
 from crackline.sources.scene import Picture, Scene
@@ -73,10 +73,9 @@ class WindowedRun:
         """Writes every part but the record."""
         found = self._find(pool, on_window)
         facts = [FoundWindow.read(path).facts for path in found.values()]
-        if not any(each.surface_px for each in facts):  # which must not read as "no cracks"
-            nothing = InputError(self._entry.source, "all of it is no-data, or is ignored")
-            raise self._faults[min(self._faults)] if self._faults else nothing
-        cracks = self._measure(pool, self._thin(pool, found))
+        if self._faults and not any(each.surface_px for each in facts):  # all that may be surface is unreadable
+            raise self._faults[min(self._faults)]
+        cracks = self._measure(pool, self._thin(pool, found), [card for each in facts for card in each.targets_px])
         tiles = Pyramid(tile_px=pyramid.TILE_PX, levels=pyramid.level_within(self._size_px, pyramid.TILE_PX) + 1)
         result = result_of(self._scene, self._means, facts, cracks, broke_off=self._left_out(), pyramid=tiles)
         parts = (*self._write_masks(found), "overlay")
@@ -141,10 +140,10 @@ class WindowedRun:
         cracked = [cell for cell, path in found.items() if len(FoundWindow.read(path).pixels)]
         return self._pass(pool, _thin, cracked, arguments)
 
-    def _measure(self, pool: Pool, skeletons: dict[Cell, Path]) -> tuple[Crack, ...]:
+    def _measure(self, pool: Pool, skeletons: dict[Cell, Path], targets: list[Outline]) -> tuple[Crack, ...]:
         networks, confidences = join([Skeleton.read(path) for path in skeletons.values()])
         parts = cut(networks, self._window_px)
-        measured = self._pass(pool, _measure, parts, lambda cell: (self._scene.picture, parts[cell]))
+        measured = self._pass(pool, _measure, parts, lambda cell: (self._scene.picture, parts[cell], targets))
         pieces: dict[Key, Branch] = {}
         for cell, own in parts.items():
             pieces.update(_MEASURED.validate_json(measured[cell].read_bytes()) if cell in measured else unmeasured(own))
@@ -190,5 +189,5 @@ def _thin(_: Inspector, name: str, tile: Tile, pixels: Ints, levels: Pixels) -> 
     return {name: thin_window(tile, pixels, levels).to_bytes()}
 
 
-def _measure(_: Inspector, name: str, picture: Picture, parts: list[Part]) -> Files:
-    return {name: _MEASURED.dump_json(measure_parts(picture, parts), exclude_defaults=True)}
+def _measure(_: Inspector, name: str, picture: Picture, parts: list[Part], targets: list[Outline]) -> Files:
+    return {name: _MEASURED.dump_json(measure_parts(picture, parts, targets), exclude_defaults=True)}
