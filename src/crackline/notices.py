@@ -260,6 +260,11 @@ class GoCloser(Notice):
     times: int
 
 
+class DrawnByAnotherMethod(Notice):
+    wording = "Lines drawn in review were measured by another method than the rest: {.method}."
+    method: str
+
+
 class NoMillimetres(Notice):
     wording = "No millimetres for {.count} of the cracks: {.cause}."
     count: int

@@ -1,15 +1,16 @@
-"""A crack that is drawn in review measures true through every kind of stored scale."""
+"""A crack that is drawn in review measures true through every kind of stored scale, and by the present method."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from jobs import Job
+from jobs import WALL, Job, clicks_along
 from stereo_scenes import STILL_CRACK, film, pair, still_wall, write_rig, write_video
 from walls import UTM, save_tiff
 
 import crackline
 from crackline.io.photos import write_picture
+from crackline.measure.reader import WidthReader
 from crackline.synth.stereo import Pose
 
 pytestmark = pytest.mark.usefixtures("dark_finder")
@@ -71,3 +72,58 @@ def test_on_a_georeferenced_lining(tmp_path, wall):
     assert float(row["length_mm"]) == pytest.approx(0.2 * wall.cracks[0].length, rel=0.02)
     assert [float(row[f"chainage_{end}_m"]) for end in ("from", "to")] == pytest.approx([100.006, 100.122], abs=0.002)
     assert float(row["clock_from"]) == pytest.approx(float(found["clock_from"]), abs=0.03)
+
+
+def as_another_method(monkeypatch):
+    """One that reads every width as double."""
+    read = WidthReader.read
+
+    def doubled(*arguments, **options):
+        readings = read(*arguments, **options)
+        return replace(readings, log_widths=readings.log_widths + np.log(2))
+
+    monkeypatch.setattr(WidthReader, "name", "doubling")
+    monkeypatch.setattr(WidthReader, "read", doubled)
+
+
+@pytest.mark.parametrize("window_px", [None, 512])
+def test_inspecting_by_another_method_measures_drawn_lines_again(tmp_path, wall, monkeypatch, window_px):
+    save_tiff(tmp_path / "photos/a.tif", wall.rgb, **UTM)
+    write_picture(tmp_path / "masks/a.png", np.zeros(wall.rgb.shape[:2], bool))
+    job, options = Job(tmp_path), {"window_px": window_px, "mm_per_px": None}
+    with monkeypatch.context() as earlier:
+        as_another_method(earlier)
+        job.inspect(**options)
+        job.edit("draw", "a.tif", points_px=clicks_along(wall.cracks[3]))
+        job.edit("gauge", "a.tif", crack_id=1, width_mm=0.5)
+        job.edit("draw", "a.tif", points_px=[(60, 260), (300, 260)])  # on sound concrete
+        job.edit("draw", "a.tif", points_px=clicks_along(wall.cracks[0]))
+        before = job.result("a.tif")
+        job.edit("undo", "a.tif")
+    job.inspect(**options)
+    job.edit("redo", "a.tif")
+    after = job.result("a.tif")
+    truth = np.array([wall.cracks[3].max_width, 0, wall.cracks[0].max_width])
+    for result, expected in ((before, 2 * truth), (after, truth)):
+        assert [crack.max_width_px or 0 for crack in result.cracks] == pytest.approx(expected, rel=0.1)
+    assert (after.edits, after.cracks[0].gauge_mm) == (before.edits, 0.5)
+    assert [c.branches[0].points_px for c in after.cracks] == [c.branches[0].points_px for c in before.cracks]
+    assert "another method" not in " ".join(after.warnings)
+
+
+def test_another_tone_measures_a_drawn_line_as_if_it_were_drawn_now(job, wall):
+    job.edit("draw", points_px=(clicks := clicks_along(wall.cracks[3])))
+    before = job.result().cracks[-1].max_width_high_px
+    job.inspect(tone="camera")
+    after = job.result().cracks[-1].max_width_high_px
+    job.edit("undo")
+    job.edit("draw", points_px=clicks)
+    assert before != after == pytest.approx(job.result().cracks[-1].max_width_high_px, rel=0.02)
+
+
+def test_a_line_drawn_among_the_results_of_another_method_has_a_notice(job, wall, monkeypatch):
+    as_another_method(monkeypatch)
+    job.edit("draw", points_px=clicks_along(wall.cracks[3]))
+    assert "another method than the rest: doubling" in job.rows("inputs", WALL)[0]["message"]
+    job.edit("reject", crack_id=4)
+    assert "another method" not in job.rows("inputs", WALL)[0]["message"]

@@ -14,6 +14,7 @@ from drawing import rows
 import crackline
 from crackline import notices
 from crackline.report.opened import OpenedFolder
+from crackline.results import WIDTH_FIELDS
 from crackline.review.session import Request, Session
 from crackline.store import format_1
 from crackline.store.folder import ResultFolder
@@ -41,10 +42,15 @@ def contents(folder):
 
 
 def judged(out):
-    """What a person made of the folder, by source."""
+    """What a person made of the folder, by source. A drawn line's widths are the machine's."""
+    measured = {"method": True, "branch": {"stations", *WIDTH_FIELDS}}
     opened = OpenedFolder(ResultFolder(out))
     logs = {entry.source: opened.edits.read(entry) for entry in opened.index.inputs}
-    return {source: (log.edits, log.undone) for source, log in logs.items()}, opened.settings
+    made = {
+        source: [[edit.model_dump(exclude=measured) for edit in edits] for edits in (log.edits, log.undone)]
+        for source, log in logs.items()
+    }
+    return made, opened.settings
 
 
 @pytest.mark.parametrize("name", FOLDERS)
@@ -123,6 +129,9 @@ def test_resuming_keeps_the_edits_and_a_kill_at_any_step_loses_none(copy, tmp_pa
     (result,) = (each for each in resumed.inputs if each.source == "given.jpg")
     assert (result.note, result.cracks[0].gauge_mm, result.cracks[0].note) == ("north face", 0.45, "damp, 隧道")
     assert json.loads((out / "records/given.jpg.json").read_bytes())["format_version"] == 2
+    opened = OpenedFolder(ResultFolder(out))
+    log = opened.edits.read(next(entry for entry in opened.index.inputs if entry.source == "given.jpg"))
+    assert [edit.method for edit in log.edits if edit.action == "draw"] == [result.method]
     assert len(left) > 50
     for number, files in enumerate(left):
         assert machine in files.values()  # its photo is gone, so it cannot be made again

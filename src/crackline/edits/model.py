@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from crackline.options import Tone
 from crackline.results import Branch, Frozen, Point
+from crackline.store import format_1
 from crackline.store.versioned import Versioned
 
 MAX_POINTS = 2000
@@ -39,6 +41,9 @@ class Draw(_Edit):
     """Snapped and measured, in pixels."""
     reach_px: float = Field(0, ge=0)
     """An end that stops this near a crack was meant to meet it."""
+    method: str = format_1.METHOD
+    """What read its widths."""
+    tone: Tone = "camera"
 
 
 class Exclude(_Edit):

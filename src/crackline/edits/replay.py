@@ -14,6 +14,7 @@ from crackline.edits.surgery import as_one, joined, long_runs, measured, outside
 from crackline.grade.assessed import AssessedCrack, AssessedInput, EditOutcome, Review
 from crackline.grade.units import Units
 from crackline.measure.cracks import assemble
+from crackline.notices import DrawnByAnotherMethod
 from crackline.results import Branch, Crack, InputResult
 from crackline.scale.plane import between_points
 
@@ -49,6 +50,9 @@ def _replay(result: InputResult, edits: Sequence[model.Edit], units: Units, fail
             )
         )
     cracks = [state.cracks[number] for number in sorted(state.cracks)]
+    others = {edit.method for edit in edits if isinstance(edit, model.Draw)} - {result.method}
+    if others and any(crack.review in ("drawn", "extended") for crack in cracks):
+        state.update(notices=(*state.result.notices, DrawnByAnotherMethod(method=", ".join(sorted(others)))))
     state.update(
         cracks=tuple(crack for crack in cracks if crack.review != "rejected"),
         rejected=tuple(crack for crack in cracks if crack.review == "rejected"),

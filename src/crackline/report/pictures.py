@@ -11,11 +11,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from crackline.errors import InputError
 from crackline.geometry import Pixels, resample
 from crackline.grade.assessed import AssessedInput
 from crackline.io.atomic import write_atomic
-from crackline.io.inputs import content_digest
 from crackline.io.photos import read_photo
 from crackline.io.pyramid import TILE_PX, jpeg, read_region, tile_name
 from crackline.report.overlaps import LANDMARKS_FILE, landmarks_file
@@ -61,7 +59,7 @@ def redraw(folder: ResultFolder, entry: Entry, result: AssessedInput) -> None:
     write_atomic(folder.part("overlay", source), _overlay(*read_preview(folder, source, size_px), result.cracks))
     drawn = [crack for crack in result.cracks if crack.review in ("drawn", "extended") and not result.pyramid]
     if missing := [tile for tile in _crack_tiles(drawn, size_px) if not tile_file(folder, source, tile).exists()]:
-        picture = read_photo(original_file(folder, entry)).rgb
+        picture = read_photo(folder.original_file(entry)).rgb
         for tile in missing:
             write_atomic(tile_file(folder, source, tile), tile_jpeg(picture, tile))
 
@@ -129,13 +127,3 @@ def close_up(
     part = cv2.warpAffine(preview, from_preview, extent.tolist(), borderMode=cv2.BORDER_REPLICATE)
     box = left, top, left + extent[0], top + extent[1]
     return read_region(folder.part("views", source), box, behind=part), (left, top)
-
-
-def original_file(folder: ResultFolder, entry: Entry) -> Path:
-    """The file whose pixels a result refers to. Raises InputError if it has moved or changed since."""
-    if (made := folder.part("picture", entry.source)).exists():
-        return made
-    file = folder.path.resolve() / entry.files[0]
-    if file.is_file() and content_digest(file) == entry.sha256:
-        return file
-    raise InputError(entry.source, "it has moved or changed since it was inspected. Run crackline inspect on it again")

@@ -2,19 +2,18 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, TypeAdapter
 
-from crackline.branches import shifted
 from crackline.edits import model
+from crackline.edits.drawing import Canvas
 from crackline.edits.matching import anchor
-from crackline.edits.snap import MAX_STRAY_PX, snap
+from crackline.edits.snap import MAX_STRAY_PX
 from crackline.errors import UsageError
-from crackline.geometry import Points, arc_lengths, polyline_length
+from crackline.geometry import polyline_length
 from crackline.grade.assessed import AssessedInput
 from crackline.io import pyramid
 from crackline.io.folders import INDEX_FILE
@@ -24,7 +23,7 @@ from crackline.report import pictures, write_summaries
 from crackline.report.opened import SETTINGS_FILE, OpenedFolder
 from crackline.report.stale import editing, mark_all_stale
 from crackline.report.view import view
-from crackline.results import Branch, Frozen, Point
+from crackline.results import Frozen, Point
 from crackline.store.folder import Entry, ResultFolder
 
 _SQUARE_ON_DEG = 15
@@ -63,7 +62,7 @@ class Session:
         folder.sweep()
         self._opened, self._changed_at = self.summary.opened, list[int]()
         self._decoding = threading.Lock()
-        self._decoded = lru_cache(2)(lambda entry: read_photo(pictures.original_file(folder, entry)))
+        self._decoded = lru_cache(2)(lambda entry: read_photo(folder.original_file(entry)))
 
     def inputs(self) -> list[dict[str, Any]]:
         columns = ("source", "status", "message", "cracks", "checked", "edits", "unmatched_edits")
@@ -152,23 +151,12 @@ class Session:
         if request.action == "check":
             fields["seen"] = [anchor(crack) for crack in (*result.cracks, *result.rejected)]
         if request.action == "draw":
-            branch = self._snapped(entry, result, points, request.reach_px)
-            fields = {"action": "draw", "branch": branch, "reach_px": request.reach_px}
+            if polyline_length(points) > _LONGEST_LINE_PX:
+                raise UsageError(f"Draw at most {_LONGEST_LINE_PX:,} pixels at a time. Lines that meet are joined")
+            tone = self._opened.index.settings.get("tone", "camera")
+            return Canvas(self.folder, entry, result, tone, self._photo).draw(points, request.reach_px)
         return _EDIT.validate_python(fields | {"size_px": result.size_px})
 
     def _photo(self, entry: Entry) -> Photo:
         with self._decoding:  # a page asks for many tiles at once
             return self._decoded(entry)
-
-    def _snapped(self, entry: Entry, result: AssessedInput, clicks: Points, reach_px: float) -> Branch:
-        if polyline_length(clicks) > _LONGEST_LINE_PX:
-            raise UsageError(f"Draw at most {_LONGEST_LINE_PX:,} pixels at a time. Lines that meet are joined")
-        clicks = clicks[np.r_[True, np.diff(arc_lengths(clicks)) > 0]]
-        tone = self._opened.index.settings.get("tone", "camera")
-        if result.pyramid is None:
-            return snap(replace(self._photo(entry), tone=tone), clicks, reach_px)
-        margin = 4 * MAX_STRAY_PX
-        low = np.maximum(clicks.min(axis=0) - margin, 0).astype(int)
-        high = np.minimum(clicks.max(axis=0) + margin, np.array(result.size_px)).astype(int)
-        window = pyramid.read_region(self.folder.part("views", entry.source), (low[0], low[1], high[0], high[1]))
-        return shifted(snap(Photo(window, tone=tone), clicks - low, reach_px), low)

@@ -13,9 +13,10 @@ from filelock import BaseFileLock, FileLock
 from pydantic import AfterValidator
 from pydantic_core import to_json
 
-from crackline.errors import CracklineError, UsageError
+from crackline.errors import CracklineError, InputError, UsageError
 from crackline.io.atomic import HALF_WRITTEN, write_atomic, writing
 from crackline.io.folders import INDEX_FILE
+from crackline.io.inputs import content_digest
 from crackline.notices import Notices
 from crackline.results import Frozen, InputResult
 from crackline.store import format_1
@@ -119,6 +120,14 @@ class ResultFolder:
         if not self.part("mask", source).exists() and (tiff := self.part("mask_tiff", source)).exists():
             raise CracklineError(f"the mask is too large for an array. Read {tiff} in windows")
         return self.part("mask", source).read_bytes()
+
+    def original_file(self, entry: Entry) -> Path:
+        """The file whose pixels a result refers to. Raises InputError if it has moved or changed since."""
+        if (made := self.part("picture", entry.source)).exists():
+            return made
+        if (file := self.path.resolve() / entry.files[0]).is_file() and content_digest(file) == entry.sha256:
+            return file
+        raise InputError(entry.source, "it has moved or changed since it was inspected. Run crackline inspect again")
 
     def read_index(self) -> Index:
         try:

@@ -11,12 +11,14 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
+from crackline.edits.drawing import measure_drawn_lines_again
 from crackline.errors import CracklineError, InputError, WriteError
 from crackline.io.atomic import write_fault
 from crackline.io.inputs import Input, content_digest, find_inputs
 from crackline.options import InspectOptions, RunOptions, changed, files_in
 from crackline.report import write_summaries
 from crackline.report.pictures import PREVIEW_FILE
+from crackline.report.stale import editing
 from crackline.results import InputResult
 from crackline.store.folder import Entry, Index, Record, ResultFolder
 from crackline.survey.claim import check_apart, claim, clear, drop_work, locked, set_aside
@@ -70,6 +72,8 @@ def survey(
         folder.sweep()
         digests.remember()
         run.bring_up_to_date(list(zip(inputs, entries, strict=True)))
+        with editing(folder):
+            measure_drawn_lines_again(folder, index)
         if not summarise:
             return []
         summary = write_summaries(folder, options)

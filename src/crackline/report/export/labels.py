@@ -10,7 +10,6 @@ from crackline.errors import InputError
 from crackline.io.photos import picture_bytes, read_photo
 from crackline.io.tables import table_text
 from crackline.notices import counted
-from crackline.report.pictures import original_file
 from crackline.report.summary import Summary
 
 # A note or a scale says nothing about whether the mask is right.
@@ -38,7 +37,7 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
         try:
             if result.pyramid:
                 raise InputError(name, "a mosaic is too large to train on whole")
-            original = original_file(opened.folder, entry)
+            original = opened.folder.original_file(entry)
             mask = corrected_mask(read_photo(opened.folder.part("mask", name)).rgb[..., 0] > 0, result)
         except InputError as error:
             if has_labels(name):
