@@ -310,6 +310,11 @@ class Superseded(Notice):
         return self.example + f" and {self.others} more" * bool(self.others)
 
 
+class AreaOverstated(Notice):
+    wording = "Its area includes any blank or ignored parts of the picture, so its crack density may be too low."
+    advice = "Inspect it again."
+
+
 class Remark(Notice):
     """A sentence that format 1 stored, and whose fields cannot be had back from it."""
 

@@ -78,6 +78,12 @@ def test_opening_writes_nothing_so_a_read_only_folder_opens(copy, name):
     assert not any(isinstance(each, notices.Remark) for result in inspection.inputs for each in result.notices)
 
 
+@pytest.mark.parametrize("name", FOLDERS)
+def test_only_the_areas_of_pairs_and_videos_are_said_to_be_too_large(released, name):
+    marked = {notices.AreaOverstated() in each.notices for each in crackline.load(released / name / "out").inputs}
+    assert marked == {name in ("stereo", "video")}
+
+
 def test_every_kind_of_edit_is_among_them_and_still_applies(released):
     edits = [edit for name in FOLDERS for each in crackline.load(released / name / "out").inputs for edit in each.edits]
     kinds = {"accept", "reject", "draw", "exclude", "scale", "gauge", "note", "threshold", "check"}

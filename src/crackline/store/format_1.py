@@ -60,6 +60,8 @@ def record(stored: Json) -> None:
     result["notices"] = _notices(sentences)
     if result.get("status") != "failed":
         result["method"] = "mask" if any(crack.get("width_quality") == "from mask" for crack in cracks) else METHOD
+    if result.get("kind") in ("stereo", "video") and result.get("scale"):  # it stored no `surface_px` for these
+        result["notices"].append({"code": "area_overstated"})
     # It counted the cracks that each cause left without millimetres, and did not say which they were.
     causes = re.findall(r"^No millimetres for \d+ of the cracks: (.*)\.$", "\n".join(sentences), re.MULTILINE)
     for crack in (crack for crack in cracks if "length_mm" not in crack):
