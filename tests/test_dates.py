@@ -25,6 +25,7 @@ from crackline.dates import parse_date, taken_at
         ),
         *("3.9.2026", "03. 09. 2026.", "3 September 2026", "3rd of Sept. 2026", "03-SEP-2026", "Sep 3, 2026"),
         *("Thursday, September 3rd, 2026", "Thu 3 Sep 2026"),
+        *("2026-09-03 14:30", "2026-09-03T23:30:05.120-06:00", "2026-09-03T01:30:00Z", "3.9.2026, 9:15"),
     ],
 )
 def test_a_day_as_people_write_it(typed):
@@ -34,23 +35,20 @@ def test_a_day_as_people_write_it(typed):
 def test_slashes_are_read_only_where_the_order_cannot_matter():
     assert parse_date("25/03/2026") == parse_date("03/25/2026") == date(2026, 3, 25)
     assert parse_date("4/4/2026") == date(2026, 4, 4)
-    with pytest.raises(ValueError, match=r"4 March or 3 April\. Write 2026-03-04 or 2026-04-03"):
-        parse_date("03/04/2026")
+    assert parse_date("03/04/2026") is None
 
 
 @pytest.mark.parametrize(
     "typed",
     ["", "March 2026", "2026", "202613", "12/03/26", "2026-02-30", "3.25.2026", "12-14 March 2026", "3 March 0026"],
 )
-def test_what_is_not_one_day_is_refused(typed):
-    with pytest.raises(ValueError, match="one day"):
-        parse_date(typed)
+def test_what_is_not_one_day_is_no_date(typed):
+    assert parse_date(typed) is None
 
 
 def test_a_word_that_is_not_understood_is_not_passed_over():
-    for typed in ("до 3.9.2026", "3.9.2026?", "before 3 Sep 2026", "2026年9月3日前"):
-        with pytest.raises(ValueError, match="one day"):
-            parse_date(typed)
+    for typed in ("до 3.9.2026", "3.9.2026?", "before 3 Sep 2026", "2026年9月3日前", "2026-09-03/05", "2026-W36"):
+        assert parse_date(typed) is None
 
 
 @pytest.mark.parametrize(

@@ -13,13 +13,13 @@ _EARLIEST_YEAR, _LATEST_YEAR = 1900, 2199
 _DATE_TIME_ORIGINAL, _OFFSET_TIME_ORIGINAL = 0x9003, 0x9011  # EXIF's. Its plain DateTime is that of the last edit
 
 
-def parse_date(typed: str) -> date:
-    """Raises ValueError unless the text can mean one day only.
+def parse_date(typed: str) -> date | None:
+    """None unless the text can mean one day only. A time of day may follow.
 
     >>> {str(parse_date(text)) for text in ("2026-03-25", "25.3.2026", "3/25/2026", "25th March 2026", "2026年3月25日")}
     {'2026-03-25'}
     """
-    text = unicodedata.normalize("NFKC", typed).strip().casefold()
+    text = re.sub(r"[t ]\d\d?:\d\d[\d:.+z-]*$", "", unicodedata.normalize("NFKC", typed).strip().casefold())
     words = re.sub(r"[,./年月日-]|(?<=\d)(st|nd|rd|th)\b|\bof\b|(?<=\bsep)t\b", " ", text).split()
     is_day_first = re.match(r"\d\d?\. ?\d\d?\.", text)  # nobody writes the month first with full stops
     days = set()
@@ -27,12 +27,8 @@ def parse_date(typed: str) -> date:
         with suppress(ValueError):
             if layout != "%Y%m%d" or re.fullmatch(r"\d{8}", text):
                 days.add(datetime.strptime(" ".join(words), weekday + layout).date())
-    match sorted(day for day in days if _EARLIEST_YEAR <= day.year <= _LATEST_YEAR):
-        case [day]:
-            return day
-        case [one, other]:
-            raise ValueError(f"it may be {one.day} {one:%B} or {other.day} {other:%B}. Write {one} or {other}")
-    raise ValueError("expected one day with its whole year, such as 2026-03-25, 25.3.2026 or 25 March 2026")
+    days = {day for day in days if _EARLIEST_YEAR <= day.year <= _LATEST_YEAR}
+    return days.pop() if len(days) == 1 else None
 
 
 def taken_at(exif: Mapping[int, object]) -> datetime | None:

@@ -13,7 +13,6 @@ from math import dist, isfinite
 from pathlib import Path
 from typing import Annotated, Any, Literal, Protocol, TypedDict, TypeVar, cast, get_args, get_type_hints
 
-from crackline.dates import parse_date
 from crackline.errors import UsageError
 
 PathLike = str | os.PathLike[str]
@@ -64,11 +63,7 @@ def _line(text: str) -> str:
 
 
 def _day(value: str | datetime.date) -> str:
-    """It stays as typed, which is how it is printed."""
-    text = f"{value:%Y-%m-%d}" if isinstance(value, datetime.date) else _line(value).strip()
-    if text:
-        parse_date(text)
-    return text
+    return f"{value:%Y-%m-%d}" if isinstance(value, datetime.date) else _line(value).strip()
 
 
 def _numbers(value: str | Sequence[float], places: int, sizes: int) -> tuple[float, ...]:
@@ -181,7 +176,7 @@ class ReportOptions(TypedDict, total=False):
     title: Annotated[str | None, _report("The report's title.", parse=_line)]
     client: Annotated[str | None, _report("Who the report is for.", parse=_line)]
     inspector: Annotated[str | None, _report("Who inspected.", parse=_line)]
-    date: Annotated[str | datetime.date | None, _report("The day of the inspection, such as 2026-03-25.", parse=_day)]
+    date: Annotated[str | datetime.date | None, _report("When it was inspected, such as 2026-03-25.", parse=_day)]
 
 
 class RunOptions(TypedDict, total=False):

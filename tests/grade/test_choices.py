@@ -14,6 +14,8 @@ def test_a_date_is_stored_as_one_and_printed_as_typed_until_it_is_cleared(job, g
         assert (printed in (job.out / "report.html").read_text("utf-8")) == bool(day)
 
 
-def test_an_ambiguous_date_is_refused_before_anything_is_written(pristine, cli, tmp_path):
-    status, printed = cli("inspect", pristine.path / "photos", "--out", tmp_path / "out", "--date", "03/04/2026")
-    assert status == 2 and "2026-03-04 or 2026-04-03" in printed and not (tmp_path / "out").exists()
+def test_text_that_is_not_one_day_is_printed_and_leaves_no_earlier_date(job, cli):
+    crackline.export(job.out, date="2026-03-25")
+    assert cli("export", job.out, "--date", "12-14 March 2026")[0] == 0
+    assert json.loads((job.out / "report-settings.json").read_bytes())["settings"]["date"] is None
+    assert "12-14 March 2026" in (job.out / "report.html").read_text("utf-8")

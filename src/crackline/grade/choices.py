@@ -37,8 +37,7 @@ class ReportSettings(Frozen):
             standard = str(given["standard"])
             given["standard"] = None if standard.strip().casefold() == NO_STANDARD else load_standard(standard)
         if "date" in given:
-            text = str(given["date"])
-            given |= {"date": parse_date(text) if text else None, "date_text": text}
+            given |= {"date": parse_date(str(given["date"])), "date_text": given["date"]}
         return self.model_validate({name: getattr(self, name) for name in ReportSettings.model_fields} | given)
 
     @property

@@ -5,7 +5,6 @@ replace it. So opening a folder writes nothing, and a folder may hold files of b
 """
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,11 +68,8 @@ def record(stored: Json) -> None:
 
 
 def settings(stored: Json) -> None:
-    """Its date was any text. That is still printed, and is a date too where it plainly reads as one."""
-    chosen = stored["settings"]
-    chosen["date_text"] = chosen.pop("date", "")
-    with suppress(ValueError):
-        chosen["date"] = parse_date(chosen["date_text"])
+    text = stored["settings"].get("date", "")
+    stored["settings"] |= {"date": parse_date(text), "date_text": text}
 
 
 def _notices(sentences: list[str]) -> list[Json]:
