@@ -176,6 +176,18 @@ def test_a_stray_point_beside_a_shape_is_passed_over(folder):
     assert only(folder({"a.json": json.dumps(document)})).boxes.tolist() == [BOX]
 
 
+def test_labelme_files_in_a_code_page_are_read_with_one_warning_unless_the_guesses_differ(folder):
+    place, text = folder({"b.png": None}), labelme("rectangle", [[60, 40], [20, 10]]).replace(r"\u88c2\u7f1d", "裂纹")
+    for name in ("a.json", "b.json"):
+        (place / name).write_text(text, "gbk")
+    labels = read_labels(place, ["裂纹"])
+    assert [item.load().boxes.tolist() for item in labels.pictures] == [[BOX]] * 2
+    assert [warning.partition(". ")[0] for warning in labels.warnings] == ["a.json was read as GB 18030"]
+    (place / "b.json").write_text(text.replace("裂纹", "épaufrure"), "cp1252")
+    with pytest.raises(UsageError, match="Save them as UTF-8"):
+        read_labels(place, ["裂纹"])
+
+
 def test_two_labels_for_one_picture_are_refused(folder):
     with pytest.raises(InputError, match=r"a.png: is labelled twice"):
         read_labels(folder({"a.xml": voc(), "a.txt": ""}))

@@ -16,12 +16,13 @@ from crackline.geometry import Mask
 from crackline.io.folders import files_below
 from crackline.io.labels.coco import parse_coco
 from crackline.io.labels.labelme import parse_labelme
-from crackline.io.labels.shapes import Annotation, Boxes, Shape, bounds, boxes_from_mask, draw, reading
+from crackline.io.labels.shapes import MAX_LABEL_BYTES, Annotation, Boxes, Shape, bounds, boxes_from_mask, draw, reading
 from crackline.io.labels.sources import source_photos, typed_key
 from crackline.io.labels.voc import read_voc
 from crackline.io.labels.yolo import class_names, read_yolo
 from crackline.io.masks import MaskSource, name_key, read_mask
 from crackline.io.photos import Photo, read_photo
+from crackline.io.text import encoding_advice, read_text
 
 _NOT_A_CRACK = re.compile(r"(\b|_)(no|non|not|un)[\W_]*crack|crack[\W_]*(free|less)")
 
@@ -134,12 +135,13 @@ def _annotations(place: Path, pictures: Sequence[Path], warnings: list[str]) -> 
         by_name[name_key(picture.name)].append(picture)
     names_for = cache(lambda parent: class_names(parent.resolve(), place.resolve(), warnings.append))
     found: dict[Path, Annotation] = {}
+    guesses: dict[str, str] = {}
     for file in files_below(place, {".xml", ".json", ".txt"}) if place.is_dir() else [place]:
         match file.suffix.lower():
             case ".xml":
                 entries = read_voc(file)
             case ".json":
-                entries = _read_json(file)
+                entries = _read_json(file, guesses)
             case _:
                 entries = read_yolo(file, names_for(file.parent), has_picture=name_key(file.stem) in by_name)
         for entry in entries:
@@ -147,12 +149,19 @@ def _annotations(place: Path, pictures: Sequence[Path], warnings: list[str]) -> 
             if picture in found:
                 raise InputError(picture, f"is labelled twice, in {found[picture].file} and {file}. Keep one")
             found[picture] = entry
+    if len(guesses) > 1:  # a class would have two spellings, and one of them would count as background
+        raise UsageError(f"{place}: the encoding of its JSON files is unclear. Save them as UTF-8")
+    warnings += guesses.values()
     return found
 
 
-def _read_json(path: Path) -> list[Annotation]:
+def _read_json(path: Path, guesses: dict[str, str]) -> list[Annotation]:
+    """`guesses` gains a warning for each encoding that had to be assumed."""
     with reading(path, "COCO or LabelMe"):
-        document = json.loads(path.read_bytes())
+        text = read_text(path, MAX_LABEL_BYTES)
+        if text.assumed_encoding:
+            guesses.setdefault(text.assumed_encoding, encoding_advice(path, text.assumed_encoding))
+        document = json.loads(text.content)
         if isinstance(document, dict) and "shapes" in document:
             return parse_labelme(path, document)
         return parse_coco(path, document) if isinstance(document, dict) and "annotations" in document else []
