@@ -82,6 +82,8 @@ KINDS = [*STORED, "array"]
 
 
 def find_one_too_many(_, photo):
+    if photo.surface is not None:  # as the real finder does, so that a sheet's blank does not lighten its edge
+        photo = replace(photo, rgb=np.where(photo.surface[..., None], photo.rgb, np.uint8(110)))
     mask = DarkFinder().find(photo).mask
     mask[FALSE_LINE] = True
     return Found(mask if photo.surface is None else mask & photo.surface)
@@ -131,6 +133,14 @@ def test_the_same_cracks(runs, kind):
     assert true.grade == runs("photo").result.cracks[0].grade != ""
     assert (false.max_width_mm, false.length_mm is not None) == (None, True)
     assert (runs(kind).result.element, runs(kind).result.chainage_m) == ("Pier 3", 120)
+
+
+@pytest.mark.parametrize("kind", STORED)
+def test_a_crack_that_runs_into_what_is_ignored_is_followed_to_its_edge(tmp_path, kind):
+    """It crosses at a shallow angle, so each column that is lost costs over three pixels of length."""
+    photo, other = (inspect(each, tmp_path / name, SIZE[0] // 2) for each, name in (("array", "a"), (kind, "b")))
+    assert 0.5 * SEEN.length < photo.result.cracks[0].length_mm < 0.7 * SEEN.length
+    assert other.result.cracks[0].length_mm == pytest.approx(photo.result.cracks[0].length_mm, abs=1.5 * MM_PER_PX)
 
 
 @pytest.mark.parametrize("kind", [*KINDS, "the paper's chain"])

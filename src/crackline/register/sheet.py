@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -100,7 +101,10 @@ def _warped(view: View, sheet_size: Floats) -> tuple[Window, Pixels, Floats]:
     (width, height), surface = photo.size, photo.surface
     is_inside = (np.minimum(from_x, from_y) >= _EDGE_PX) & (from_x < width - _EDGE_PX) & (from_y < height - _EDGE_PX)
     mine = mine * is_inside
-    if surface is not None:
-        mine = mine * cv2.remap(cv2.erode(surface.view(np.uint8), np.ones((5, 5))), from_x, from_y, cv2.INTER_NEAREST)
     picture = cv2.remap(photo.rgb, from_x, from_y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    if surface is not None:
+        nearest = partial(cv2.remap, map1=from_x, map2=from_y, interpolation=cv2.INTER_NEAREST)
+        mine = mine * nearest(surface.view(np.uint8))
+        # Beside what is no surface, interpolation would draw that in, as a fine line.
+        picture = cv2.copyTo(picture, nearest(cv2.erode(surface.view(np.uint8), np.ones((5, 5)))), nearest(photo.rgb))
     return (slice(low[1], high[1]), slice(low[0], high[0])), picture, mine
