@@ -138,6 +138,7 @@ def test_resuming_keeps_the_edits_and_a_kill_at_any_step_loses_none(copy, tmp_pa
     opened = OpenedFolder(ResultFolder(out))
     log = opened.edits.read(next(entry for entry in opened.index.inputs if entry.source == "given.jpg"))
     assert [edit.method for edit in log.edits if edit.action == "draw"] == [result.method]
+    assert any("another method" in note and "given.jpg" in note for note in resumed.warnings)
     assert len(left) > 50
     for number, files in enumerate(left):
         assert machine in files.values()  # its photo is gone, so it cannot be made again

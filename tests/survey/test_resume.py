@@ -9,6 +9,7 @@ from itertools import count
 
 import psutil
 import pytest
+from jobs import AWKWARD, WALL
 from PIL import Image
 from walls import UTM, contents, identities, long_wall, rows, save_tiff, small_wall
 
@@ -53,6 +54,18 @@ def test_a_changed_setting_or_model_is_never_served_from_an_old_result(photos, o
     card = json.loads((model / "card.json").read_text())
     (model / "card.json").write_text(json.dumps(card | {"thresholds": card["thresholds"] | {"accept": 1.0}}))
     assert not crackline.inspect(photos, out=out, model=model).cracks
+
+
+def test_another_method_is_said_with_the_reviewed_inputs_and_the_earlier_tables_are_kept(job):
+    job.edit("check")
+    assert job.inspect(mm_per_px=0.2).warnings == ()
+    earlier = {file.name: file.read_bytes() for file in job.out.glob("*.csv")}
+    (note,) = job.inspect(measures="plumb-line").warnings
+    (kept,) = job.out.glob("superseded/*")
+    assert [part in note for part in ("2 inputs", f"reviewed: {WALL}.", AWKWARD, str(kept))] == [1, 1, 0, 1]
+    assert {file.name: file.read_bytes() for file in kept.iterdir()} == earlier
+    assert (job.out / "cracks.csv").read_bytes() != earlier["cracks.csv"]
+    assert job.inspect(measures="plumb-line").warnings == ()
 
 
 def test_a_broken_run_under_new_settings_shows_none_of_the_old_results(photos, out):

@@ -1,5 +1,6 @@
 """A result folder belongs to one set of inputs. Nothing in it is written over by another's, or by accident."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -107,6 +108,15 @@ def set_aside(folder: ResultFolder, source: str, sha256: str | None) -> bool:
     else:
         _delete_parts(folder, source)
     return is_kept
+
+
+def keep_tables(folder: ResultFolder) -> Path | None:
+    """Copy the CSV files, if there are any, into `superseded`. Returns where."""
+    files = [folder.path / name for name in SUMMARY_FILES if name.endswith(".csv")]
+    tables = {file.name: file.read_bytes() for file in files if file.exists()}
+    kept = ResultFolder(folder.path / SUPERSEDED / hashlib.sha256(b"".join(tables.values())).hexdigest()[:12])
+    kept.write(tables)
+    return kept.path if tables else None
 
 
 def _delete_parts(folder: ResultFolder, source: str) -> None:

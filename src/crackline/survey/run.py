@@ -12,16 +12,18 @@ from pathlib import Path
 from pydantic_core import to_jsonable_python
 
 from crackline.edits.drawing import measure_drawn_lines_again
+from crackline.edits.store import EditStore
 from crackline.errors import CracklineError, InputError, WriteError
 from crackline.io.atomic import write_fault
 from crackline.io.inputs import Input, content_digest, find_inputs
+from crackline.notices import counted, some
 from crackline.options import InspectOptions, RunOptions, changed, files_in
 from crackline.report import write_summaries
 from crackline.report.pictures import PREVIEW_FILE
 from crackline.report.stale import editing
 from crackline.results import InputResult
 from crackline.store.folder import Entry, Index, Record, ResultFolder
-from crackline.survey.claim import check_apart, claim, clear, drop_work, locked, set_aside
+from crackline.survey.claim import check_apart, claim, clear, drop_work, keep_tables, locked, set_aside
 from crackline.survey.cluster import cluster_pool
 from crackline.survey.digests import Digests, stamp
 from crackline.survey.inspector import Inspector, MeansFor
@@ -46,7 +48,7 @@ def survey(
 ) -> list[str]:
     """Bring the folder up to date with the inputs. Progress counts photos and mosaics' windows.
 
-    Returns notes on any of the user's files that were moved aside.
+    Returns notes: on inputs that another method had measured, and on any of the user's files that were moved aside.
     """
     workers, scheduler, helpers = options["workers"], options["scheduler"], files_in(options).values()
     check_apart(folder, [*roots, *helpers])
@@ -71,14 +73,14 @@ def survey(
         claim(folder, index)
         folder.sweep()
         digests.remember()
-        run.bring_up_to_date(list(zip(inputs, entries, strict=True)))
+        notes = run.bring_up_to_date(list(zip(inputs, entries, strict=True)))
         with editing(folder):
             measure_drawn_lines_again(folder, index)
         if not summarise:
-            return []
+            return notes
         summary = write_summaries(folder, options)
     summary.raise_faults()
-    return summary.notes
+    return notes + summary.notes
 
 
 @contextmanager
@@ -113,8 +115,8 @@ class _Run:
         files = tuple(_stored_path(file, self.folder) for file in item.files)
         return Entry(source=item.source, files=files, sha256=self.digests.sha256[item.source], recipe=recipe)
 
-    def bring_up_to_date(self, inputs: Sequence[tuple[Input, Entry]]) -> None:
-        photos, mosaics, windows = [], [], []
+    def bring_up_to_date(self, inputs: Sequence[tuple[Input, Entry]]) -> list[str]:
+        photos, mosaics, windows, remeasured = [], [], [], []
         for item, entry in inputs:
             try:
                 if not (entry.sha256 and entry.recipe):
@@ -124,9 +126,11 @@ class _Run:
             except InputError as error:
                 self._fail(item, entry, error)
                 continue
-            source = self.inspector.source_of(item)
-            if self._is_current(item, entry, in_windows=source.in_windows):
+            source, record = self.inspector.source_of(item), self.folder.read_record(item.source)
+            if record and self._is_current(record, entry, in_windows=source.in_windows):
                 continue
+            if record and record.result.method not in ("", self.inspector.means.widths_name):
+                remeasured.append(entry)
             size_px = source.size_px(item.files[0])
             if source.in_windows:
                 mosaics.append((item, entry))
@@ -134,6 +138,7 @@ class _Run:
             else:
                 megapixels = (prod(size_px) / 1e6 or _USUAL_MEGAPIXELS) * source.weight
                 photos.append(Task(item.source, megapixels, inspect_input, (item, entry)))
+        notes = [self._before_another_method(remeasured, [entry for _, entry in inputs])] if remeasured else []
         self.done = len(inputs) - len(photos) - len(mosaics)
         self.total = len(inputs) + sum(map(len, windows))
         self.on_progress(self.done, self.total)
@@ -147,10 +152,18 @@ class _Run:
                 self._inspect_mosaic(pool, item, entry)
                 self.done = after
                 self._step()
+        return notes
 
-    def _is_current(self, item: Input, entry: Entry, *, in_windows: bool) -> bool:
-        record = self.folder.read_record(item.source)
-        if record is None or (record.sha256, record.recipe) != (entry.sha256, entry.recipe):
+    def _before_another_method(self, remeasured: Sequence[Entry], entries: Sequence[Entry]) -> str:
+        """Keeps the tables, which may have been signed off, and says what will differ from them."""
+        note = f"Measured again by another method, so grades may differ: {counted(len(remeasured), 'input')}."
+        edits = EditStore(self.folder, entries)
+        if reviewed := [entry.source for entry in remeasured if edits.read(entry).edits]:
+            note += f" Look again at those that were reviewed: {some(reviewed)}."
+        return f"{note} The earlier tables are in {kept}." if (kept := keep_tables(self.folder)) else note
+
+    def _is_current(self, record: Record, entry: Entry, *, in_windows: bool) -> bool:
+        if (record.sha256, record.recipe) != (entry.sha256, entry.recipe):
             return False
         result = record.result
         if result.status == "failed" or (result.status == "partial" and in_windows):
@@ -158,9 +171,9 @@ class _Run:
         if in_windows and result.pyramid is None:
             return False  # rasterio has been installed since
         if in_windows:
-            drop_work(self.folder, item.source)  # a run was killed between the record and this
-        preview = self.folder.part("views", item.source) / PREVIEW_FILE
-        return preview.exists() and all(self.folder.part(kind, item.source).exists() for kind in record.parts)
+            drop_work(self.folder, entry.source)  # a run was killed between the record and this
+        preview = self.folder.part("views", entry.source) / PREVIEW_FILE
+        return preview.exists() and all(self.folder.part(kind, entry.source).exists() for kind in record.parts)
 
     def _step(self) -> None:
         self.done += 1
