@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import crackline
-from crackline.options import InspectOptions, ReportOptions, checked, declarations, files_in
+from crackline.options import EXPORT_FORMATS, InspectOptions, ReportOptions, checked, declarations, files_in
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,10 @@ def test_text_and_values_are_read_alike(typed, value):
         ({"mm_per_pixel": 0.1}, "mm_per_pixel 0.1: no such option"),
         ({"mm_per_px": float("nan")}, "a number above zero"),
         ({"mm_per_px": (1, 2, 3)}, "a number above zero"),
+        ({"mm_per_px": True}, "a number above zero"),
+        ({"mm_per_px": (0.1, True)}, "a number above zero"),
+        ({"marker_mm": True}, "a number above zero"),
+        ({"workers": True}, "not True or False"),
         ({"distance_mm": 1.5}, "Is it in metres"),
         ({"crown_px": "inf", "tunnel_radius_m": 3}, "finite"),
         ({"tone": "vivid"}, "'camera' or 'srgb'"),
@@ -64,3 +68,9 @@ def test_every_keyword_is_a_flag_with_its_help(cli, monkeypatch, command, group)
     lines = cli(command, "--help")[1].splitlines()
     for name, (_, option) in declarations(group).items():
         assert any(f"--{name.replace('_', '-')} " in line and option.help in line for line in lines), name
+
+
+def test_the_export_command_offers_every_format(cli, job):
+    for printed in (cli("export", "--help")[1], cli("export", job.out)[1]):
+        words = printed.replace(",", " ").split()
+        assert [name for name in EXPORT_FORMATS if name not in words] == []

@@ -8,9 +8,12 @@ from crackline.options import InspectOptions, ReportOptions
 
 if TYPE_CHECKING:
     from crackline.api import Inspection, export, inspect, inspect_into, load, reviewing
+    from crackline.grade.assessed import AssessedCrack, AssessedInput
     from crackline.results import Branch, Crack, InputResult
 
 __all__ = [
+    "AssessedCrack",
+    "AssessedInput",
     "Branch",
     "Crack",
     "CracklineError",

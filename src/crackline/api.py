@@ -115,7 +115,7 @@ def inspect_into(
 ) -> list[str]:
     """Write or resume a result folder, as `crackline inspect` does. Nothing is read back, so memory stays flat.
 
-    Returns notes on any of your files that were moved aside.
+    Returns notes: on inputs that another method had measured, and on any of your files that were moved aside.
     """
     settings = _checked(options)
     roots = _roots(inputs, settings, Path(out, "recordings"), on_recording)
@@ -128,7 +128,7 @@ def load(folder: PathLike) -> Inspection:
 
 
 def export(folder: PathLike, to: str | Sequence[str] = (), **options: Unpack[ReportOptions]) -> exports.Exported:
-    """Write "dxf", "geojson", "xlsx", "pdf" or "labels" into a result folder, as `crackline export` does."""
+    """Write one or several formats, such as "dxf", into a result folder, as `crackline export` does."""
     formats = [to] if isinstance(to, str) else to
     return exports.export(ResultFolder(Path(folder)), formats, checked(ReportOptions, options))
 
@@ -161,7 +161,10 @@ def _roots(
     inputs: Paths, options: InspectOptions, recordings: Path | None, on_recording: Callable[[], None] = lambda: None
 ) -> list[Path]:
     """The inputs, with `camera:N` recorded into `recordings` and replaced by that folder."""
-    roots = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
+    try:
+        roots = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else [Path(path) for path in inputs]
+    except TypeError as error:
+        raise UsageError("inputs are paths. Pictures in memory go to inspect one by one, as numpy arrays") from error
     cameras = [number for root in roots if (number := camera_number(root)) is not None]
     if not cameras:
         if options["seconds"]:

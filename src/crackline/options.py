@@ -22,6 +22,14 @@ Tone = Literal["camera", "srgb"]
 """How grey levels relate to light: by a camera's own, unknown curve, or exactly by sRGB's."""
 
 BUNDLED = "bundled"
+EXPORT_FORMATS = {
+    "dxf": "cracks.dxf",
+    "geojson": "cracks.geojson",
+    "xlsx": "cracks.xlsx",
+    "pdf": "report.pdf",
+    "labels": "labels",
+}
+"""What each writes. It is a module of `report/export`, whose `files(summary, notes)` yields names and contents."""
 _SIZES = (1e-6, 1e7)
 _SHORTEST_REFERENCE_PX = 10
 _LONGEST_LINE = 300
@@ -266,9 +274,12 @@ def checked(group: type[Declared], given: Mapping[str, Any]) -> Declared:
 def _checked_value(name: str, value: Any, kind: Any, option: Option) -> Any:
     from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
+    is_switch = bool in (kind, *get_args(kind))
     if option.limits:
         kind = Annotated[kind, Field(ge=option.limits[0], le=option.limits[1])]
     try:
+        if not is_switch and bool in map(type, value if isinstance(value, list | tuple) else [value]):
+            raise TypeError("it takes a value, not True or False")  # which Python would take for 1 or 0
         return (option.parse or TypeAdapter(kind, config=ConfigDict(allow_inf_nan=False)).validate_python)(value)
     except (ValueError, TypeError) as error:
         said = error.errors()[0]["msg"] if isinstance(error, ValidationError) else str(error)

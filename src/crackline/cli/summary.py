@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from crackline.cli.console import say, show_table
+from crackline.options import EXPORT_FORMATS
 
 _LISTED = 15
 
@@ -10,7 +11,7 @@ _LISTED = 15
 def show_summary(out: Path) -> bool:
     """Print the inputs with the worst cracks, the warnings and every failure. True if nothing failed."""
     from crackline.report import content
-    from crackline.report.export import FORMATS, out_of_date
+    from crackline.report.export import out_of_date
     from crackline.report.opened import OpenedFolder
     from crackline.report.rows import worst_first
     from crackline.report.summary import Summary
@@ -36,7 +37,8 @@ def show_summary(out: Path) -> bool:
     for notice in content.notices(summary, _LISTED, for_inspector=True):
         say("\n  ".join([f"{notice.heading}:", *notice.lines]), "yellow")
     if stale := out_of_date(summary):
-        say(f"Out of date: {', '.join(FORMATS[name] for name in stale)}. Run: crackline export {out}", "yellow")
+        files = ", ".join(EXPORT_FORMATS[name] for name in stale)
+        say(f"Out of date: {files}. Run: crackline export {out}", "yellow")
     failures = [digest for digest in summary.inputs if digest.row["status"] != "ok"]
     for digest in failures:
         say(f"Failed: {digest.source}: {digest.message}", "red")

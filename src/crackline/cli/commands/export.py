@@ -5,16 +5,15 @@ import typer
 
 import crackline
 from crackline.cli.console import say, warn
-from crackline.options import ReportOptions
+from crackline.options import EXPORT_FORMATS, ReportOptions
+
+_FORMATS = ", ".join(EXPORT_FORMATS)
 
 
 def command(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")],
     to: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="FORMAT", help="dxf, geojson, xlsx, pdf or labels; several with commas. None: regrade only."
-        ),
+        list[str] | None, typer.Option(metavar="FORMAT", help=f"Any of {_FORMATS}, with commas. None: regrade only.")
     ] = None,
     **options: Unpack[ReportOptions],
 ) -> None:
@@ -25,4 +24,4 @@ def command(
     for path in exported.paths:
         say(f"Wrote {path}")
     if not to:
-        say(f"{folder / 'report.html'} and the tables are up to date. For more, add --to dxf, geojson, xlsx or pdf")
+        say(f"{folder / 'report.html'} and the tables are up to date. For more, add --to and any of {_FORMATS}")

@@ -7,20 +7,11 @@ from pathlib import Path
 
 from crackline.errors import InputError, UsageError
 from crackline.notices import counted
-from crackline.options import ReportOptions
+from crackline.options import EXPORT_FORMATS, ReportOptions
 from crackline.report import refreshed
 from crackline.report.ledger import deliver, is_untouched, read_ledger
 from crackline.report.summary import Summary
 from crackline.store.folder import ResultFolder
-
-# Each is a module here, whose `files(summary, notes)` yields names and contents.
-FORMATS = {
-    "dxf": "cracks.dxf",
-    "geojson": "cracks.geojson",
-    "xlsx": "cracks.xlsx",
-    "pdf": "report.pdf",
-    "labels": "labels",
-}
 
 
 @dataclass(frozen=True)
@@ -37,8 +28,8 @@ def export(folder: ResultFolder, formats: Sequence[str], choices: ReportOptions 
     Raises WriteError for a file that cannot be written, once the others have been.
     """
     wanted = list(dict.fromkeys(name.strip().lower() for listed in formats for name in listed.split(",")))
-    if unknown := [name for name in wanted if name not in FORMATS]:
-        raise UsageError(f"cannot export to {unknown[0]!r}. Choose from {', '.join(FORMATS)}")
+    if unknown := [name for name in wanted if name not in EXPORT_FORMATS]:
+        raise UsageError(f"cannot export to {unknown[0]!r}. Choose from {', '.join(EXPORT_FORMATS)}")
     if "labels" in wanted:
         _check_labels_folder(folder)
     with refreshed(folder, choices) as summary:
@@ -51,28 +42,30 @@ def export(folder: ResultFolder, formats: Sequence[str], choices: ReportOptions 
                 wanted.append(name)
             else:
                 notes.append(
-                    f"{FORMATS[name]} is out of date. It was changed after its export, so it is left as it is."
+                    f"{EXPORT_FORMATS[name]} is out of date. It was changed after its export, so it is left as it is."
                 )
         for name in list(wanted):
             try:
                 deliver(summary, name, import_module(f"{__name__}.{name}").files(summary, notes))
             except InputError as error:
-                notes.append(f"The earlier export in {FORMATS[name]} is left as it is. {error}.")
+                notes.append(f"The earlier export in {EXPORT_FORMATS[name]} is left as it is. {error}.")
                 wanted.remove(name)
     summary.raise_faults()
-    return Exported(tuple(path for name in wanted if (path := folder.path / FORMATS[name]).exists()), tuple(notes))
+    return Exported(
+        tuple(path for name in wanted if (path := folder.path / EXPORT_FORMATS[name]).exists()), tuple(notes)
+    )
 
 
 def out_of_date(summary: Summary) -> list[str]:
     """The formats that were exported before the last edit, result or choice."""
     folder = summary.folder
     written = read_ledger(folder)
-    stale = (name for name in FORMATS if name in written and written[name].fingerprint != summary.fingerprint)
-    return [name for name in stale if (folder.path / FORMATS[name]).exists()]
+    stale = (name for name in EXPORT_FORMATS if name in written and written[name].fingerprint != summary.fingerprint)
+    return [name for name in stale if (folder.path / EXPORT_FORMATS[name]).exists()]
 
 
 def _check_labels_folder(folder: ResultFolder) -> None:
-    labels, index = (folder.path / FORMATS["labels"]).resolve(), folder.read_index()
+    labels, index = (folder.path / EXPORT_FORMATS["labels"]).resolve(), folder.read_index()
     is_read = any((folder.path / root).resolve().is_relative_to(labels) for root in index.roots)
     if is_read or (labels.exists() and "labels" not in read_ledger(folder)):
         raise UsageError(f"{labels} holds inputs or files of your own, and would be written into. Move it first")
