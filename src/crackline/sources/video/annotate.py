@@ -1,6 +1,7 @@
 """The video again, with each crack's line and number drawn where it is seen."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -22,16 +23,13 @@ def annotate(
 ) -> None:
     """Lines are placed in each keyframe, and carried by the tracked `steps` to the frames nearest to it."""
     nearest = _from_keyframes(steps, {view.shot.time_s: view for view in views})
-    shown: View | None = None
-    lines: list[tuple[Crack, list[Points]]] = []
+    lines_near = lru_cache(1)(lambda view: _lines_near(view, cracks))
     with video_writer(path, views[0].shot.size, footage.rate, quantiser=3) as write:
         for moment in footage.moments():
             rgb = moment.frames[0].rgb().copy()
             if moment.time_s in nearest:
                 view, carry = nearest[moment.time_s]
-                if view is not shown:
-                    shown, lines = view, _lines_near(view, cracks)
-                for crack, branches in lines:
+                for crack, branches in lines_near(view):
                     _draw(rgb, crack, [project(carry, points) for points in branches])
             write(rgb, moment.time_s)
 

@@ -1,18 +1,19 @@
 """Keyframes in chains that each show one connected piece of wall, joined again where tracking was lost."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise, zip_longest
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from crackline.geometry import Floats
 from crackline.register.features import Features, agreed_homography, features_of, matched
 from crackline.register.motion import Motion, Thumb, align
 from crackline.sources.video.keyframes import Keyframe
 
+LINK_POINTS = 16
 _REMEMBERED = 16  # keyframes among which a lost track is looked for
 _LEAST_MATCHES = 15
 _LEAST_CORRELATION = 0.45  # more than tracking asks: a target or a sign may be all that two walls share
@@ -21,24 +22,27 @@ _SMEARED = 0.5
 _BLANK_LEVELS = 8
 
 
+class Link(NamedTuple):
+    """The same spots of the wall, in the pixels of two of a chain's keyframes."""
+
+    first: int
+    second: int
+    motion: Motion
+
+
 @dataclass
 class Chain:
-    keys: list[Keyframe] = field(default_factory=list)
+    keys: list[Keyframe]
     """In order of time."""
-    parents: dict[int, int] = field(default_factory=dict)
-    """For each but the first, the earlier one that its `step` leads from."""
-
-    def add(self, key: Keyframe, parent: int) -> None:
-        self.parents[len(self.keys)] = parent
-        self.keys.append(key)
+    links: list[Link] = field(default_factory=list)
+    """To each but the first, from an earlier one."""
 
     @property
     def zoom_range(self) -> float:
         """The farthest distance from the wall over the nearest."""
         zooms = [1.0]
-        for index, key in enumerate(self.keys):
-            if key.step is not None:
-                zooms.append(zooms[self.parents[index]] * Motion.assumed(key.step, key.size).zoom)
+        for link in self.links:
+            zooms.append(zooms[link.first] * link.motion.zoom)
         return max(zooms) / min(zooms)
 
 
@@ -49,17 +53,19 @@ def chains_of(keyframes: Sequence[Keyframe]) -> list[Chain]:
     places: list[tuple[Chain, int]] = []
     shown = [key for key, after in zip_longest(keyframes, keyframes[1:]) if not _is_blank(key, after)]
     for key in shown or keyframes[:1]:
-        place, step = (places[-1], key.step) if key.step is not None else (None, None)
-        for chain, index in [] if place else reversed(places[-_REMEMBERED:]):
+        for chain, index in reversed(places[-_REMEMBERED:]):
             known = chain.keys[index]
-            if (step := _recognised(known.thumb, key.thumb, features(known), features(key))) is not None:
-                place = chain, index
+            if key.step is None:
+                motion = _recognised(known.thumb, key.thumb, features(known), features(key))
+            else:
+                motion = align(known.thumb, key.thumb, key.step, points_across=LINK_POINTS)
+                motion = motion or Motion.assumed(key.step, key.size)
+            if motion:
+                chain.links.append(Link(index, len(chain.keys), motion))
+                chain.keys.append(key)
                 break
-        if place:
-            place[0].add(replace(key, step=step), place[1])
         else:
-            chains.append(Chain([key]))
-        chain = place[0] if place else chains[-1]
+            chains.append(chain := Chain([key]))
         places.append((chain, len(chain.keys) - 1))
     return [chain for chain in chains if not _is_mishap(chain, chains)]
 
@@ -82,10 +88,9 @@ def _is_mishap(chain: Chain, chains: Sequence[Chain]) -> bool:
     )
 
 
-def _recognised(before: Thumb, after: Thumb, first: Features, second: Features) -> Floats | None:
-    """The homography between two views of the same wall."""
+def _recognised(before: Thumb, after: Thumb, first: Features, second: Features) -> Motion | None:
     if (guess := agreed_homography(*matched(first, second, ratio=0.75), 3, _LEAST_MATCHES)) is None:
         return None
     guess = after.to_frame @ guess @ np.linalg.inv(before.to_frame)
-    motion = align(before, after, guess, points_across=16, least_correlation=_LEAST_CORRELATION)
-    return motion.homography if motion and motion.is_firm else None
+    motion = align(before, after, guess, points_across=LINK_POINTS, least_correlation=_LEAST_CORRELATION)
+    return motion if motion and motion.is_firm else None

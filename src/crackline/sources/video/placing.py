@@ -1,8 +1,7 @@
 """Placing keyframes on the wall: each against the one before, and against those of earlier passes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,7 +15,7 @@ from crackline.register.sheet import Stretch
 from crackline.register.views import View
 from crackline.scale.stereo.scale import SurfaceScale
 from crackline.sources.stitched import FlatChart
-from crackline.sources.video.chains import Chain
+from crackline.sources.video.chains import LINK_POINTS, Chain, Link
 from crackline.sources.video.keyframes import Keyframe
 
 MOST_CARRIED_SD = 0.12
@@ -25,42 +24,28 @@ _BORROWED_STEPS = 2  # a stereo keyframe with no depth takes its scale from this
 _MOST_SCALE_MISMATCH = 0.05
 _MOST_STRETCH_PIXELS = 60_000_000
 _LONGEST_SIDE_PX = 30_000
-_LINK_POINTS = 16
 
 Chart = SurfaceScale | FlatChart
-OwnCharts = Callable[[Sequence[Keyframe]], list[Chart | None]]
 
 
-class _Link(NamedTuple):
-    """The same spots of the wall, in the pixels of two keyframes."""
-
-    first: int
-    second: int
-    motion: Motion
-
-
-def place(chains: Sequence[Chain], own_charts: OwnCharts, eye: Eye | None) -> list[Stretch]:
-    """`own_charts` gives millimetres to those of a chain's keyframes that it can. Their neighbours take theirs."""
+def place(chains: Sequence[Chain], charts: Mapping[Keyframe, Chart], eye: Eye | None) -> list[Stretch]:
+    """`charts` are those of the keyframes that have millimetres of their own. Their neighbours take theirs."""
     stretches: list[Stretch] = []
     for number, chain in enumerate(chains):
-        why_new = "tracking was lost, or the video cuts" if number else ""
-        stretches += _Run(chain, own_charts(chain.keys), eye).stretches(why_new)
+        stretches += _Run(chain, charts, eye).stretches("tracking was lost, or the video cuts" if number else "")
     return sorted(stretches, key=lambda stretch: stretch.views[0].shot.time_s or 0)
 
 
 class _Run:
     """One chain being placed."""
 
-    def __init__(self, chain: Chain, charts: list[Chart | None], eye: Eye | None) -> None:
-        self.keys, self.parents = chain.keys, chain.parents
-        self.charts, self.eye, self.size = charts, eye, chain.keys[0].size
-        self.steps = {}
-        for index, key in enumerate(self.keys):
-            if key.step is not None:
-                found = align(self.keys[self.parents[index]].thumb, key.thumb, key.step, points_across=_LINK_POINTS)
-                self.steps[index] = found or Motion.assumed(key.step, self.size)
+    def __init__(self, chain: Chain, charts: Mapping[Keyframe, Chart], eye: Eye | None) -> None:
+        self.keys, self.charts = chain.keys, [charts.get(key) for key in chain.keys]
+        self.eye, self.size = eye, chain.keys[0].size
+        self.parents = {link.second: link.first for link in chain.links}
+        self.steps = {link.second: link.motion for link in chain.links}
         self.views: dict[int, View] = {}
-        self.links: list[_Link] = []
+        self.links: list[Link] = []
         self.doubts: dict[int, float] = {}
         """Of each carried scale, the share that came from zooms which too few points bore out."""
 
@@ -109,7 +94,7 @@ class _Run:
         extent_px = np.ptp(corners, axis=0) / min(view.pitch, *(other.pitch for other in self.views.values()))
         if extent_px.prod() > _MOST_STRETCH_PIXELS or extent_px.max() > _LONGEST_SIDE_PX:
             return "the stitched picture grew too large"
-        self.links.append(_Link(parent, index, motion))
+        self.links.append(Link(parent, index, motion))
         self.views[index] = self._against_earlier_passes(index, view)
         return ""
 
@@ -145,9 +130,9 @@ class _Run:
             shared = inside(there, self.size, -0.1 * min(self.size))
             guess = cv2.findHomography(there[shared], grid[shared])[0] if shared.sum() >= 12 else None
             thumbs = self.keys[other].thumb, self.keys[index].thumb
-            motion = None if guess is None else align(*thumbs, guess, points_across=_LINK_POINTS)
+            motion = None if guess is None else align(*thumbs, guess, points_across=LINK_POINTS)
             if motion and (turn := _between(view.to_wall(motion.after), seen.to_wall(motion.before))) is not None:
-                self.links.append(_Link(other, index, motion))
+                self.links.append(Link(other, index, motion))
                 view = view.moved(_without_zoom(turn, view.to_wall(motion.after)) if self.keys[index].surface else turn)
         return view
 

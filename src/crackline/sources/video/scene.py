@@ -1,7 +1,7 @@
 """A video, with two lenses or one, from its files to its stitched wall, and where that gets its millimetres."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -13,9 +13,9 @@ from crackline.geometry import frame_grid
 from crackline.io.lens import lens_for
 from crackline.io.rigs import Eye
 from crackline.notices import NewStretch, NoScale, Notices, SoftSpells, UnscaledKeyframes
-from crackline.options import ScaleChoice, reference_points
+from crackline.options import reference_points
 from crackline.register.sheet import Stretch, stitch
-from crackline.results import Lens
+from crackline.results import ScaleRecord
 from crackline.scale.choice import scale_for
 from crackline.scale.marker import find_markers
 from crackline.scale.stereo.depth import FindDepth
@@ -31,21 +31,27 @@ _SOFT = 0.6  # of the sharpest keyframes' detail
 _STEADY_ZOOM = 1.08
 _CAUSES_NAMED = 3
 
+_Scales = tuple[Mapping[Keyframe, Chart], str, Counter[NoScale]]
+"""The keyframes that have millimetres of their own, where those come from, and why the others have none."""
+
 
 def open_video(given: Given, find_depth: FindDepth) -> Scene:
     footage = Footage.open(given)
     reading = read_keyframes(footage, given.scratch, find_depth)
     chains = chains_of(reading.keyframes)
     keys = sorted((key for chain in chains for key in chain.keys), key=lambda key: key.time_s)
-    scales = _FromDepth(footage.rig.left, keys) if footage.rig else _FromChoice(given.options, given.lens, chains)
-    stretches = place(chains, scales.charts, scales.eye)
+    eye = footage.rig.left if footage.rig else None
+    if given.lens and given.lens.size_px == keys[0].size:
+        eye = Eye(np.array(given.lens.matrix), np.array(given.lens.distortion))
+    charts, source, causes = _from_depth(keys) if footage.rig else _from_choice(given, chains, eye)
+    stretches = place(chains, charts, eye)
     sheet = stitch(stretches)
-    scene = stitched_scene(given, "video", sheet, scales.source)
+    scene = stitched_scene(given, "video", sheet, source)
     stopped = reading.stopped
     if sheet.left_out:
         until_s = sheet.left_out.views[0].shot.time_s
         stopped = f"only the first {until_s:.0f} s fit in one stitched picture: split the video"
-    of_scale = scale_notices(scales.causes, len(keys), has_scale=bool(scene.scale))
+    of_scale = scale_notices(causes, len(keys), has_scale=bool(scene.scale))
     return replace(
         scene,
         notices=(*footage.notices, *of_scale, *_breaks(stretches), *_soft_spells(keys)),
@@ -85,51 +91,42 @@ def depth_causes(keyframes: Sequence[Keyframe]) -> Counter[NoScale]:
     return Counter(causes[kinds.index(kind)] for kind in kinds)
 
 
-class _FromDepth:
+def _from_depth(keys: Sequence[Keyframe]) -> _Scales:
     """Each keyframe of a stereo video has its own millimetres."""
-
-    def __init__(self, eye: Eye, keyframes: Sequence[Keyframe]) -> None:
-        self.eye: Eye | None = eye
-        self.source = next((key.surface.source for key in keyframes if key.surface), "")
-        self.causes = depth_causes(keyframes)
-
-    def charts(self, run: Sequence[Keyframe]) -> list[Chart | None]:
-        return [key.surface for key in run]
+    surfaces = {key: key.surface for key in keys if key.surface}
+    return surfaces, next((surface.source for surface in surfaces.values()), ""), depth_causes(keys)
 
 
-class _FromChoice:
-    """One keyframe of each stretch is given its scale as a photo would be, and tracking carries it to the rest."""
-
-    def __init__(self, choice: ScaleChoice, lens: Lens | None, chains: Sequence[Chain]) -> None:
-        self.choice, self.lens = choice, lens
-        self.source, self.causes = "", Counter[NoScale]()
-        self.first_s = next((chain for chain in chains if len(chain.keys) > 1), chains[0]).keys[0].time_s
-        self.keeps_distance = all(chain.zoom_range < _STEADY_ZOOM for chain in chains)
-        suits = lens and lens.size_px == chains[0].keys[0].size
-        self.eye = Eye(np.array(lens.matrix), np.array(lens.distortion)) if lens and suits else None
-
-    def charts(self, run: Sequence[Keyframe]) -> list[Chart | None]:
-        found, causes = {}, []
-        for index, key in enumerate(run if self.choice.get("marker_mm") else run[:1]):
+def _from_choice(given: Given, chains: Sequence[Chain], eye: Eye | None) -> _Scales:
+    """One keyframe of each chain is given its scale as a photo would be, and tracking carries it to the rest."""
+    first_s = next((chain for chain in chains if len(chain.keys) > 1), chains[0]).keys[0].time_s
+    keeps_distance = all(chain.zoom_range < _STEADY_ZOOM for chain in chains)
+    charts, source, causes = dict[Keyframe, Chart](), "", Counter[NoScale]()
+    for chain in chains:
+        found = {}
+        for key in chain.keys if given.options["marker_mm"] else chain.keys[:1]:
             try:
-                found[index] = self._chart(key)
+                record, sd = _as_photo(given, key, at_first_distance=keeps_distance or key.time_s <= first_s)
+                found[key], source = FlatChart(eye, key.size, np.array(record.homography), sd), record.source
             except NoScaleError as error:
-                causes.append(NoScale.of(error))
-        if not found:
-            self.causes[causes[-1]] += len(run)
-        best = min(found, key=lambda index: found[index].sd, default=None)
-        return [found[index] if index == best else None for index in range(len(run))]
+                why = NoScale.of(error)
+        if found:
+            charts.update([min(found.items(), key=lambda pair: pair[1].sd)])
+        else:
+            causes[why] += len(chain.keys)
+    return charts, source, causes
 
-    def _chart(self, key: Keyframe) -> FlatChart:
-        if reference_points(self.choice) and key.time_s > 0:
-            raise NoScaleError("the scale's points belong to the video's first frame, and tracking from it was lost")
-        is_for_one_distance = self.choice.get("mm_per_px") or self.choice.get("distance_mm")
-        if is_for_one_distance and key.time_s > self.first_s and not self.keeps_distance:
-            raise NoScaleError("the camera's distance changes, and tracking from the first frame was lost")
-        photo = key.read()
-        scale = scale_for(self.choice, photo, find_markers(photo), self.lens and lens_for(photo, self.lens))
-        sd = float(np.nan_to_num(scale.relative_sd(frame_grid(key.size, 3, 0.15)), nan=np.inf).max())
-        if sd > max(MOST_CARRIED_SD, scale.record.relative_sd):
-            raise NoScaleError("the target or rectangle is too small in the frame to scale all of it")
-        self.source = scale.record.source
-        return FlatChart(self.eye, key.size, np.array(scale.record.homography), sd)
+
+def _as_photo(given: Given, key: Keyframe, *, at_first_distance: bool) -> tuple[ScaleRecord, float]:
+    """The keyframe's scale, and its worst relative SD."""
+    choice = given.options
+    if reference_points(choice) and key.time_s > 0:
+        raise NoScaleError("the scale's points belong to the video's first frame, and tracking from it was lost")
+    if (choice["mm_per_px"] or choice["distance_mm"]) and not at_first_distance:
+        raise NoScaleError("the camera's distance changes, and tracking from the first frame was lost")
+    photo = key.read()
+    scale = scale_for(choice, photo, find_markers(photo), given.lens and lens_for(photo, given.lens))
+    sd = float(np.nan_to_num(scale.relative_sd(frame_grid(key.size, 3, 0.15)), nan=np.inf).max())
+    if sd > max(MOST_CARRIED_SD, scale.record.relative_sd):
+        raise NoScaleError("the target or rectangle is too small in the frame to scale all of it")
+    return scale.record, sd
