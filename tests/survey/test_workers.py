@@ -53,7 +53,7 @@ def test_results_are_the_same_on_two_workers_even_if_one_is_killed(mixed):
 def test_only_the_task_that_kills_its_workers_fails_and_few_are_in_flight(inspector):
     names, taken, outcomes = [*map(str, range(20)), "fatal", *"abc"], [], {}
     with local_pool(inspector, 2, [1] * len(names), may_grow=True) as pool:
-        for task, outcome in pool.run(tasks_of(names, taken), len(names)):
+        for task, outcome in pool(tasks_of(names, taken), len(names)):
             assert len(taken) - len(outcomes) <= 9
             outcomes[task.source] = outcome
     assert "died" in outcomes.pop("fatal").cause

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from crackline.errors import UsageError
-from crackline.io.atomic import writing
+from crackline.errors import CracklineError, UsageError, WriteError
+from crackline.io.atomic import write_fault, writing
 from crackline.io.folders import INDEX_FILE
 from crackline.notices import Superseded
 from crackline.report.stale import mark_all_stale
@@ -48,8 +48,12 @@ def locked(folder: ResultFolder) -> Iterator[None]:
         raise UsageError(f"{folder.path} is in use by another run") from error
     except OSError as error:
         raise UsageError(f"{folder.path}: cannot be written: {error.strerror}") from error
-    with lock:
-        yield
+    try:
+        with lock:
+            yield
+    except OSError as error:
+        fault = error if isinstance(error, WriteError) else write_fault(Path(error.filename or folder.path), error)
+        raise CracklineError(f"{fault}. What was finished is kept: run the command again") from error
 
 
 def claim(folder: ResultFolder, index: Index) -> None:

@@ -29,7 +29,7 @@ def cluster_pool(job: Job, address: str) -> Iterator[Pool]:
     except (OSError, ValueError, TypeError) as error:
         raise UsageError(f"no Dask scheduler answers at {address}: {error}") from error
     with client:
-        yield _Cluster(client, job)
+        yield _Cluster(client, job).run
 
 
 class _Cluster:

@@ -60,21 +60,12 @@ def local_pool(
         threads = cv2.getNumThreads()
         try:
             with threadpool_limits(1):  # as in a worker, so that the sums are added in the same order
-                yield _ThisProcess(inspector, cores)
+                yield lambda tasks, _: ((task, perform(inspector, task, cores)) for task in tasks)
         finally:
             cv2.setNumThreads(threads)
     else:
         with closing(_Processes(Job.of(inspector), budget, processes)) as pool:
-            yield pool
-
-
-@dataclass(frozen=True)
-class _ThisProcess:
-    inspector: Inspector
-    threads: int
-
-    def run(self, tasks: Iterable[Task], count: int) -> Iterator[tuple[Task, Outcome]]:
-        return ((task, perform(self.inspector, task, self.threads)) for task in tasks)
+            yield pool.run
 
 
 class _Processes:

@@ -1,8 +1,8 @@
 """Inspecting each input that a result folder still lacks."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import chain
@@ -13,8 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from crackline.edits.drawing import measure_drawn_lines_again
 from crackline.edits.store import EditStore
-from crackline.errors import CracklineError, InputError, WriteError
-from crackline.io.atomic import write_fault
+from crackline.errors import CracklineError, InputError
 from crackline.io.inputs import Input, content_digest, find_inputs
 from crackline.notices import counted, some
 from crackline.options import InspectOptions, RunOptions, changed, files_in
@@ -54,10 +53,8 @@ def survey(
     check_apart(folder, [*roots, *helpers])
     inputs = find_inputs(roots, [folder.path, *helpers], stereo=files_in(options).get("stereo"))
     inspector = Inspector(options, [item.source for item in inputs], means_for)
-    with ExitStack() as stack:
-        cluster = None if scheduler is None else stack.enter_context(cluster_pool(Job.of(inspector), scheduler))
-        stack.enter_context(locked(folder))
-        stack.enter_context(_explaining_write_errors(folder))
+    connected = nullcontext() if scheduler is None else cluster_pool(Job.of(inspector), scheduler)
+    with connected as cluster, locked(folder):
         with thread_limit(workers or 0):
             digests = Digests(folder, inputs)
         run = _Run(folder, inspector, digests, cluster, on_progress)
@@ -81,15 +78,6 @@ def survey(
         summary = write_summaries(folder, options)
     summary.raise_faults()
     return notes + summary.notes
-
-
-@contextmanager
-def _explaining_write_errors(folder: ResultFolder) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        fault = error if isinstance(error, WriteError) else write_fault(Path(error.filename or folder.path), error)
-        raise CracklineError(f"{fault}. What was finished is kept: run the command again") from error
 
 
 def _stored_path(path: Path, folder: ResultFolder) -> str:
@@ -180,7 +168,7 @@ class _Run:
         self.on_progress(self.done, self.total)
 
     def _inspect_photos(self, pool: Pool, tasks: Sequence[Task]) -> None:
-        for task, outcome in pool.run(tasks, len(tasks)):
+        for task, outcome in pool(tasks, len(tasks)):
             item, entry = task.arguments
             if isinstance(outcome, InputError):
                 self._fail(item, entry, outcome)

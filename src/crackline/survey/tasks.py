@@ -9,7 +9,7 @@ from operator import call
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Any, Protocol, Self
+from typing import Any, Self
 from uuid import uuid4
 
 import cv2
@@ -43,9 +43,8 @@ class Task:
         return InputError(self.source, "each worker that tried it died: it ran out of memory, or crashed")
 
 
-class Pool(Protocol):
-    def run(self, tasks: Iterable[Task], count: int) -> Iterator[tuple[Task, Outcome]]:
-        """Each of the `count` tasks once, as it finishes. Only a few are taken from `tasks` ahead of time."""
+Pool = Callable[[Iterable[Task], int], Iterator[tuple[Task, Outcome]]]
+"""Given tasks and their count, yields each once, as it finishes. Only a few are taken ahead of time."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import cv2
 import numpy as np
@@ -28,26 +28,25 @@ from crackline.trace.networks import check_traceable, trace_skeleton
 from crackline.trace.outline import fill_pinholes
 
 
-@dataclass(frozen=True)
-class FoundWindow:
-    pixels: Ints
-    """(n, 2): x and y in the picture of each mask pixel in the window's core."""
-    levels: Pixels
-    """The finder's probability at each, 0 to 255. Empty if it gives none."""
-    facts: Search
-
+class _Stored:
     def to_bytes(self) -> bytes:
-        return _packed(pixels=self.pixels, levels=self.levels, facts=self.facts.model_dump_json())
+        np.savez_compressed(stream := io.BytesIO(), **vars(self))
+        return stream.getvalue()
 
     @classmethod
     def read(cls, path: Path) -> Self:
         with np.load(path) as stored:
-            return cls(stored["pixels"], stored["levels"], Search.model_validate_json(str(stored["facts"])))
+            return cls(**stored)
 
 
-def _packed(**arrays: Any) -> bytes:
-    np.savez_compressed(stream := io.BytesIO(), **arrays)
-    return stream.getvalue()
+@dataclass(frozen=True)
+class FoundWindow(_Stored):
+    pixels: Ints
+    """(n, 2): x and y in the picture of each mask pixel in the window's core."""
+    levels: Pixels
+    """The finder's probability at each, 0 to 255. Empty if it gives none."""
+    facts: str
+    """Its Search, as JSON."""
 
 
 def window_levels(size_px: tuple[int, int], window_px: int) -> int:
@@ -69,23 +68,15 @@ def find_in_window(scene: Scene, means: Means, tile: Tile, levels: int) -> tuple
     pixels = (np.column_stack([columns, rows]) + corner).astype(np.int32)
     sure = np.empty(0, np.uint8) if found.probability is None else found.probability[tile.core_in_window][rows, columns]
     shown = core.rgb if core.surface is None else np.where(core.surface[..., None], core.rgb, np.uint8(BLANK))
-    return FoundWindow(pixels, sure, facts), dict(window_tiles(shown, tuple(corner.tolist()), levels))
+    return FoundWindow(pixels, sure, facts.model_dump_json()), dict(window_tiles(shown, tuple(corner.tolist()), levels))
 
 
 @dataclass(frozen=True)
-class Skeleton:
+class Skeleton(_Stored):
     pixels: Ints
     edge_pixels: Ints
     levels: Pixels
     """The finder's probability at each of `pixels`. Empty if it gives none."""
-
-    def to_bytes(self) -> bytes:
-        return _packed(**vars(self))
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        with np.load(path) as stored:
-            return cls(**stored)
 
 
 def thin_window(tile: Tile, mask_pixels: Ints, levels: Pixels) -> Skeleton:

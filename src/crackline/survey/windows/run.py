@@ -21,7 +21,7 @@ from crackline.io.mosaic import mask_tiff
 from crackline.io.photos import picture_bytes
 from crackline.io.tiff import LARGEST_PHOTO_PIXELS
 from crackline.options import InspectOptions
-from crackline.pipeline import Outline, crack_of, result_of
+from crackline.pipeline import Outline, Search, crack_of, result_of
 from crackline.report.pictures import write_overview
 from crackline.results import Branch, Crack, Pyramid
 from crackline.sources.scene import Picture, Scene
@@ -72,7 +72,7 @@ class WindowedRun:
     def finish(self, pool: Pool, on_window: Callable[[], None]) -> Record:
         """Writes every part but the record."""
         found = self._find(pool, on_window)
-        facts = [FoundWindow.read(path).facts for path in found.values()]
+        facts = [Search.model_validate_json(str(FoundWindow.read(path).facts)) for path in found.values()]
         if self._faults and not any(each.surface_px for each in facts):  # all that may be surface is unreadable
             raise self._faults[min(self._faults)]
         cracks = self._measure(pool, self._thin(pool, found), [card for each in facts for card in each.targets_px])
@@ -111,7 +111,7 @@ class WindowedRun:
         megapixels = np.prod([span.stop for span in self._windows[0, 0].window]) / 1e6
         names = {files[cell].relative_to(self._folder.path).as_posix(): cell for cell in missing}
         tasks = (Task(self._entry.source, megapixels, function, (name, *arguments(names[name]))) for name in names)
-        for task, outcome in pool.run(tasks, len(missing)):
+        for task, outcome in pool(tasks, len(missing)):
             if isinstance(outcome, InputError):
                 self._faults[names[task.arguments[0]]] = outcome
                 del files[names[task.arguments[0]]]
