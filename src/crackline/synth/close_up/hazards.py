@@ -18,7 +18,7 @@ def _extent(rng: Rng, whole_odds: float) -> Floats:
     return stretch(rng.uniform(-70, 70), log_uniform(rng, 20, 160), log_uniform(rng, 2, 50))
 
 
-def _dirt(rng: Rng, transmitted: float) -> Floats:
+def dirt(rng: Rng, transmitted: float) -> Floats:
     """Grey, or brown like rust and soil."""
     return np.asarray(transmitted ** (1 + rng.choice([0, rng.uniform(-0.1, 0.4)]) * np.array([-1, 0, 1])))
 
@@ -37,7 +37,7 @@ def halo(sheet: Sheet, crack: Opening) -> None:
     share *= sheet.frame.spread(strength) * np.minimum(sheet.mottle(ragged, rng.uniform(2, 8)), 1)
     transmitted = rng.uniform(1.1, 1.9) if rng.random() < 0.15 else 1 - rng.uniform(0.08, 0.88)
     transmitted = max(transmitted, 1.5 * (1 - crack.darkness), 0.45 if reach < 2 else 0)
-    shade(sheet.light, share, _dirt(rng, transmitted))
+    shade(sheet.light, share, dirt(rng, transmitted))
     sheet.hide(1 + sheet.under(share, crack.centre) * (transmitted - 1) < 0.22, Sight.COVER)
 
 
@@ -64,42 +64,75 @@ def chip(sheet: Sheet, crack: Opening) -> None:
     darkness = crack.darkness * (rng.uniform(0.8, 1) if is_deep else rng.uniform(0.3, 0.8))
     if not is_deep:
         share *= np.minimum(sheet.mottle(rng.uniform(0, 0.5), rng.uniform(1.5, 3 + depth / 2)), 1 / darkness)
-    shade(sheet.light, share, _dirt(rng, 1 - darkness))
+    shade(sheet.light, share, dirt(rng, 1 - darkness))
     if rng.random() < 0.3:
         shade(sheet.light, sheet.frame.band(crack.low - 1.5 * below, crack.low - below), rng.uniform(1.1, 1.7))
+    sheet.hide(smoothed((below + above) * darkness > 0.2 * crack.typical_px + 0.2, 1) > 0.2, Sight.CHIP)
+
+
+def spall(sheet: Sheet, crack: Opening) -> None:
+    """A flake that has come off the edge: a ragged lens whose floor can be seen, and which may hide the crack."""
+    rng = sheet.rng
+    depth = crack.typical_px * rng.uniform(0.7, 1.5) + log_uniform(rng, 1, 12)
+    length = min(130, (depth + crack.typical_px) * log_uniform(rng, 2, 9))
+    place = (ALONG_PX - rng.uniform(-70, 70)) / (length / 2)
+    outline = np.maximum(1 - place**2, 0) ** rng.uniform(0.6, 1.3) * (1 + rng.uniform(-0.6, 0.6) * place.clip(-1, 1))
+    ragged, split = rng.uniform(0.08, 0.35), rng.choice([0, 1, rng.random()])
+    below, above = (
+        part * depth * outline * np.exp(ragged * kinked(rng, 3 + length / 8)) for part in (split, 1 - split)
+    )
+    low, high, inside = crack.low - below, crack.high + above, sheet.frame.spread(outline > 0)
+    darkness = crack.darkness * rng.uniform(0.35, 0.92 if length < 32 else 0.78)
+    floor = sheet.frame.band(low, high) * inside * sheet.mottle(rng.uniform(0.03, 0.3), rng.uniform(1.5, 3 + depth / 2))
+    shade(sheet.light, np.minimum(floor, 0.93 / darkness), dirt(rng, 1 - darkness))
+    rim = rng.uniform(0, 0.35) * (below + above)
+    rim_low, rim_high = (low, low + rim) if rng.random() < 0.5 else (high - rim, high)
+    shade(sheet.light, sheet.frame.band(rim_low, rim_high), rng.uniform(0.3, 0.9))
+    sheet.swallow(3 * outline, 0.7)
     sheet.hide(smoothed((below + above) * darkness > 0.2 * crack.typical_px + 0.2, 1) > 0.2, Sight.CHIP)
 
 
 def pit(sheet: Sheet, crack: Opening) -> None:
     """A bowl where a stone has come out. One rim is in deep shade, and the crack runs along it."""
     rng = sheet.rng
-    depth, side = log_uniform(rng, 8, 45), rng.choice([-1, 1])
+    depth, side = log_uniform(rng, 6 + crack.typical_px, 50), rng.choice([-1, 1])
     length = depth * rng.uniform(1.2, 3)
     place = (ALONG_PX - rng.uniform(-60, 60)) / (length / 2)
     outline = depth * np.maximum(1 - place**2, 0) ** rng.uniform(0.5, 1.2) * np.exp(0.15 * kinked(rng, length / 4))
-    rim = crack.centre - side * rng.uniform(0, 0.25) * outline
+    rim = crack.centre - side * (crack.typical_px / 2 * (outline > 0) + rng.uniform(0, 0.25) * outline)
     share = sheet.frame.band(np.minimum(rim, rim + side * outline), np.maximum(rim, rim + side * outline), 0.7)
-    from_rim = np.abs(sheet.frame.across_px - sheet.frame.spread(rim)) / (depth * rng.uniform(0.2, 0.7))
+    from_rim = np.abs(sheet.frame.across_px - sheet.frame.spread(rim)) / (depth * rng.uniform(0.15, 0.7))
+    from_rim /= sheet.frame.spread(np.exp(0.4 * waved(rng, length / 3)))
     floor = rng.uniform(0.1, 0.7) * sheet.mottle(0.25, depth / 3)
     share *= np.minimum(floor + (1 - floor) * np.exp(-(from_rim**2)), 1)
-    shade(sheet.light, share, _dirt(rng, 1 - crack.darkness * rng.uniform(0.85, 1)))
+    shade(sheet.light, share, dirt(rng, 1 - crack.darkness * rng.uniform(0.85, 1)))
+    if rng.random() < 0.5:  # the broken lip catches the light
+        lip = rim - side * rng.uniform(0.04, 0.15) * outline * np.exp(0.5 * kinked(rng, length / 5))
+        shade(sheet.light, sheet.frame.band(np.minimum(rim, lip), np.maximum(rim, lip), 0.7), rng.uniform(1.2, 2.2))
+    sheet.swallow(5 * outline / depth, 0.75)
     sheet.hide(smoothed(outline > 0.4 * crack.typical_px + 0.5, 1) > 0.2, Sight.CHIP)
 
 
 def seepage(sheet: Sheet, crack: Opening) -> None:
     """A dark, blotchy run of water or dirt, in a paler stain, that swallows a thin crack for a stretch."""
     rng = sheet.rng
-    half = crack.typical_px + log_uniform(rng, 1.2, 7)
-    extent = stretch(rng.uniform(-70, 70), log_uniform(rng, 30, 200), log_uniform(rng, 4, 40))
-    middle = smoothed(crack.centre, 12) + 0.3 * half * waved(rng, 40)
-    for spread, transmitted in ((rng.uniform(2, 4), rng.uniform(0.4, 0.85)), (1, rng.uniform(0.12, 0.4))):
-        low, high = (middle + side * spread * half * np.exp(0.35 * waved(rng, 4 * half)) for side in (-1, 1))
-        share = sheet.frame.band(low, high, min(5, spread * half * rng.uniform(0.12, 0.45))) * sheet.frame.spread(
-            extent
-        )
-        share *= np.minimum(sheet.mottle(rng.uniform(0.05, 0.3), rng.uniform(2, 7)), 1)
-        shade(sheet.light, share, _dirt(rng, transmitted))
-    sheet.hide(extent > 0.5, Sight.COVER)
+    extent = stretch(rng.uniform(-70, 70), log_uniform(rng, 20, 260), log_uniform(rng, 4, 40))
+    _run_off(sheet, smoothed(crack.centre, rng.uniform(5, 20)), crack.typical_px + log_uniform(rng, 1, 7), extent)
+    sheet.swallow(extent, 0.7)
+    sheet.hide(extent > 0.4, Sight.COVER)
+
+
+def _run_off(sheet: Sheet, line: Floats, half_px: float, extent: Floats) -> None:
+    """A soft, dark core that swells and fades as it goes, in a paler stain."""
+    rng = sheet.rng
+    middle = line + 0.2 * half_px * waved(rng, 40)
+    for spread, transmitted in ((rng.uniform(2, 5), rng.uniform(0.35, 0.85)), (1, rng.uniform(0.12, 0.6))):
+        reach = spread * half_px * np.exp(rng.uniform(0.1, 0.45) * waved(rng, log_uniform(rng, 20, 70))) * extent**0.5
+        low, high = (middle + side * reach * np.exp(0.25 * waved(rng, 4 * spread * half_px)) for side in (-1, 1))
+        share = sheet.frame.band(low, high, min(5, max(0.7, spread * half_px * rng.uniform(0.1, 0.5))))
+        share *= sheet.frame.spread(extent * np.clip(1 + rng.uniform(0, 0.3) * waved(rng, 40), 0, 1))
+        share *= np.minimum(sheet.mottle(rng.uniform(0.03, 0.3), rng.uniform(2, 7)), 1)
+        shade(sheet.light, share, transmitted ** (1 + rng.uniform(0, 0.35) * np.array([-1, 0, 1])))
 
 
 def neighbour(sheet: Sheet, crack: Opening, *, end_px: float | None = None) -> Floats:
@@ -166,7 +199,10 @@ def mark(sheet: Sheet, line: Floats, where: Floats, *, is_crossed: bool) -> floa
     It is dark only if a crack crosses it, which is darker still. Alone, nobody could tell a black one from a crack.
     """
     rng = sheet.rng
-    if rng.random() < 0.75:
+    if (kind := rng.random()) < 0.25:
+        half = log_uniform(rng, 1.6, 8)
+        _run_off(sheet, line, half, where)
+    elif kind < 0.82:
         half = log_uniform(rng, 2.2, 9)
         middle = line + rng.choice([-1, 0, 1]) * half * (1 - where)  # a chisel tip ends on the slant
         share = sheet.frame.band(middle - half * where, middle + half * where, rng.uniform(0.3, 1.3))
@@ -176,7 +212,7 @@ def mark(sheet: Sheet, line: Floats, where: Floats, *, is_crossed: bool) -> floa
         low, high = (line + side * half * where * np.exp(0.4 * waved(rng, 2 * half)) for side in (-1, 1))
         share = sheet.frame.band(low, high, half * rng.uniform(0.15, 0.5))
         share *= np.minimum(sheet.mottle(rng.uniform(0.1, 0.5), rng.uniform(2, 8)), 1)
-        shade(sheet.light, share, _dirt(rng, rng.uniform(0.35, 0.85)))
+        shade(sheet.light, share, dirt(rng, rng.uniform(0.35, 0.85)))
     return half
 
 

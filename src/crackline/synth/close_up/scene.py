@@ -13,9 +13,10 @@ from crackline.options import Tone
 from crackline.results import Sight
 from crackline.synth.camera import Camera
 from crackline.synth.close_up import hazards
+from crackline.synth.close_up.hazards import dirt
 from crackline.synth.close_up.opening import Opening, draw_opening, draw_width_px, opening
 from crackline.synth.close_up.sheet import ALONG_PX, STEP_PX, Sheet, smoothed, stretch, waved
-from crackline.synth.noise import Rng, Size, blobs, log_uniform
+from crackline.synth.noise import Rng, Size, blobs, clouds, log_uniform
 from crackline.synth.surfaces import add_pores, concrete, shade
 
 _EXTENT_PX = np.array([176, 84])
@@ -23,9 +24,9 @@ _UNDER_THE_CRACK = (
     (hazards.halo, 0.4),
     (hazards.lips, 0.25),
     (hazards.chip, 0.35),
-    (hazards.chip, 0.25),
-    (hazards.chip, 0.1),
-    (hazards.pit, 0.09),
+    (hazards.chip, 0.2),
+    (hazards.spall, 0.25),
+    (hazards.pit, 0.11),
 )
 _OVER_THE_CRACK = ((hazards.pen_across, 0.12), (hazards.shadow, 0.15), (hazards.cable, 0.05))
 _PLAIN_SHARE = 0.2
@@ -69,7 +70,7 @@ def close_up(rng: Rng, backgrounds: Sequence[Pixels], points: int, smoothing_px:
     for hazard, odds in _UNDER_THE_CRACK:
         if not is_plain and is_there.any() and rng.random() < odds:
             hazard(sheet, crack)
-    if width_px < 2 and is_there.any() and rng.random() < 0.12:
+    if width_px < 2.5 and is_there.any() and rng.random() < 0.16:
         hazards.seepage(sheet, crack)
     for odds in (0.25, 0.08, 0.04):
         if not is_plain and is_there.any() and rng.random() < odds:
@@ -80,7 +81,7 @@ def close_up(rng: Rng, backgrounds: Sequence[Pixels], points: int, smoothing_px:
         if not is_plain and rng.random() < odds:
             hazard(sheet, crack)
     sheet.sights[~is_there] = absent[~is_there]
-    surface = _surface(sheet, crack) if not is_profile and rng.random() < 0.12 else None
+    surface = _surface(sheet, crack) if not is_profile and rng.random() < 0.22 else None
 
     camera = _camera(rng, tone, contrast, crack.typical_px)
     photo = Photo(camera.photograph(rng, sheet.light), surface, tone=tone)
@@ -207,7 +208,10 @@ def _surface(sheet: Sheet, crack: Opening) -> Mask:
     """The picture's edge, or that of an ignored area."""
     rng = sheet.rng
     if rng.random() < 0.7:
-        frame = sheet.frame.turned(rng.uniform(-1.3, 1.3), (rng.uniform(0, 75), 0))
+        # Half a chip is harder to know than a whole one, so the edge often runs through one.
+        chipped = ALONG_PX[(sheet.sights == Sight.CHIP) & (ALONG_PX > -30)]
+        at = rng.choice(chipped) if len(chipped) and rng.random() < 0.5 else rng.uniform(0, 75)
+        frame = sheet.frame.turned(rng.uniform(-1.3, 1.3), (at, 0))
         outside = frame.along_px > 0
     else:
         outside = sheet.frame.turned(rng.normal(0, 0.1)).across_px > crack.typical_px / 2 + rng.uniform(0, 25)
@@ -235,6 +239,12 @@ def _wall(rng: Rng, backgrounds: Sequence[Pixels], size: Size, *, is_streaked: b
         light *= np.exp(log_uniform(rng, 0.03, 0.3) * (relief - np.roll(relief, 1, rng.integers(2))))[..., None]
     if rng.random() < 0.3:
         add_pores(rng, light, int(log_uniform(rng, 2, 150)), log_uniform(rng, 2, 9))
+    if rng.random() < 0.12:  # paint that flakes, or lichen
+        flakes = clouds(rng, size, log_uniform(rng, 8, 50), 3, 0.8) - rng.uniform(-0.5, 1)
+        shade(light, np.clip(rng.uniform(2, 8) * flakes, 0, 1), dirt(rng, rng.uniform(0.35, 0.85)))
+    if rng.random() < 0.1:  # dirty water has run down it
+        streaks = blobs(rng, size, log_uniform(rng, 60, 400), log_uniform(rng, 3, 14)) + 0.4 * blobs(rng, size, 9, 3)
+        shade(light, np.clip(0.3 + 0.4 * streaks, 0, 1), dirt(rng, rng.uniform(0.25, 0.7)))
     if is_streaked and rng.random() < 0.6:  # brushed, or cast against boards
         light = np.asarray(cv2.blur(light, (int(rng.integers(20, 200)), 1)))
         light *= 1 + (log_uniform(rng, 0.01, 0.16) * blobs(rng, size, 900, rng.uniform(1, 4)))[..., None]

@@ -56,9 +56,15 @@ class Sheet:
         x, y = np.meshgrid(*(np.arange(side, dtype=np.float32) for side in self.size))
         self.frame = Frame(x, y).turned(angle_rad, tuple(self.middle))
         self.sights = np.full(len(ALONG_PX), Sight.OPENING.value)
+        self.shown = np.ones(len(ALONG_PX))
+        """The share of the crack's darkness that is left where a pit or a stain has swallowed it."""
 
     def hide(self, where: Mask, sight: Sight) -> None:
         self.sights[where] = np.maximum(self.sights[where], sight.value)
+
+    def swallow(self, where: Floats, odds: float) -> None:
+        if self.rng.random() < odds:
+            self.shown *= 1 - self.rng.uniform(0.7, 1) * np.clip(where, 0, 1)
 
     def mottle(self, strength: float, size_px: float) -> Floats:
         """A factor of about 1 for each pixel."""

@@ -8,6 +8,7 @@ from crackline.measure.strips import OFFSETS, PLANES
 from crackline.models.width_card import CENTRE, LOG_BLUR, LOG_LOW, LOG_WIDTH, SIGHTS
 
 _CHANNELS = 96
+_DILATIONS = (1, 3, 9, 18, 5, 1)
 _SHARED_STATIONS = 97
 
 
@@ -48,7 +49,7 @@ class WidthNetwork(nn.Module):
             ]
         )
         self.gather = _Conv(32 * len(OFFSETS) // 4, _CHANNELS, gain=1)
-        self.spread = nn.ModuleList(_Conv(_CHANNELS, _CHANNELS, (3, 1), dilation=step) for step in (1, 3, 9, 5, 1))
+        self.spread = nn.ModuleList(_Conv(_CHANNELS, _CHANNELS, (3, 1), dilation=step) for step in _DILATIONS)
         self.mix = nn.ModuleList(_Conv(_CHANNELS, _CHANNELS, gain=0.3) for _ in self.spread)
         self.summarise, self.share = _Conv(_CHANNELS, 16), _Conv(16, _CHANNELS, gain=0.3)
         self.head = _Conv(_CHANNELS, SIGHTS + 5, gain=0.1)
