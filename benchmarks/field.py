@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from hazards import KINDS, hazard_scene, is_right
 from scipy.spatial import cKDTree
-from steadiness import changes, cracked_photos
+from steadiness import MOVES, changes, cracked_photos, tilted
 from stereo_accuracy import rendered_stereo_errors
 from widths import rendered_errors, slab_widths_px
 
@@ -95,13 +95,20 @@ def revisits(data):
 
 def steadiness(data):
     files = list(cracked_photos(data, "test", STEADINESS_PHOTOS_A_SET))
-    widths, lengths, disjoint = changes(files).T
+    changed = changes(files, [*MOVES.values(), tilted])
+
+    def figures(moves):
+        widths, lengths, disjoint = changed[:, moves].T
+        return f"{np.percentile(widths, 90):.1%}; {np.percentile(lengths, 90):.1%}; {disjoint.mean():.1%}"
+
     yield (
         f"{len(files)} test photos turned, mirrored and cropped by 3 px: 90th percentile of the change in the widest "
         "crack; in the total length; share of intervals that are disjoint",
-        f"{np.percentile(widths, 90):.1%}; {np.percentile(lengths, 90):.1%}; {disjoint.mean():.1%}",
+        figures(slice(-1)),
         "15%; 10%; 5%",
     )
+    yield "The crop alone", figures(list(MOVES).index("crop")), ""
+    yield "The same photos resampled at a tilt of 1°, which is not lossless", figures(-1), ""
 
 
 def hazards(_):

@@ -1,5 +1,6 @@
-"""How much a photo's results change when it is turned, mirrored or cropped without loss."""
+"""How much a photo's results change when it is turned, mirrored or cropped without loss, and when it is resampled."""
 
+import cv2
 import numpy as np
 
 from crackline.find.unet import UNetFinder
@@ -11,6 +12,13 @@ from crackline.sources.scene import Given
 
 SETS = ("cracksight", "deepcrack", "facades", "sdnet-walls", "tongji-tunnel")
 MOVES = {"turn": np.rot90, "mirror": np.fliplr, "crop": lambda rgb: rgb[3:, 3:]}
+
+
+def tilted(rgb):
+    """By one degree, as when the photo is taken again. The finder cannot undo this as it does the lossless moves."""
+    size = rgb.shape[1::-1]
+    warp = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), 1, 1)
+    return cv2.warpAffine(rgb, warp, size, flags=cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REPLICATE)
 
 
 def cracked_photos(data, split, count):
@@ -28,16 +36,16 @@ def figures(rgb, finder):
     return *max(widths, default=(0, 0, np.inf)), sum(crack.length_px for crack in cracks)
 
 
-def changes(files, finder=None):
+def changes(files, moves):
     """For each photo and move: the change of the widest crack and of the length, over their means; and whether the two
     intervals are disjoint. A width or a crack that is there only once is a change of 200%.
     """
-    finder, rows = finder or UNetFinder(), []
+    finder, rows = UNetFinder(), []
     for file in files:
         rgb = read_photo(file).rgb
         before = np.array(figures(rgb, finder))
-        for move in MOVES.values():
+        for move in moves:
             after = np.array(figures(move(rgb), finder))
             width, length = (2 * abs(before[i] - after[i]) / max(before[i] + after[i], 1e-9) for i in (0, 3))
             rows.append((width, length, before[1] > after[2] or after[1] > before[2]))
-    return np.array(rows)
+    return np.reshape(rows, (len(files), len(moves), 3))

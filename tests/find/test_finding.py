@@ -11,6 +11,7 @@ from crackline.find.decide import decide, find_pieces
 from crackline.find.follow import follow_tips
 from crackline.find.second_look import look_again
 from crackline.find.unet import UNetFinder
+from crackline.find.views import own_view
 from crackline.io.photos import Photo
 from crackline.models.card import Thresholds
 from crackline.skeleton import thin
@@ -65,6 +66,32 @@ def test_a_dark_line_is_followed(dark_to, masked, followed_to):
     follow_tips(rgb, thin(mask), mask, 250 * mask.view(np.uint8))
     ((line,),) = trace(mask)
     assert line.points[:, 0].max() == pytest.approx(followed_to, abs=4)
+
+
+def test_a_crack_that_ends_at_a_joint_is_not_followed_along_it():
+    crack, joint = stroke((300, 200), (600, 210), width=3), stroke((300, 60), (300, 340), width=4)
+    mask = mask_of([crack, stroke((300, 175), (300, 225), width=4)], (700, 400))
+    before = mask.copy()
+    follow_tips(scene_of([crack, joint], (700, 400)).rgb, thin(mask), mask, 250 * mask.view(np.uint8))
+    assert np.array_equal(mask, before)
+
+
+@pytest.mark.parametrize("move", [np.rot90, np.fliplr, np.flipud, lambda plane: np.rot90(plane, 2).swapaxes(0, 1)])
+def test_a_turned_picture_has_the_turned_mask(finder, move):
+    """Even for a line so faint that it is only partly found."""
+    rgb = wavy_scene(0.35, (333, 250)).rgb
+    before, after = (finder.find(Photo(np.ascontiguousarray(picture))) for picture in (rgb, move(rgb)))
+    assert before.mask.any()
+    assert np.array_equal(move(before.mask), after.mask)
+    assert np.array_equal(move(before.probability), after.probability)
+
+
+def test_a_cropped_picture_meets_the_network_on_the_same_grid():
+    rgb = wavy_scene(3).rgb
+    whole, cropped = (own_view(part).applied(part) for part in (rgb, np.ascontiguousarray(rgb[3:-5, 7:-2])))
+    middle = cropped[100:140, 100:140]
+    *_, corner, _ = cv2.minMaxLoc(cv2.matchTemplate(whole, middle, cv2.TM_SQDIFF))
+    assert np.mod(corner, 64).tolist() == [100 % 64] * 2
 
 
 def test_tiled_agrees_with_whole():

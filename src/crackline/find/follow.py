@@ -11,7 +11,8 @@ from crackline.skeleton import components
 
 _STEP_PX = 2.0
 _LONGEST_PX = 360
-_BEHIND_PX = 16
+_BEHIND_PX, _FAR_BEHIND_PX = 16, 120
+_STRAIGHT_ON = np.cos(np.radians(35))
 _TURNS = np.exp(1j * np.radians([0, -12, 12, -25, 25, -40, 40]))
 _LEAST_CONTRAST = 0.25  # in grey levels, as a share of the surface's; fainter lines are left to the network
 _KEPT_CONTRAST = 0.65
@@ -60,13 +61,17 @@ def follow_tips(rgb: Pixels, line: Ints, mask: Mask, probability: Pixels) -> Non
 
 
 def _strong_tips(rgb: Pixels, line: Ints) -> tuple[Floats, Floats, Floats, Floats]:
-    """Place and heading as complex numbers, the distance to the surface beside, and contrast, for each dark tip."""
+    """Place and heading as complex numbers, the distance to the surface beside, and contrast, of each dark tip."""
     tree = cKDTree(line, balanced_tree=False)
     tips: Points = line[tree.query_ball_point(line, 1.5, return_length=True) == 2][:_MOST_TIPS]
     rows = []
     for tip, nearby in zip(tips, tree.query_ball_point(tips, _BEHIND_PX), strict=True):
         behind = line[nearby]
         heading = complex(*unit(tip - behind.mean(axis=0)))
+        # Where a crack ends at a joint, its mask turns a little way into the joint.
+        course = unit(tip - line[tree.query_ball_point(tip, _FAR_BEHIND_PX)].mean(axis=0))
+        if course @ (heading.real, heading.imag) < _STRAIGHT_ON:
+            continue
         reaches = np.array([3, 5, _WIDEST_PX / 2 + 2])
         levels = np.median(_contrast(rgb, (behind @ (1, 1j))[:, None], np.array(heading), reaches), axis=0)
         choice = np.argmax(levels >= 0.85 * levels.max())

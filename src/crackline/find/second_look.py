@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 
 from crackline.find.pyramid import Maps
+from crackline.find.views import View
 from crackline.geometry import Pixels
 from crackline.tiling import Window
 
-_VIEWS = ((2, False, 7, 9), (1, True, 3, 12), (3, True, 10, 5))  # quarter turns, mirrored, and a shift in x and y
+_VIEWS = (View(True, True, False, 7, 9), View(False, False, True, 3, 12), View(True, True, True, 10, 5))
 _SUSPECT, _SURE = 60, 215  # of *near*, out of 255
 _CELL_PX = 32
 _SKIRT_PX = 9  # a sure line fades through every level on its way out
@@ -29,7 +30,7 @@ def look_again(rgb: Pixels, maps: Maps, core: Window, segment: Callable[[Pixels]
         top, left = max(0, rows.start - _MARGIN_PX), max(0, columns.start - _MARGIN_PX)
         window = rgb[top : rows.stop + _MARGIN_PX, left : columns.stop + _MARGIN_PX]
         inner = slice(rows.start - top, rows.stop - top), slice(columns.start - left, columns.stop - left)
-        views = [_viewed(window, segment, *view) for view in _VIEWS]
+        views = [[view.undone(plane) for plane in segment(view.applied(window))] for view in _VIEWS]
         for plane, others in zip(maps, zip(*views, strict=True), strict=True):
             plane[rows, columns] = np.rint(np.mean([plane[rows, columns], *(other[inner] for other in others)], axis=0))
 
@@ -50,12 +51,3 @@ def _doubtful_boxes(near: Pixels) -> list[Window]:
             cells[top : top + height, left : left + width] = 1
         if cells.sum() == before:
             return [(slice(y, y + down), slice(x, x + across)) for x, y, across, down in boxes * _CELL_PX]
-
-
-def _viewed(
-    rgb: Pixels, segment: Callable[[Pixels], Maps], turns: int, is_mirrored: bool, right_px: int, down_px: int
-) -> list[Pixels]:
-    step = -1 if is_mirrored else 1
-    shifted = cv2.copyMakeBorder(rgb, down_px, 0, right_px, 0, cv2.BORDER_REFLECT)
-    maps = segment(np.ascontiguousarray(np.rot90(shifted[:, ::step], turns)))
-    return [np.rot90(plane, -turns)[:, ::step][down_px:, right_px:] for plane in maps]

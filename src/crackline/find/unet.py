@@ -10,6 +10,7 @@ from scipy.ndimage import distance_transform_edt
 from crackline.find.protocol import Found
 from crackline.find.pyramid import Maps, cracks_in, pyramid
 from crackline.find.second_look import look_again
+from crackline.find.views import own_view
 from crackline.geometry import Mask, Pixels
 from crackline.io.photos import Photo
 from crackline.models.card import NETWORK_FILE, SegmenterCard, open_model
@@ -30,13 +31,17 @@ class UNetFinder:
         self.name = f"U-Net {Path(model).name} {digest}"
 
     def find(self, photo: Photo) -> Found:
-        if photo.surface is None:
-            return cracks_in(photo.rgb, pyramid(photo.rgb, self.probabilities), self.thresholds)
-        rgb = _painted_over(photo.rgb, photo.surface)
+        rgb = photo.rgb if photo.surface is None else _painted_over(photo.rgb, photo.surface)
+        view = own_view(rgb)
+        rgb = view.applied(rgb)
         levels = pyramid(rgb, self.probabilities)
-        np.multiply(levels[0][0], photo.surface, out=levels[0][0])
+        near = levels[0][0]
+        near[: view.down_px] = near[:, : view.right_px] = 0
+        if photo.surface is not None:
+            near *= view.applied(photo.surface.view(np.uint8))
         found = cracks_in(rgb, levels, self.thresholds)
-        return Found(found.mask & photo.surface, found.probability)
+        mask = view.undone(found.mask.view(np.uint8)).view(bool)
+        return Found(mask if photo.surface is None else mask & photo.surface, view.undone(found.probability))
 
     def probabilities(self, rgb: Pixels) -> Maps:
         near, body = np.empty(rgb.shape[:2], np.uint8), np.empty(rgb.shape[:2], np.uint8)
