@@ -11,7 +11,7 @@ from crackline.measure.cracks import assemble, rounded
 from crackline.measure.following import Followed, follow
 from crackline.measure.marks import without_marks
 from crackline.measure.reader import WidthReader, width_reader
-from crackline.measure.widths import sustained_widths
+from crackline.measure.widths import Widths, sure_log_width, sustained_widths
 from crackline.results import BOUNDED_STATIONS, Branch, Crack, Sight, Station
 from crackline.scale.protocol import Scale
 from crackline.trace import Network
@@ -44,13 +44,15 @@ def measure(
 def measure_branches(photo: Photo, network: Network, reader: WidthReader | None = None) -> list[Branch]:
     """Centre lines and widths in pixels: a branch for each line."""
     branches: dict[int, Branch] = {}
-    for course in courses(network):
-        branches.update(_branches(network, course, follow(photo, course, reader or width_reader())))
+    read = [(course, follow(photo, course, reader or width_reader())) for course in courses(network)]
+    sure_log = sure_log_width([followed.readings for _, followed in read])
+    for course, followed in read:
+        branches.update(_branches(network, course, followed, sustained_widths(followed.readings, sure_log)))
     return [branches[index] for index in range(len(network))]
 
 
-def _branches(network: Network, course: Course, followed: Followed) -> Iterator[tuple[int, Branch]]:
-    track, widths = followed.track, sustained_widths(followed.readings)
+def _branches(network: Network, course: Course, followed: Followed, widths: Widths) -> Iterator[tuple[int, Branch]]:
+    track = followed.track
     rows, distances = np.arange(len(track.places)), arc_lengths(track.points)
     cuts = np.interp(course.cuts, track.places, rows)
     traced = cuts.copy()

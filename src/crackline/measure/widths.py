@@ -1,5 +1,6 @@
 """From the network's readings to the opening that is sustained at each row, and why a row has none."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,7 @@ _TRUSTED = 0.5
 _WIDEST_INTERVAL = np.log(8)  # high over low. With a wider one, a width would say nothing
 _SURROUNDINGS_ROWS = 20.0
 _LEAST_PLAIN_ROWS = 9
+_SURE_ROWS, _USUAL_SWELL = 60, 1.5
 _REASONS = {
     Sight.CHIP: Station.CHIPPED,
     Sight.NEIGHBOUR: Station.CROWDED,
@@ -34,24 +36,38 @@ class Widths:
     """A `Station` letter for each row."""
 
 
-def sustained_widths(readings: Readings) -> Widths:
+def sure_log_width(courses: Sequence[Readings]) -> float:
+    """The logarithm of the widest opening that a good length of the whole crack plainly shows."""
+    logs = np.concatenate([readings.log_widths[0] for readings in courses])
+    weights = np.concatenate([readings.sights[:, Sight.OPENING] ** 8 for readings in courses]) + 1e-9
+    order = np.argsort(-logs)
+    evidence = weights[order].cumsum()
+    return float(np.interp(min(_SURE_ROWS, evidence[-1] / 3), evidence, logs[order]))
+
+
+def sustained_widths(readings: Readings, sure_log: float) -> Widths:
     """The widths are continuous in the readings: one that is about to stop counting no longer stands out."""
-    logs, plain = readings.log_widths, along(readings.sights[:, Sight.OPENING], 1.5)
+    logs, by_looks = readings.log_widths, along(readings.sights[:, Sight.OPENING], 1.5)
+    # The network sees one stretch at a time. The more that one outdoes the rest, the likelier it is a stain or a chip.
+    usual_log = sure_log + np.log(_USUAL_SWELL)
+    rarity = np.exp(np.maximum(0, along(logs[0], 4) - usual_log))
+    plain = by_looks / (by_looks + (1 - by_looks) * rarity)
     trust = plain * np.clip(0.5 + 2 * (1 - along(logs[2] - logs[1], 4) / _WIDEST_INTERVAL), 0, 1)
     # A reading is pulled down to its trusted surroundings, all the way by the time that it stops counting.
     weights = trust**4 + 1e-6
     around = along(weights * logs[0], _SURROUNDINGS_ROWS) / along(weights, _SURROUNDINGS_ROWS)
     doubt = np.clip((0.9 - trust) / (0.9 - _TRUSTED), 0, 1)
-    pulled = logs - doubt * np.maximum(logs[0] - around, 0)
+    pulled = logs - doubt * np.maximum(logs[0] - np.minimum(around, usual_log), 0)
     pulled[2] = np.where(readings.presence > 0.5, logs[2], pulled[2])  # the doubt stays in the upper end
     sustained = _middle_means(pulled)
     # A gauge may be laid on a plain peak that is too short to count.
     sustained[2] += (1 - doubt) * np.maximum(along(logs[0], 1.5) - sustained[0], 0)
     widths = np.exp(sustained)
 
-    is_open = plain > _TRUSTED
-    stations = np.array(list(_REASONS.values()))[readings.sights[:, list(_REASONS)].argmax(axis=1)]
-    stations[is_open] = Station.BLURRED
+    reasons = readings.sights[:, list(_REASONS)]
+    reasons[by_looks > _TRUSTED, -2:] = 0  # what looks like an opening keeps its upper bound
+    stations = np.array(list(_REASONS.values()))[reasons.argmax(axis=1)]
+    stations[plain > _TRUSTED] = Station.BLURRED
     counted = trust > _TRUSTED
     counted &= np.convolve(counted, np.ones(WINDOW_ROWS), "same") >= _LEAST_PLAIN_ROWS
     is_resolved = widths[0] >= RESOLVED_BLURS * along(readings.blurs_px, 6)
