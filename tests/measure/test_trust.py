@@ -1,0 +1,44 @@
+"""What counts, from readings that are made up, so that nothing hangs on the network's weights."""
+
+import numpy as np
+import pytest
+
+from crackline.measure.reader import Readings
+from crackline.measure.widths import sure_log_width, sustained_widths
+from crackline.results import BOUNDED_STATIONS, COUNTED_STATIONS, Sight
+
+
+def readings_of(width_px, opening, rows):
+    sights = np.zeros((rows, len(Sight)))
+    sights[:, Sight.OPENING], sights[:, Sight.MARK] = opening, 1 - opening
+    sights[:, Sight.CHIP] = 1e-3
+    logs = np.log(width_px * np.array([[1], [0.9], [1.1]])).repeat(rows, axis=1)
+    return Readings(sights, np.zeros(rows), logs, np.ones(rows))
+
+
+def beside_a_hairline(opening, rows=80):
+    """The widths on a branch of 8 px, in a crack that is otherwise plainly 1 px wide."""
+    wide = readings_of(8, opening, rows)
+    return sustained_widths(wide, sure_log_width([readings_of(1, 0.99, 800), wide]))
+
+
+def test_a_plain_wide_branch_counts_in_full():
+    widths = beside_a_hairline(0.99, rows=40)
+    assert set(widths.stations) <= set(COUNTED_STATIONS)
+    assert widths.widths_px[0] == pytest.approx(8)
+
+
+def test_a_doubtful_wide_branch_has_only_its_upper_bound():
+    widths = beside_a_hairline(0.75)
+    assert set(widths.stations) <= set(BOUNDED_STATIONS) - set(COUNTED_STATIONS)
+    assert widths.widths_px[2] == pytest.approx(8.8)
+
+
+def test_a_long_wide_trunk_is_not_doubted_for_its_hairlines():
+    assert beside_a_hairline(0.9, rows=300).widths_px[0] == pytest.approx(8)
+
+
+def test_a_branch_has_sunk_to_its_cracks_level_when_it_stops_counting():
+    read = [beside_a_hairline(opening, rows=40) for opening in np.linspace(0.7, 0.99, 200)]
+    first = next(widths for widths in read if widths.stations[20] in COUNTED_STATIONS)
+    assert first.widths_px[0, 20] == pytest.approx(1.5, rel=0.05)
