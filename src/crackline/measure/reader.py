@@ -1,5 +1,6 @@
 """Running the width network on a strip."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -48,7 +49,7 @@ class WidthReader:
     @property
     def name(self) -> str:
         """It changes whenever the readings could."""
-        return f"{self.network.digest} {self.calibration}"
+        return "width network " + hashlib.sha256(f"{self.network.digest} {self.calibration}".encode()).hexdigest()[:12]
 
     def read(self, photo: Photo, guide: Guide, *, flips: int = len(_FLIPS)) -> Readings:
         """The mean over all four flips is the same whichever way the picture or the line is turned."""
