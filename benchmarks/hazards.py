@@ -9,7 +9,16 @@ from crackline.synth.strokes import coverage
 from crackline.synth.surfaces import concrete, shade
 
 SIZE_PX = (420, 420)
-KINDS = ("halo", "wet band", "pen stroke", "twin", "pores", "smear", "true widening")
+KINDS = (
+    "halo",
+    "wet band",
+    "pen stroke",
+    "twin",
+    "pores",
+    "smear",
+    "true widening",
+    "true widening, by a camera's curve",
+)
 
 
 def hazard_scene(rng, kind, width_px):
@@ -45,10 +54,11 @@ def hazard_scene(rng, kind, width_px):
         shade(wall, pores, 0.15)
     elif kind == "smear":
         smear_px = tuple(rng.uniform(4, 12) * heading(rng.uniform(0, 180)))
-    elif kind == "true widening":
+    elif kind.startswith("true widening"):
         wide_px = width_px * rng.uniform(1.8, 4)
         trunk.widths[start : start + int(max(25, 3 * wide_px) * rng.uniform(1, 2))] = wide_px
-    camera = Camera(blur_px=rng.uniform(0.6, 1), jpeg_quality=92, smear_px=smear_px)
+    contrast = rng.uniform(1.1, 1.9) if kind.endswith("curve") else 1
+    camera = Camera(blur_px=rng.uniform(0.6, 1), jpeg_quality=92, smear_px=smear_px, contrast=contrast)
     return render(rng, SIZE_PX, [crack], darkness=rng.uniform(0.8, 0.92), wall=wall, camera=camera)
 
 

@@ -26,7 +26,8 @@ def widest(cracks):
 def test_the_maximum_is_the_opening(kind):
     rng = np.random.default_rng(11)
     scenes = [hazard_scene(rng, kind, width) for width in np.geomspace(1.5, 5, 8)]
-    assert sum(is_right(kind, scene, widest(measured(scene.rgb, scene.mask(7)))) for scene in scenes) >= 7
+    cracks = [widest(measure(Photo(scene.rgb, tone=scene.tone), trace(scene.mask(7)))) for scene in scenes]
+    assert sum(map(is_right, [kind] * 8, scenes, cracks)) >= 7
 
 
 def test_another_renderers_hazards(data):

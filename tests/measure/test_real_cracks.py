@@ -21,7 +21,8 @@ def test_a_site_reads_right_with_the_other_sites_calibration(data):
 
 
 def test_one_crack_in_daylight_reads_alike_on_two_visits_and_from_farther_off(data):
-    first, second, farther = map(main_cracks(data).get, ("640.jpg", "659.jpg", "641.jpg"))
+    first, second, farther, *wet = map(main_cracks(data).get, ("640.jpg", "659.jpg", "641.jpg", "632.jpg", "653.jpg"))
     assert second.median_width_mm == pytest.approx(first.median_width_mm, rel=0.15)
-    assert second.max_width_low_mm <= 1.25 * first.max_width_mm <= 1.25 * second.max_width_high_mm
+    assert second.max_width_mm == pytest.approx(first.max_width_mm, rel=0.25)
+    assert all(crack.max_width_mm < 2.5 for crack in wet)  # the streaks on them are 7 to 12 mm wide
     assert farther.max_width_low_mm <= first.max_width_mm <= farther.max_width_high_mm

@@ -40,8 +40,8 @@ class View:
 def own_view(rgb: Pixels) -> View:
     """The view that a picture's content settles: the same pixels meet the same weights however it was turned or cut.
 
-    Its boldest dark speck goes on a corner of the network's grid, with the brighter side of its surroundings to the right,
-    and somewhat down.
+    Its boldest dark speck goes on a corner of the network's grid, with the brighter side of its surroundings to the
+    right, and somewhat down.
 
     >>> picture = np.random.default_rng(0).integers(0, 255, (90, 120, 3), np.uint8)
     >>> turned = np.ascontiguousarray(np.rot90(picture))

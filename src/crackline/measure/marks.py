@@ -7,6 +7,8 @@ import networkx as nx
 from crackline.branches import backwards, end_to_end
 from crackline.results import COUNTED_STATIONS, Branch, Station
 
+_MESH_CELLS = 4
+
 
 def without_marks(branches: Sequence[Branch]) -> list[Branch]:
     """Drop the branches that are mostly a mark, and those without a reading that then lead nowhere.
@@ -18,6 +20,8 @@ def without_marks(branches: Sequence[Branch]) -> list[Branch]:
     if not marks or 2 * _readings(rest) <= len(rest):
         return list(branches)
     graph = nx.MultiGraph([(*branch.nodes, index) for index, branch in enumerate(branches)])
+    if len(branches) - len(graph) >= _MESH_CELLS:  # the straight sides of map cracking are not pen strokes
+        marks = {index for index in marks if min(graph.degree[node] for node in branches[index].nodes) == 1}
     doubted, touched = set(marks), set[int]()
     while (spare := next((i for i in sorted(doubted) if _is_spare(graph, branches[i], i)), None)) is not None:
         ends = branches[spare].nodes

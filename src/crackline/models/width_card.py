@@ -18,7 +18,8 @@ CENTRE, LOG_WIDTH, LOG_LOW, LOG_HIGH, LOG_BLUR = range(SIGHTS, SIGHTS + 5)
 
 # The gauge readings come from too few cameras to show how much cameras differ. One that adds no contrast at all makes
 # a hairline look this much narrower than theirs do, on a log scale, and every interval must reach that far up.
-_FLATTEST_CURVE = np.log(1.7)
+_FLATTEST_CURVE = np.log(1.6)
+_CURVE_FADE = 0.3  # a curve moves the edges of a resolved crack too, so this doubt outlasts the unresolved share
 _USUAL_DOUBT = np.log(2)  # the gauged cracks are plain ones, and cannot speak for a doubt that is greater than theirs
 
 
@@ -38,7 +39,7 @@ class Calibration(Frozen):
         doubts = np.abs(log_widths[1:] - log_widths[0])
         below, above = doubts + (spread - 1) * np.minimum(doubts, _USUAL_DOUBT)
         middle = log_widths[0] + share * np.log(self.hairline_gain)
-        return np.array([middle, middle - below, middle + np.hypot(above, np.sqrt(share) * _FLATTEST_CURVE)])
+        return np.array([middle, middle - below, middle + np.hypot(above, share**_CURVE_FADE * _FLATTEST_CURVE)])
 
 
 def unresolved_share(widths_px: Floats) -> Floats:

@@ -164,6 +164,18 @@ def neighbour(sheet: Sheet, crack: Opening, *, end_px: float | None = None) -> F
     return share
 
 
+def mesh(sheet: Sheet, crack: Opening) -> Floats:
+    """Map cracking: cracks as wide as this one meet it again and again. Returns the share that they cover."""
+    rng = sheet.rng
+    pitch_px, shares = max(log_uniform(rng, 22, 80), 6 * crack.typical_px), []
+    for at in np.arange(-90 + rng.uniform(0, pitch_px), 90, pitch_px):
+        origin = at, float(np.interp(at, ALONG_PX, crack.centre))
+        arm = crack.narrowed(rng.choice([0, -np.inf]) < ALONG_PX, -crack.centre[320])
+        shares.append(sheet.frame.turned(rng.choice([-1, 1]) * rng.normal(1.57, 0.3), origin).band(arm.low, arm.high))
+        sheet.hide(np.abs(ALONG_PX - at) < 1 + crack.typical_px / 2, Sight.NEIGHBOUR)
+    return np.asarray(np.max(shares, axis=0))
+
+
 def _ink(sheet: Sheet, share: Floats, darkest_grey: float) -> Floats:
     """Lay on a pen's stroke, and return the share of the light that it lets through."""
     rng = sheet.rng
@@ -199,8 +211,8 @@ def mark(sheet: Sheet, line: Floats, where: Floats, *, is_crossed: bool) -> floa
     It is dark only if a crack crosses it, which is darker still. Alone, nobody could tell a black one from a crack.
     """
     rng = sheet.rng
-    if (kind := rng.random()) < 0.25:
-        half = log_uniform(rng, 1.6, 8)
+    if (kind := rng.random()) < 0.2:
+        half = log_uniform(rng, 3 if is_crossed else 2, 8)
         _run_off(sheet, line, half, where)
     elif kind < 0.82:
         half = log_uniform(rng, 2.2, 9)

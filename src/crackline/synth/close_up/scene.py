@@ -29,7 +29,7 @@ _UNDER_THE_CRACK = (
     (hazards.pit, 0.11),
 )
 _OVER_THE_CRACK = ((hazards.pen_across, 0.12), (hazards.shadow, 0.15), (hazards.cable, 0.05))
-_PLAIN_SHARE = 0.2
+_PLAIN_SHARE = 0.27
 _PROFILE_SHARE = 0.08
 
 
@@ -72,9 +72,11 @@ def close_up(rng: Rng, backgrounds: Sequence[Pixels], points: int, smoothing_px:
             hazard(sheet, crack)
     if width_px < 2.5 and is_there.any() and rng.random() < 0.16:
         hazards.seepage(sheet, crack)
-    for odds in (0.25, 0.08, 0.04):
+    for odds in (0.3, 0.08, 0.04):
         if not is_plain and is_there.any() and rng.random() < odds:
             others = np.maximum(others, hazards.neighbour(sheet, crack))
+    if width_px < 10 and not is_profile and is_there.all() and rng.random() < 0.1:
+        others = np.maximum(others, hazards.mesh(sheet, crack))
     absent = np.where(sheet.sights == Sight.MARK, Sight.MARK, Sight.NOTHING)
     draw_opening(sheet, crack, others)
     for hazard, odds in _OVER_THE_CRACK:
