@@ -254,6 +254,11 @@ class WidthOnlyBounded(Notice):
     count: int
 
 
+class MarksLeftOut(Notice):
+    wording = "A line on or beside crack {.crack_ids} was taken for a pen stroke or a stain, and not measured."
+    crack_ids: str
+
+
 class GoCloser(Notice):
     advice = "To see both edges of crack {.crack_id}, hold still and go about {.times} times closer."
     crack_id: int

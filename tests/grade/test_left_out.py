@@ -19,7 +19,7 @@ def test_each_stretch_has_its_reason_place_and_length():
         ("no dark line", 0, 0, 0.1),
         ("chipped", 8, 16, 1.0),
         ("at another crack", 22, 24, 0.4),
-        ("covered", 26, 28, 0.4),
+        ("covered or unclear", 26, 28, 0.4),
     ]
 
 

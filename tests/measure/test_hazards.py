@@ -9,8 +9,10 @@ from hazards import KINDS, hazard_scene, is_right
 
 import crackline
 from crackline.geometry import heading
+from crackline.grade.left_out import left_out
 from crackline.io.photos import Photo
 from crackline.measure import measure
+from crackline.notices import MarksLeftOut
 from crackline.synth import Camera, crack_shape, render
 from crackline.synth.cracks import mesh_shape
 from crackline.synth.strokes import coverage
@@ -32,7 +34,8 @@ def test_the_maximum_is_the_opening(kind):
 
 def test_another_renderers_hazards(data):
     folder = data / "faults/widths"
-    results = {result.source: result.cracks for result in crackline.inspect(folder, tone="srgb").inputs}
+    inputs = crackline.inspect(folder, tone="srgb").inputs
+    results = {result.source: result.cracks for result in inputs}
     for row in csv.DictReader((folder / "truth.csv").read_text().splitlines()):
         crack, truth = widest(results[row["source"]]), float(row["max_width_px"])
         if row["source"] == "smear.png":
@@ -40,6 +43,7 @@ def test_another_renderers_hazards(data):
         else:
             assert crack.max_width_px == pytest.approx(truth, rel=0.25), row["source"]
     assert sum(c.length_px for c in results["pen.png"]) == pytest.approx(results["plain.png"][0].length_px, rel=0.03)
+    assert [each.source for each in inputs if MarksLeftOut(crack_ids="1") in each.notices] == ["pen.png"]
 
 
 @pytest.mark.parametrize(("angle", "ink"), [(25, 0.3), (60, 0.4), (90, np.array([0.1, 0.2, 0.8]))])
@@ -53,6 +57,7 @@ def test_a_pen_stroke_under_the_mask_is_no_branch(angle, ink):
     (found,) = measured(scene.rgb, scene.mask(4) | mask_of([pen], (500, 400)))
     assert found.length_px == pytest.approx(crack.length, rel=0.02)
     assert (len(found.branches), found.junctions) == (1, 0)
+    assert "pen or stain" in [stretch.reason for stretch in left_out(found)]
     assert found.max_width_px == pytest.approx(crack.max_width, rel=0.25)
 
 

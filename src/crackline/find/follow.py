@@ -12,7 +12,7 @@ from crackline.skeleton import components
 _STEP_PX = 2.0
 _LONGEST_PX = 360
 _BEHIND_PX, _FAR_BEHIND_PX = 16, 120
-_STRAIGHT_ON = np.cos(np.radians(35))
+_STRAIGHT_ON = np.cos(np.radians(50))
 _TURNS = np.exp(1j * np.radians([0, -12, 12, -25, 25, -40, 40]))
 _LEAST_CONTRAST = 0.25  # in grey levels, as a share of the surface's; fainter lines are left to the network
 _KEPT_CONTRAST = 0.65

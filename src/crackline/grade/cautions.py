@@ -7,9 +7,10 @@ import numpy as np
 
 from crackline import notices
 from crackline.geometry import median
-from crackline.results import Capture, Crack, InputResult
+from crackline.results import Capture, Crack, InputResult, Station
 
 _BLURRED_PX, _CLIPPED_SHARE, _STEEP_DEG, _FINEST_GRADED_MM = 2.0, 0.1, 45.0, 0.1
+_MOST_NAMED = 8
 
 
 def cautions(result: InputResult) -> Iterator[notices.Notice]:
@@ -40,6 +41,10 @@ def _of_widths(cracks: Sequence[Crack], capture: Capture) -> Iterator[notices.No
         yield notices.NoWidth(count=len(unread) - len(bounded))
     if bounded:
         yield notices.WidthOnlyBounded(count=len(bounded))
+    read = (crack for crack in cracks if crack.max_width_px)
+    if marked := [crack.crack_id for crack in read if any(Station.MARK in each.stations for each in crack.branches)]:
+        named = ", ".join(map(str, marked[:_MOST_NAMED])) + " and others" * (len(marked) > _MOST_NAMED)
+        yield notices.MarksLeftOut(crack_ids=named)
     if unresolved := [*bounded, *(crack for crack in cracks if crack.width_quality == "below resolution")]:
         longest = max(unresolved, key=lambda crack: crack.length_px)
         likely_px = longest.max_width_px or median(np.concatenate([b.widths_px or () for b in longest.branches]))

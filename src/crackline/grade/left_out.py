@@ -12,7 +12,7 @@ from crackline.results import Crack, Station
 REASONS: dict[str, str] = {
     Station.CHIPPED: "chipped",
     Station.CROWDED: "at another crack",
-    Station.COVERED: "covered",
+    Station.COVERED: "covered or unclear",
     Station.MARK: "pen or stain",
     Station.BLURRED: "too blurred or faint",
     Station.UNSEEN: "no dark line",

@@ -29,13 +29,19 @@ def without_marks(branches: Sequence[Branch]) -> list[Branch]:
         doubted.remove(spare)
         doubted |= {key for *_, key in graph.edges(ends, keys=True) if not _readings(branches[key].stations)}
         touched.update(ends)
-    kept = [branch for index, branch in enumerate(branches) if graph.has_edge(*branch.nodes, index)]
+    kept = [_scarred(branch, touched) for index, branch in enumerate(branches) if graph.has_edge(*branch.nodes, index)]
     for node in sorted(touched):
         meeting = [branch for branch in kept if node in branch.nodes]
         if len(meeting) == graph.degree[node] == 2:
             before, after = (backwards(b) if b.nodes[end] == node else b for end, b in enumerate(meeting))
             kept = [*(branch for branch in kept if node not in branch.nodes), end_to_end([before, after])]
     return kept
+
+
+def _scarred(branch: Branch, nodes: set[int]) -> Branch:
+    """An end at which a mark was dropped says so, or the mark would vanish unrecorded."""
+    first, last = (Station.MARK if branch.nodes[end] in nodes else branch.stations[end] for end in (0, -1))
+    return branch.model_copy(update={"stations": first + branch.stations[1:-1] + last})
 
 
 def _readings(stations: str) -> int:

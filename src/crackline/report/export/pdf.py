@@ -11,6 +11,7 @@ from typing import Any
 
 import typst
 
+from crackline.grade.profile import NOT_GRADED
 from crackline.grade.units import DASH
 from crackline.report import content
 from crackline.report.export.fonts import missing_characters, write_stand_in_font
@@ -63,7 +64,8 @@ def _schedule(summary: Summary, rows: list[Row]) -> dict[str, Any]:
         low, high = row["max_width_low_mm"], row["max_width_high_mm"]
         from_low = "≤ " if low is None else f"{units.width_number(low)}{DASH}"
         chipped = row["chipped_px"] and f"chipped over {units.length_or_px(row['chipped_mm'], row['chipped_px'])}"
-        read = f"{row['read_percent']}% of it read" * (row["read_percent"] < _WELL_READ_PERCENT)
+        rest = "too much hidden to pass" if row["grade"] == NOT_GRADED and high else "the rest is in left-out.csv"
+        read = f"{row['read_percent']}% of it read, {rest}" * (row["read_percent"] < _WELL_READ_PERCENT)
         clock = f"{row['clock']:.1f} h" if row["clock"] else ""
         chainage = "" if row["chainage_m"] is None else f"{row['chainage_m']:.2f} m"
         gauge = f"gauge {units.width(row['gauge_mm'])}" if row["gauge_mm"] else ""
