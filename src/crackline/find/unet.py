@@ -10,7 +10,7 @@ from scipy.ndimage import distance_transform_edt
 from crackline.find.protocol import Found
 from crackline.find.pyramid import Maps, cracks_in, pyramid
 from crackline.find.second_look import look_again
-from crackline.find.views import own_view
+from crackline.find.views import View, own_view
 from crackline.geometry import Mask, Pixels
 from crackline.io.photos import Photo
 from crackline.models.card import NETWORK_FILE, SegmenterCard, open_model
@@ -33,15 +33,19 @@ class UNetFinder:
     def find(self, photo: Photo) -> Found:
         rgb = photo.rgb if photo.surface is None else _painted_over(photo.rgb, photo.surface)
         view = own_view(rgb)
+        found = self._find_in(view, rgb, photo.surface)
+        assert found.probability is not None
+        mask = view.undone(found.mask.view(np.uint8)).view(bool)
+        return Found(mask if photo.surface is None else mask & photo.surface, view.undone(found.probability))
+
+    def _find_in(self, view: View, rgb: Pixels, surface: Mask | None) -> Found:
         rgb = view.applied(rgb)
         levels = pyramid(rgb, self.probabilities)
         near = levels[0][0]
         near[: view.down_px] = near[:, : view.right_px] = 0
-        if photo.surface is not None:
-            near *= view.applied(photo.surface.view(np.uint8))
-        found = cracks_in(rgb, levels, self.thresholds)
-        mask = view.undone(found.mask.view(np.uint8)).view(bool)
-        return Found(mask if photo.surface is None else mask & photo.surface, view.undone(found.probability))
+        if surface is not None:
+            near *= view.applied(surface.view(np.uint8))
+        return cracks_in(rgb, levels, self.thresholds)
 
     def probabilities(self, rgb: Pixels) -> Maps:
         near, body = np.empty(rgb.shape[:2], np.uint8), np.empty(rgb.shape[:2], np.uint8)

@@ -23,8 +23,7 @@ class View:
     down_px: int = 0
 
     def applied(self, plane: Pixels) -> Pixels:
-        flipped = self._flipped(plane)
-        turned = cv2.transpose(flipped) if self.is_transposed else flipped
+        turned = cv2.transpose(self._flipped(plane)) if self.is_transposed else self._flipped(plane)
         # A mirrored margin would bend a joint that meets the edge, and a bent joint passes for a crack.
         return cv2.copyMakeBorder(turned, self.down_px, 0, self.right_px, 0, cv2.BORDER_REPLICATE)
 
