@@ -53,7 +53,9 @@ def steady(count=45, start_mm=-480, step_mm=23):
 
 def test_the_command_counts_each_crack_once(tmp_path, cli, dark_finder):
     video = write_video(tmp_path / "walk.mp4", pan(), codec="mpeg4")
-    status, _ = cli("inspect", video, "--stereo", write_rig(tmp_path), "--annotate", "--out", tmp_path / "out")
+    status, _ = cli(
+        "inspect", video, "--stereo", write_rig(tmp_path), "--annotate", "--tone", "srgb", "--out", tmp_path / "out"
+    )
     assert status == 0
     (result,) = load(tmp_path / "out").inputs
     assert_true_to(result.cracks, PAN_CRACKS)

@@ -22,9 +22,9 @@ from crackline.survey.inspector import Inspector
 from crackline.survey.tasks import Job, Outcome, Pool, Task, perform, perform_in_worker
 from crackline.tiling import usable_cores
 
-MEMORY_MB = 1250
+MEMORY_MB = 1400
 """For all workers together. A run without mosaics gets more on a machine of over four cores."""
-_WORKER_MB, _MB_PER_MEGAPIXEL = 200, 15
+_WORKER_MB, _MB_PER_MEGAPIXEL = 200, 18
 _WORTH_PROCESSES_MEGAPIXELS = 6  # less is done before a process has started
 _SILENT_STARTS = 3
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -42,7 +42,7 @@ class Budget:
     def at_once(self, megapixels: float) -> int:
         """How many tasks of this size may run side by side.
 
-        >>> [Budget(4, 1250).at_once(megapixels) for megapixels in (2, 24, 100)]
+        >>> [Budget(4, MEMORY_MB).at_once(megapixels) for megapixels in (2, 24, 100)]
         [4, 2, 1]
         """
         return max(1, min(self.cores, int(self.memory_mb // (_WORKER_MB + _MB_PER_MEGAPIXEL * megapixels))))
