@@ -43,7 +43,8 @@ def nodes_of_run(run: Ints, nodes: Nodes, points: int, fresh: Iterator[int]) -> 
 
 def stretch(branch: Branch, kept: Ints, nodes: Nodes) -> Branch:
     """Some of a branch's points."""
-    widths = {name: tuple(values[i] for i in kept) for name in WIDTH_FIELDS if (values := getattr(branch, name))}
+    columns = (*WIDTH_FIELDS, "photos")
+    widths = {name: tuple(values[i] for i in kept) for name in columns if (values := getattr(branch, name))}
     points, stations = tuple(branch.points_px[i] for i in kept), "".join(branch.stations[i] for i in kept)
     return Branch(nodes=nodes, points_px=points, stations=stations, **widths)
 
@@ -64,6 +65,9 @@ def end_to_end(pieces: Sequence[Branch]) -> Branch:
             rows = (getattr(piece, name) or (np.nan,) * len(piece.stations) for piece in pieces)
             values = np.concatenate([row[part] for row, part in zip(rows, kept, strict=True)])
             widths[name] = fill(values, np.isfinite(values)).round(3).tolist()
+    if any(piece.photos for piece in pieces):
+        photos = (piece.photos or (-1,) * len(piece.stations) for piece in pieces)
+        widths["photos"] = [photo for row, part in zip(photos, kept, strict=True) for photo in row[part]]
     points = [point for piece, part in zip(pieces, kept, strict=True) for point in piece.points_px[part]]
     return Branch(nodes=(pieces[0].nodes[0], pieces[-1].nodes[1]), points_px=points, stations=stations, **widths)
 

@@ -14,7 +14,10 @@ Z_90 = 1.645
 
 Point = tuple[float, float]
 Row3 = tuple[float, float, float]
-Kind = Literal["photo", "stereo", "video", "mosaic"]
+Matrix = tuple[Row3, Row3, Row3]
+Polygons = tuple[tuple[tuple[Point, ...], ...], ...]
+"""Each is its outline and then its holes, as in GeoJSON."""
+Kind = Literal["photo", "stereo", "video", "mosaic", "wall"]
 WidthQuality = Literal["resolved", "estimated", "below resolution", "from mask", "not measurable"]
 
 
@@ -95,8 +98,7 @@ class StereoSurface(Frozen):
 class Region(Frozen):
     """A part of a picture that has a scale of its own."""
 
-    polygons_px: tuple[tuple[tuple[Point, ...], ...], ...]
-    """Each is its outline and then its holes, as in GeoJSON."""
+    polygons_px: Polygons
     scale: "ScaleRecord"
 
 
@@ -138,6 +140,8 @@ class Branch(Frozen):
     """None when no width could be read anywhere on the branch."""
     widths_low_px: tuple[float, ...] | None = None
     widths_high_px: tuple[float, ...] | None = None
+    photos: tuple[int, ...] | None = None
+    """On a wall: which of its `photos` each point was read in, or -1 for none."""
     length_px: float = 0
     median_width_px: float | None = None
     points_mm: tuple[Point, ...] | None = None
@@ -242,6 +246,7 @@ class Lining(Frozen):
     """The way that chainage rises in the picture."""
     crown_px: float
     seen_from_outside: bool
+    turn_deg: float = 0
 
 
 class Pyramid(Frozen):
@@ -251,8 +256,41 @@ class Pyramid(Frozen):
     levels: int
 
 
+class Framing(Frozen):
+    """What it takes to place a photo among others."""
+
+    camera: str = ""
+    """Its make, model and focal length. Photos of one size that share this are taken to share a lens."""
+    focal_px: float | None = None
+    lens: Lens | None = None
+    off_surface_px: Polygons = ()
+    """Roughly what is transparent, ignored or under a target."""
+
+
+class WallPhoto(Frozen):
+    """A photo in its place on a wall. scale/placement.py maps points between the two."""
+
+    source: str
+    sha256: str = ""
+    size_px: tuple[int, int]
+    homography: Matrix
+    """From its pixels, after `lens` is undone, to the wall's."""
+    lens: Lens | None = None
+    """As calibrated, or as the overlaps show it."""
+    outline_px: tuple[Point, ...]
+    """In the wall's pixels."""
+    elsewhere_px: Polygons = ()
+    """The parts of the outline where it shows another surface, such as the face beyond a corner."""
+    tilt_deg: float = 0
+    shape_sd: float = 0
+    """How well its size is known against the rest of the wall, as a share."""
+    taken: datetime | None = None
+    chainage_m: float | None = None
+    clock: float | None = None
+
+
 class InputResult(Frozen):
-    """One photo, stereo pair, video or mosaic. Pixel positions refer to its upright, left or stitched picture."""
+    """One photo, stereo pair, video, mosaic or wall. Pixel positions refer to its upright, left or stitched picture."""
 
     source: str
     kind: Kind = "photo"
@@ -272,6 +310,14 @@ class InputResult(Frozen):
     capture: Capture | None = None
     element: str = ""
     chainage_m: float | None = None
+    clock: float | None = None
+    framing: Framing | None = None
+    photos: tuple[WallPhoto, ...] = ()
+    """Those that a wall is made of."""
+    wall: str = ""
+    """The wall that a photo is part of. Its cracks, candidates and area are then the wall's."""
+    overlaps: tuple[str, ...] = ()
+    """Other inputs and walls that seem to show some of the same surface, so that a crack may count twice."""
     georeference: Georeference | None = None
     lining: Lining | None = None
     pyramid: Pyramid | None = None

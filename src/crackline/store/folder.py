@@ -18,8 +18,8 @@ from crackline.io.atomic import HALF_WRITTEN, write_atomic, writing
 from crackline.io.folders import INDEX_FILE
 from crackline.io.inputs import content_digest
 from crackline.io.names import portable
-from crackline.notices import Notices
-from crackline.results import Frozen, InputResult
+from crackline.notices import NoScale, Notices
+from crackline.results import Frozen, InputResult, ScaleRecord
 from crackline.store import format_1
 from crackline.store.versioned import DamagedError, Versioned, read_versioned
 
@@ -60,6 +60,14 @@ class Entry(Frozen):
     """Empty if it could not be read."""
     recipe: str = ""
     """As in `Record`. A record with another is left over from other settings."""
+    photos: tuple[str, ...] = ()
+    """The sources that a wall is made of. It has no `files`, and its `sha256` is of these and their places."""
+    wall: str = ""
+    scale: ScaleRecord | None = None
+    """What its wall makes of a photo's scale."""
+    overlaps: tuple[str, ...] = ()
+    notices: Notices = ()
+    """What only the other inputs show. These four are added to its result, so that its record stands alone."""
 
 
 class Index(Versioned):
@@ -134,6 +142,8 @@ class ResultFolder:
         """The file whose pixels a result refers to. Raises InputError if it has moved or changed since."""
         if (made := self.part("picture", entry.source)).exists():
             return made
+        if entry.photos:
+            raise InputError(entry.source, "a wall is in no one file: its pixels are in its photos")
         if (file := self.path.resolve() / entry.files[0]).is_file() and content_digest(file) == entry.sha256:
             return file
         raise InputError(entry.source, "it has moved or changed since it was inspected. Run crackline inspect again")
@@ -158,6 +168,16 @@ class ResultFolder:
         self.write(record.files)
 
     def result(self, entry: Entry) -> InputResult:
+        """As it stands among the other inputs: a photo leaves its cracks to its wall."""
+        result = self.own_result(entry)
+        notices = (*result.notices, *entry.notices)
+        if not entry.wall:
+            return result.model_copy(update={"overlaps": entry.overlaps, "notices": notices})
+        notices = tuple(notice for notice in notices if not isinstance(notice, NoScale))
+        changes = {"wall": entry.wall, "scale": entry.scale, "notices": notices, "lining": None}
+        return result.model_copy(update={"cracks": (), "candidates": (), **changes})
+
+    def own_result(self, entry: Entry) -> InputResult:
         record = self.read_record(entry.source)
         if record and record.sha256 == entry.sha256 and entry.recipe in ("", record.recipe):
             return record.result

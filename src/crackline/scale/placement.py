@@ -1,0 +1,75 @@
+"""Between a wall's pixels and those of its photos."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+from crackline.geometry import Floats, Ints, Points, project
+from crackline.io.rigs import Eye
+from crackline.results import Crack, InputResult, Polygons, WallPhoto
+from crackline.scale.plane import undistort
+from crackline.scale.stereo.optics import pixels
+
+
+def to_wall(photo: WallPhoto, points_px: Points) -> Points:
+    return project(np.array(photo.homography), undistort(points_px, photo.lens))
+
+
+def to_photo(photo: WallPhoto, wall_px: Points) -> Points:
+    """May be NaN for points that lie well outside it."""
+    ideal = project(np.linalg.inv(photo.homography), wall_px)
+    if photo.lens is None:
+        return ideal
+    eye = Eye(np.array(photo.lens.matrix), np.array(photo.lens.distortion))
+    return pixels(eye, photo.size_px, np.column_stack([ideal, np.ones(len(ideal))]) @ np.linalg.inv(eye.matrix).T)
+
+
+def steps_on_wall(photo: WallPhoto, points_px: Points) -> Floats:
+    """(n, 2, 2) matrices that take a small step in the photo to the step on the wall."""
+    here = to_wall(photo, points_px)
+    return np.stack([to_wall(photo, points_px + step) - here for step in np.eye(2)], axis=2)
+
+
+def pitches(photo: WallPhoto, points_px: Points) -> Floats:
+    """The wall's pixels to one of the photo's."""
+    (a, b), (c, d) = steps_on_wall(photo, points_px).transpose(1, 2, 0)
+    return np.asarray(np.sqrt(np.abs(a * d - b * c)))
+
+
+def merits(photo: WallPhoto, wall_px: Points) -> Floats:
+    """How well it shows each point of the wall: finely, and not at its very edge. 0 where it does not."""
+    found = np.zeros(len(wall_px))
+    inside = shapely.intersects_xy(shapely.Polygon(photo.outline_px), wall_px)
+    if inside.any():
+        there = to_photo(photo, wall_px[inside])
+        offsets = 2 * (there + 0.5) / photo.size_px - 1
+        central = np.clip(1 - offsets**2, 1e-4, 1).prod(axis=1) ** 0.15
+        found[inside] = np.nan_to_num(central / pitches(photo, there))
+    return found
+
+
+def best_photos(photos: Sequence[WallPhoto], wall_px: Points) -> Ints:
+    """The index of the one that shows each point best, or -1 where none does."""
+    return np.asarray(np.argmax([np.zeros(len(wall_px)), *(merits(photo, wall_px) for photo in photos)], axis=0) - 1)
+
+
+def widest_in(result: InputResult, crack: Crack) -> WallPhoto | None:
+    """The photo that a wall's crack has its maximum width from, or else the best at its `place_px`."""
+    for branch in crack.branches:
+        for point, index in zip(branch.points_px, branch.photos or (), strict=False):
+            if point == crack.place_px and index >= 0:
+                return result.photos[index]
+    index = int(best_photos(result.photos, np.array([crack.place_px]))[0])
+    return result.photos[index] if index >= 0 else None
+
+
+def shape_of(polygons: Polygons) -> shapely.MultiPolygon:
+    return shapely.MultiPolygon([(shell, holes) for shell, *holes in polygons])
+
+
+def polygons_of(shape: shapely.Geometry) -> Polygons:
+    """Its parts that have an area."""
+    parts = (part for part in shapely.get_parts(shapely.get_parts(shape)) if part.area)
+    rings = ((shapely.get_coordinates(ring).round(1).tolist() for ring in shapely.get_rings(part)) for part in parts)
+    return tuple(tuple(tuple(map(tuple, ring)) for ring in own) for own in rings)
