@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -50,8 +51,11 @@ def demo(*arguments: str) -> None:
 
 
 def test(*arguments: str) -> None:
-    """run the tests; further arguments go to pytest"""
-    run(installed(dev=True) / "python", "-X", "utf8", "-m", "pytest", *arguments)
+    """run the tests on up to four cores; further arguments go to pytest"""
+    # A thread each: torch's and NumPy's idle threads spin, on the core that the next worker needs.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    workers = "--numprocesses=logical", "--maxprocesses=4", "--dist=worksteal"
+    run(installed(dev=True) / "python", "-X", "utf8", "-m", "pytest", *workers, *arguments)
 
 
 def lint() -> None:
