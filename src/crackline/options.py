@@ -20,6 +20,8 @@ Device = Literal["cpu", "cuda", "directml", "coreml", "migraphx", "openvino"]
 Direction = Literal["right", "left", "down", "up"]
 Tone = Literal["camera", "srgb"]
 """How grey levels relate to light: by a camera's own, unknown curve, or exactly by sRGB's."""
+Curve = Literal["gamma", "linear"]
+"""How a file that does not say so stores light: as ordinary pictures do, or in proportion."""
 
 BUNDLED = "bundled"
 EXPORT_FORMATS = {
@@ -232,6 +234,7 @@ class _MethodOptions(ScaleChoice, total=False):
         _finding("image, or the stereo paper's plumb-line or min-distance.", default="image"),
     ]
     tone: Annotated[Tone, _finding("camera, or srgb for rendered scenes and calibrated cameras.", default="camera")]
+    curve: Annotated[Curve | None, _finding("For files that declare none: gamma, as in ordinary pictures, or linear.")]
 
     depth: Annotated[Literal["surface", "mean"], _video("surface, or the stereo paper's mean.", default="surface")]
     paper_chain: Annotated[bool, _video("The stereo paper's own steps throughout.", default=False)]

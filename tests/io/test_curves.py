@@ -94,8 +94,9 @@ def test_each_channel_has_its_own_curve(tmp_path, read):
 
 
 @readers
-def test_a_dark_linear_picture_is_not_taken_for_fewer_bits(tmp_path, read):
-    assert worst(read(write_tiff(tmp_path / "a.tif", deep(light_of(SCENE // 4)), LINEAR)), SCENE // 4) == 0
+def test_a_dim_linear_picture_keeps_its_levels_and_one_within_12_bits_is_brightened(tmp_path, read):
+    assert worst(read(write_tiff(tmp_path / "a.tif", deep(light_of(SCENE // 2)), LINEAR)), SCENE // 2) == 0
+    assert worst(read(write_tiff(tmp_path / "b.tif", deep(light_of(SCENE) * 4095 / 65535), LINEAR)), SCENE) <= 1
 
 
 @readers

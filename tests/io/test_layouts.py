@@ -119,12 +119,6 @@ def test_a_declared_depth_holds_for_a_dark_picture(tmp_path, read):
     assert_shows(read(tmp_path / "a.tif"), GREY // 8)
 
 
-@pytest.mark.parametrize("read", [read_photo, as_mosaic])
-def test_the_negative_of_a_pale_wall_is_not_taken_for_fewer_bits(tmp_path, read):
-    tifffile.imwrite(tmp_path / "a.tif", samples_of(GREY[..., 0] // 4, "u2", 65535), photometric="miniswhite")
-    assert_shows(read(tmp_path / "a.tif"), 255 - GREY // 4)
-
-
 def test_premultiplied_colours_are_not_darkened(tmp_path):
     alpha = np.linspace(0.6, 1, 56)[:, None] * np.ones((40, 1, 1))
     samples = samples_of(np.dstack([COLOUR, 255 + 0 * alpha]) * alpha, "u2", 65535)
@@ -151,8 +145,11 @@ def test_other_colour_spaces_and_codecs_read_as_libtiff_reads_them(tmp_path, mod
 
 
 @pytest.mark.parametrize("read", [read_photo, as_mosaic])
-def test_a_negative_of_doubtful_depth_is_refused(tmp_path, read):
-    tifffile.imwrite(tmp_path / "a.tif", 65535 - samples_of(GREY[..., 0], "u2", 4095), photometric="miniswhite")
+@pytest.mark.parametrize(("inverted_as", "bits"), [(16, 12), (11, 11), (13, 13), (14, 14), (15, 15)])
+def test_a_negative_of_doubtful_depth_is_refused(tmp_path, read, inverted_as, bits):
+    """One of 14 bits is, byte for byte, a pale wall's of 16."""
+    samples = 2**inverted_as - 1 - samples_of(GREY[..., 0], "u2", 2**bits - 1)
+    tifffile.imwrite(tmp_path / "a.tif", samples, photometric="miniswhite")
     with pytest.raises(InputError, match="depth cannot be told"):
         read(tmp_path / "a.tif")
 
@@ -226,5 +223,5 @@ def test_files_from_other_writers(data):
     plain = read_photo(data / "faults/cameras/plain.png").rgb[..., :1].astype(int)
     names = ["planar-16.tif", "min-is-white-16.tif", "thumbnail-first.tif", "float.tif", "12-bits-in-16.ppm"]
     for name in [*names, "no-end-marker.jpg"]:
-        photo = read_photo(data / "faults/cameras" / name)
+        photo = read_photo(data / "faults/cameras" / name, curve=None)
         assert (np.abs(photo.rgb[..., :1] - plain).mean() < 2, photo.notices) == (True, ()), name

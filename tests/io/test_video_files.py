@@ -45,6 +45,8 @@ def slanted_line(shift_px):
         ("a.mpg", "mpeg2video", "yuv420p", {"flags": "+ildct+ilme", "qmax": "2"}),
         ("a.mkv", "ffv1", "yuv420p", {"field_order": "bb"}),
         ("a.mov", "mjpeg", "yuvj422p", {"field_order": "tt", "qmax": "2"}),
+        ("undeclared.mp4", "libx264", "yuv420p", {"qp": "4"}),
+        ("undeclared.avi", "mjpeg", "yuvj422p", {"qmax": "2"}),
     ],
 )
 def test_interlaced_video_shows_one_moment_in_each_frame(tmp_path, name, codec, layout, options):
@@ -61,6 +63,17 @@ def test_interlaced_video_shows_one_moment_in_each_frame(tmp_path, name, codec, 
     for index, frame in enumerate(frames):
         shown = frame.rgb()[..., 1].astype(int)
         assert min(np.abs(shown - slanted_line(12 * index + lag))[4:-4].max() for lag in (0, 6)) <= 12
+
+
+def test_deep_video_that_declares_no_curve_may_be_log(tmp_path):
+    grey = np.full((48, 64, 3), 55, np.uint8)
+    with av.open(path := tmp_path / "a.mov", "w") as container:
+        stream = container.add_stream("libx264", 25, options={"qp": "0"}, width=64, height=48, pix_fmt="yuv422p10le")
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(grey)) + stream.encode())
+    with pytest.raises(InputError, match=r"a\.mov.*10 bits.*log.*--curve gamma"):
+        Video(path, None)
+    for curve, level in (("gamma", 55), ("linear", 128)):
+        np.testing.assert_allclose(next(iter(Video(path, curve))).rgb(), level, atol=2)
 
 
 def test_colours_that_cannot_be_converted_fail_by_name(tmp_path):

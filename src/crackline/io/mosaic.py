@@ -17,6 +17,8 @@ from crackline.io.icc import curve_of
 from crackline.io.photos import Photo
 from crackline.io.samples import eight_bit, white_level
 from crackline.io.tiff import gdal_name
+from crackline.io.undeclared import assumed_curve, check_was_eight_bit
+from crackline.options import Curve
 from crackline.results import Georeference
 from crackline.tiling import Window, grid
 
@@ -91,14 +93,20 @@ class Mosaic:
         """The sample that stands for white. Deep samples take a pass over the file, so that all windows agree."""
         if self.known_range:
             return self.known_range
-        windows = (self._samples(tile.core) for tile in grid(self.size, 2048, 0).values())
-        parts = (samples if valid is None else samples[valid] for samples, valid in windows)
         dtype, bits = np.dtype(self.dataset.dtypes[0]), self.dataset.tags(1, ns="IMAGE_STRUCTURE").get("NBITS")
         top = 2 ** int(bits) - 1 if bits and dtype in (np.uint8, np.uint16) else None
         try:
-            return white_level(parts, dtype, top, has_curve=self.curve is not None, is_negative=self._is_negative)
+            return white_level(self._valid_samples(), dtype, top, self.curve, is_negative=self._is_negative)
         except ValueError as error:
             raise InputError(self.path, str(error)) from error
+
+    def check_curve_is_known(self) -> None:
+        """Raises InputError for deep samples that declare no curve, unless they are plainly an ordinary picture's."""
+        if self.dataset.dtypes[0] != "uint8" and not _profile(self.path, self.dataset):
+            try:
+                check_was_eight_bit(self._valid_samples())
+            except ValueError as error:
+                raise InputError(self.path, str(error)) from error
 
     def read(self, window: Window) -> Photo:
         """8-bit RGB on the sRGB curve. No-data, transparent and masked pixels are not surface."""
@@ -118,6 +126,10 @@ class Mosaic:
     @property
     def _meanings(self) -> list[str]:
         return [meaning.name for meaning in self.dataset.colorinterp]
+
+    def _valid_samples(self) -> Iterator[np.ndarray]:
+        windows = (self._samples(tile.core) for tile in grid(self.size, 2048, 0).values())
+        return (samples if valid is None else samples[valid] for samples, valid in windows)
 
     def _samples(self, window: Window) -> tuple[np.ndarray, Mask | None]:
         meanings, place = self._meanings, tuple((span.start, span.stop) for span in window)
@@ -163,7 +175,9 @@ class Mosaic:
 
 
 @contextmanager
-def open_mosaic(path: Path, full_range: int | None = None, *, as_stored: bool = False) -> Iterator[Mosaic]:
+def open_mosaic(
+    path: Path, full_range: int | None = None, *, as_stored: bool = False, curve: Curve | None = None
+) -> Iterator[Mosaic]:
     """Raises InputError, with the cause, for a file that cannot be read in windows. `as_stored` is for masks."""
     try:
         with gdal() as rasterio:
@@ -171,16 +185,20 @@ def open_mosaic(path: Path, full_range: int | None = None, *, as_stored: bool = 
                 dataset = rasterio.open(gdal_name(path), driver=_DRIVERS.get(path.suffix.lower(), "GTiff"))
             with dataset:
                 _check_size(path, dataset)
-                yield Mosaic(path, dataset, full_range, None if as_stored else _curve(path, dataset))
+                yield Mosaic(path, dataset, full_range, None if as_stored else _curve(path, dataset, curve))
     except UsageError as error:
         raise InputError(path, f"it is read in windows, but {error}") from error
 
 
-def _curve(path: Path, dataset: Any) -> Pixels | None:
+def _profile(path: Path, dataset: Any) -> str:
     with _blaming(path):
-        profile = dataset.tags(ns="COLOR_PROFILE").get("SOURCE_ICC_PROFILE")
+        return str(dataset.tags(ns="COLOR_PROFILE").get("SOURCE_ICC_PROFILE", ""))
+
+
+def _curve(path: Path, dataset: Any, given: Curve | None) -> Pixels | None:
+    profile = _profile(path, dataset)
     try:
-        return curve_of(base64.b64decode(profile)) if profile else None
+        return curve_of(base64.b64decode(profile)) if profile else assumed_curve(given)
     except ValueError as error:
         raise InputError(path, f"cannot be read: {error}") from error
 

@@ -13,6 +13,7 @@ from crackline.errors import InputError
 from crackline.io.photos import Photo, read_photo, stored_size
 from crackline.io.rigs import Rig
 from crackline.io.video import Video, is_video
+from crackline.options import Curve
 
 _SIDE = re.compile("left|right", re.IGNORECASE)
 
@@ -64,9 +65,9 @@ def _match(files: list[Path]) -> list[tuple[Path, ...]]:
     return groups + [(file,) for file in single]
 
 
-def read_eyes(files: tuple[Path, ...]) -> tuple[tuple[Photo, Photo], tuple[int, int]]:
+def read_eyes(files: tuple[Path, ...], curve: Curve | None = "gamma") -> tuple[tuple[Photo, Photo], tuple[int, int]]:
     """The two views in a left and a right file, or in the halves of one, and the size of that file's frame."""
-    photos = [read_photo(file) for file in files]
+    photos = [read_photo(file, curve=curve) for file in files]
     if len(photos) == 2:
         if photos[0].size != photos[1].size:
             raise InputError(files[0], f"its size differs from that of its partner, {files[1].name}")

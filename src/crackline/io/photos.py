@@ -16,11 +16,12 @@ from crackline.geometry import Mask, Pixels
 from crackline.io.atomic import write_atomic
 from crackline.io.icc import curve_of
 from crackline.io.samples import Stored, eight_bit, from_pillow, upright, white_level
-from crackline.io.stills import declared_curve
+from crackline.io.stills import with_declared_curve
 from crackline.io.tiff import ORIENTATION, read_tiff, tiff_size
+from crackline.io.undeclared import assumed_curve, check_was_eight_bit
 from crackline.io.unread import UNREAD
 from crackline.notices import FlashFired, Notices, SeveralPictures
-from crackline.options import Tone
+from crackline.options import Curve, Tone
 
 MAX_PIXELS = 250_000_000
 PICTURE_SUFFIXES = frozenset(
@@ -29,6 +30,7 @@ PICTURE_SUFFIXES = frozenset(
 )
 FLASH_TAG = ExifTags.Base.Flash
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "GIF", "PPM", "JPEG2000")
+_SRGB = 1  # in EXIF's ColorSpace
 _JPEG_END = b"\xff\xd9"
 _JPEG_PADDING = b"\xff\x00" * 8  # libjpeg reads 64 bits ahead, so it needs these or the end marker to finish
 
@@ -62,10 +64,11 @@ class Photo:
         return replace(self, rgb=self.rgb[window], surface=None if self.surface is None else self.surface[window])
 
 
-def read_photo(path: Path, *, as_stored: bool = False) -> Photo:
+def read_photo(path: Path, *, as_stored: bool = False, curve: Curve | None = "gamma") -> Photo:
     """Decode a picture. Raises InputError, with the cause, for any file that cannot be decoded whole.
 
-    `as_stored` ignores its colour profile, for masks, whose values are labels and not light.
+    `as_stored` ignores its colour profile, for masks, whose values are labels and not light. `curve` is for a file that
+    declares none. With None, such a file is refused unless it is plainly an ordinary picture.
     """
     if cause := UNREAD.get(path.suffix.lower()):
         raise InputError(path, cause)
@@ -75,7 +78,7 @@ def read_photo(path: Path, *, as_stored: bool = False) -> Photo:
         with path.open("rb") as file:
             is_tiff = file.read(4) in TiffImagePlugin.PREFIXES
         stored = read_tiff(path, MAX_PIXELS, as_stored=as_stored) if is_tiff else _read_other(path, as_stored)
-        return _developed(stored)
+        return _developed(stored, curve)
     except Image.DecompressionBombError as error:
         raise InputError(path, f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
@@ -108,10 +111,9 @@ def _read_other(path: Path, as_stored: bool) -> Stored:
         exif = image.getexif()
         pictures = 1 if is_jpeg else getattr(image, "n_frames", 1)  # a phone's extra frames are previews
         return replace(
-            stored,
+            stored if as_stored else with_declared_curve(path, image, stored),
             tags={**exif, **exif.get_ifd(ExifTags.IFD.Exif), ExifTags.Base.XMLPacket: image.info.get("xmp")},
             pictures=pictures,
-            curve=None if as_stored else declared_curve(path, image, stored.samples),
             turned=image.info.get("original_orientation") or 1,
         )
 
@@ -148,14 +150,14 @@ def _whole_jpeg(path: Path) -> Image.Image:
     return image
 
 
-def photo_from_array(array: np.ndarray) -> Photo:
+def photo_from_array(array: np.ndarray, curve: Curve = "gamma") -> Photo:
     """Take grey, RGB or RGBA samples: 8-bit, deeper integers, or floats from 0 to 1."""
     if array.size == 0 or array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)):
         raise ValueError(f"a picture has the shape (height, width) or (height, width, 3 or 4), not {array.shape}")
-    return _developed(Stored(array))
+    return _developed(Stored(array), curve)
 
 
-def _developed(stored: Stored) -> Photo:
+def _developed(stored: Stored, given: Curve | None) -> Photo:
     """Settles transparency, depth, curve and orientation, whichever library decoded the file."""
     samples, surface = np.atleast_3d(stored.samples), None
     if samples.shape[2] in (2, 4):
@@ -169,8 +171,13 @@ def _developed(stored: Stored) -> Photo:
         surface = np.isfinite(samples).all(axis=2) & (True if surface is None else surface)
     surface = None if surface is None or surface.all() else surface
     curve = curve_of(stored.profile) if stored.curve is None and stored.profile is not None else stored.curve
-    seen = (part if surface is None else part[surface] for part in [samples])
-    white = white_level(seen, samples.dtype, stored.top, has_curve=curve is not None, is_negative=stored.is_negative)
+    seen = [samples if surface is None or samples.dtype == np.uint8 else samples[surface]]
+    if stored.profile is None and not stored.declares_curve and stored.tags.get(ExifTags.Base.ColorSpace) != _SRGB:
+        curve = assumed_curve(given)
+        if given is None and samples.dtype != np.uint8:
+            check_was_eight_bit(seen)
+    white = white_level(seen, samples.dtype, stored.top, curve, is_negative=stored.is_negative)
+    white = 65535 if stored.is_absolute and samples.dtype == np.uint16 else white
     orientation = next((turn for turn in range(1, 9) if stored.tags.get(ORIENTATION) == turn), 1)
     rgb = upright(eight_bit(samples, white, curve, is_negative=stored.is_negative), orientation)
     surface = None if surface is None else upright(surface.view(np.uint8), orientation).view(bool)

@@ -13,7 +13,9 @@ from crackline.io.colour import regrade
 from crackline.io.icc import inks_to_srgb
 
 _WHITES = (1, 3, 15, 63, 255, 1023, 4095, 16383, 65535)
+_NEGATIVE_BITS = (8, 10, 12, 16)
 _STRAY_SHARE = 0.001
+_DIMMEST_WHITE = 128
 _BAND_BYTES = 1 << 18
 
 
@@ -32,6 +34,10 @@ class Stored:
     pictures: int = 1
     curve: Pixels | None = None
     """One that the file declares by other means than a profile, and that takes the profile's place."""
+    declares_curve: bool = False
+    """By other means than a profile, even if it is only sRGB's."""
+    is_absolute: bool = False
+    """Its levels are amounts of light, as PQ's are, so a dark picture is not one of fewer bits."""
     turned: int = 1
     """The EXIF orientation that the decoder has already undone."""
 
@@ -54,20 +60,21 @@ def from_pillow(image: Image.Image, profile: bytes | None) -> Stored:
 
 
 def white_level(
-    parts: Iterable[np.ndarray], dtype: np.dtype, top: int | None, *, has_curve: bool, is_negative: bool
+    parts: Iterable[np.ndarray], dtype: np.dtype, top: int | None, curve: Pixels | None, *, is_negative: bool
 ) -> int:
     """The sample that stands for the full signal. `parts` are read only if the file does not declare it.
 
-    Cameras put 10, 12 or 14 bits in a 16-bit file and say nothing, so the range is the smallest that holds the data:
+    Cameras put 10, 12 or 14 bits in a 16-bit file and say nothing, so the range is the smallest that holds the data.
+    A wrong guess only dims or brightens a positive, which does not move a width.
 
-    >>> white_level([np.array([300, 3000])], np.dtype("uint16"), None, has_curve=False, is_negative=False)
+    >>> white_level([np.array([300, 3000])], np.dtype("uint16"), None, None, is_negative=False)
     4095
     """
     if top and top not in (255, 65535):
         return top
-    if dtype == np.uint8 or (dtype == np.uint16 and has_curve):  # a profile describes all that the file can hold
-        return int(np.iinfo(dtype).max)
-    low = high = 0.0
+    if dtype == np.uint8:
+        return 255
+    low = high = below_fill = 0.0
     above = np.zeros(1 + len(_WHITES), np.int64)
     near_full = 0
     for samples in parts:
@@ -75,15 +82,22 @@ def white_level(
         low, high = min(low, float(samples.min(initial=0))), max(high, float(samples.max(initial=0)))
         samples = samples[samples < _WHITES[-1]]  # black and white fill say nothing of the range
         above += [np.count_nonzero(samples > level) for level in (0, *_WHITES)]
-        near_full += int(np.count_nonzero(samples >= 65535 - 4095)) if is_negative else 0
+        if is_negative:
+            below_fill = max(below_fill, float(samples.max(initial=0)))
+            near_full += int(np.count_nonzero(samples >= 65535 - 4095))
     # Hot pixels and resampling's overshoot are clipped. To make room for them would darken all the rest.
     white = _WHITES[int(np.argmax(above[1:] <= _STRAY_SHARE * above[0]))]
     if low < -white / 4 or high > _WHITES[-1]:
         raise ValueError(f"its samples run from {low:g} to {high:g}, outside 0 to 65535")
-    if near_full > (1 - _STRAY_SHARE) * above[0]:  # 12 bits that were inverted as 16 would pass for a black wall
-        raise ValueError("it is a negative (min-is-white) whose depth cannot be told. Save it as a positive")
-    if is_negative and white == 16383:  # a pale wall's 16-bit negative fits in 14 bits
-        return 65535
+    if is_negative and white > 1:
+        # A wrong guess would move a negative's black. 14 or 15 bits look like a pale wall's 16, and 12 that were
+        # inverted as 16 like a black one's.
+        bits = int(below_fill).bit_length()
+        if bits not in _NEGATIVE_BITS or (bits == 16 and white < 16383) or near_full > (1 - _STRAY_SHARE) * above[0]:
+            raise ValueError("it is a negative (min-is-white) whose depth cannot be told. Save it as a positive")
+        white = 2**bits - 1
+    elif curve is not None and dtype == np.uint16 and curve[white].max() >= _DIMMEST_WHITE:
+        return 65535  # a profile describes all that the file can hold, unless that leaves the picture all dark
     return min(white, int(np.iinfo(dtype).max)) if dtype.kind == "i" else white
 
 

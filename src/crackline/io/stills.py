@@ -1,5 +1,6 @@
 """The curves that PNG, AVIF and HEIF pictures declare by number, beside or in place of an ICC profile."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +9,27 @@ from PIL import Image
 from crackline.geometry import Pixels
 from crackline.io import transfer as curves
 from crackline.io.colour import to_srgb
+from crackline.io.samples import Stored
 
 _CICP = b"\0\0\0\4cICP"  # a PNG chunk that Pillow drops: primaries, transfer, matrix and range, a byte each
 _PNG_HEAD_BYTES = 1 << 20
 
 
-def declared_curve(path: Path, image: Image.Image, samples: np.ndarray) -> Pixels | None:
+def with_declared_curve(path: Path, image: Image.Image, stored: Stored) -> Stored:
+    transfer = _transfer(path, image)
+    # JPEG 2000, AVIF and HEIF hold finished pictures, which are sRGB unless they say otherwise.
+    is_finished = image.format in ("JPEG2000", "AVIF", "HEIF")
+    return replace(
+        stored,
+        curve=_curve(path, image, transfer, stored.samples),
+        declares_curve=transfer not in curves.UNDECLARED or is_finished or bool({"gamma", "srgb"} & set(image.info)),
+        is_absolute=transfer == curves.PQ,
+    )
+
+
+def _curve(path: Path, image: Image.Image, transfer: int, samples: np.ndarray) -> Pixels | None:
     """As `icc.curve_of` gives one. None where the picture is sRGB, or its profile is to be used."""
-    transfer, has_profile = _transfer(path, image), bool(image.info.get("icc_profile"))
+    has_profile = bool(image.info.get("icc_profile"))
     is_hdr = transfer in (curves.PQ, curves.HLG)  # a profile beside these is for programs that cannot read them
     if has_profile and not is_hdr:
         return None

@@ -10,9 +10,11 @@ import numpy as np
 from crackline.errors import InputError
 from crackline.geometry import Floats, Pixels
 from crackline.io.colour import to_srgb
+from crackline.options import Curve
 
 UNSPECIFIED, LINEAR, PQ, HLG = 2, 8, 16, 18
-AS_STORED = frozenset({0, UNSPECIFIED, 3, 13})  # 13 is sRGB. Encoders write the reserved 0 and 3 for "unspecified"
+UNDECLARED = frozenset({0, UNSPECIFIED, 3})  # encoders write the reserved 0 and 3 too
+AS_STORED = UNDECLARED | {13}  # sRGB
 # Reference white, by ITU-R BT.2408.
 _PQ_WHITE_NITS = 203
 _HLG_WHITE_SIGNAL = 0.75
@@ -74,6 +76,14 @@ def check_transfer(path: Path, transfer: int) -> None:
     if transfer not in AS_STORED and transfer not in _LIGHT:
         curve = "a log curve" if transfer in (9, 10) else f"an unknown curve (transfer {transfer})"
         raise InputError(path, _REFUSAL.format(curve))
+
+
+def assumed_transfer(path: Path, curve: Curve | None, bits: int) -> int:
+    """For a video that declares none. Cameras name every curve but log, which is what most deep video is for."""
+    if curve is None and bits > 8:
+        cause = f"it has {bits} bits and declares no tone curve, as log video does, whose widths would be wrong"
+        raise InputError(path, f"{cause}. Convert log to BT.709, or give --curve gamma if it is an ordinary picture")
+    return LINEAR if curve == "linear" else UNSPECIFIED
 
 
 def check_makers_log(path: Path) -> None:

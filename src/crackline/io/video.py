@@ -17,7 +17,9 @@ from crackline.errors import InputError
 from crackline.geometry import Pixels
 from crackline.io import transfer as curves
 from crackline.io.colour import regrade
+from crackline.io.interlacing import one_field, with_combing
 from crackline.io.samples import upright
+from crackline.options import Curve
 
 if TYPE_CHECKING:  # PyAV is imported where it is used, so that photos do not wait for it
     import av
@@ -91,8 +93,9 @@ class Frame:
 class Video:
     """Iterating gives every frame that can be read. If they end early, `broke_off` then says where and why."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, curve: Curve | None = "gamma") -> None:
+        """`curve` is for a video that declares none. With None, one is refused if it is as likely to be log."""
+        self.path, self.curve = path, curve
         self.broke_off = ""
         self.is_interlaced = False
         self.taken: datetime | None = None
@@ -138,10 +141,9 @@ class Video:
 
         start_s, first_size, converter = None, None, VideoReformatter()
         in_header, white_light = stream.codec_context.color_trc, None
-        is_woven = (
-            stream.codec_context.field_order > _PROGRESSIVE
-        )  # HEVC, VP9 and MJPEG frames do not say it themselves
-        for index, decoded in enumerate(container.decode(stream)):
+        # HEVC, VP9 and MJPEG frames do not say it themselves.
+        is_woven = stream.codec_context.field_order > _PROGRESSIVE
+        for index, (decoded, is_combed) in enumerate(with_combing(container.decode(stream))):
             if decoded.is_corrupt:
                 raise ValueError("a frame is damaged")
             stored = (round(decoded.width * (stream.sample_aspect_ratio or 1)), decoded.height)
@@ -153,6 +155,8 @@ class Video:
             start_s = time_s if start_s is None else start_s
             transfer = stream.codec_context.color_trc
             transfer = in_header if transfer == curves.UNSPECIFIED else transfer
+            if transfer in curves.UNDECLARED:
+                transfer = curves.assumed_transfer(self.path, self.curve, decoded.format.components[0].bits)
             curves.check_transfer(self.path, transfer)
             if decoded.colorspace not in _MATRICES:
                 cause = f"its colours are stored in a way that is not read (matrix {decoded.colorspace})"
@@ -163,8 +167,8 @@ class Video:
             frame = Frame(
                 time_s - start_s, size, decoded, stored, converter, orientation, 0, transfer, white_light or 1
             )
-            if decoded.interlaced_frame or is_woven:
-                self.is_interlaced, frame = True, replace(frame, decoded=_one_field(decoded), is_one_field=True)
+            if decoded.interlaced_frame or is_woven or is_combed:
+                self.is_interlaced, frame = True, replace(frame, decoded=one_field(decoded), is_one_field=True)
             yield frame
 
 
@@ -175,23 +179,6 @@ def _orientation(frame: av.VideoFrame) -> int:
     if abs(b) > abs(a):
         return ((5, 8), (6, 7))[c < 0][b < 0]
     return ((1, 4), (2, 3))[a < 0][d < 0]
-
-
-def _one_field(frame: av.VideoFrame) -> av.VideoFrame:
-    """The two fields are of different moments, so a moving crack is doubled. This keeps the first, at full height.
-
-    estdif fills the rows between along the crack. FFmpeg's other filters blur it, or mix in the other field.
-    """
-    import av
-
-    graph = av.filter.Graph()
-    source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=frame.time_base)
-    graph.link_nodes(source, graph.add("estdif", "mode=frame"), graph.add("buffersink")).configure()
-    graph.vpush(frame)
-    graph.vpush(None)
-    field = graph.vpull()
-    field.duration = frame.duration
-    return field
 
 
 def _stated_duration_s(container: av.container.InputContainer, stream: av.VideoStream) -> float:

@@ -19,7 +19,7 @@ from crackline.io.mosaic import Mosaic, open_mosaic
 from crackline.io.photos import Photo
 from crackline.io.tiff import ORIENTATION, tiff_tags
 from crackline.notices import NoScale, Notices
-from crackline.options import Tone, scales_in
+from crackline.options import Curve, Tone, scales_in
 from crackline.results import Georeference
 from crackline.scale.choice import scale_for
 from crackline.scale.geo import file_scale
@@ -130,14 +130,15 @@ class MosaicPicture:
     raster: Raster
     ignored: Raster | None
     tone: Tone
+    curve: Curve | None
 
     @contextmanager
     def reader(self) -> Iterator[Callable[[Window], Photo]]:
         with ExitStack() as stack:
             picture, *ignored = (
-                stack.enter_context(open_mosaic(raster.path, raster.full_range, as_stored=raster is self.ignored))
-                for raster in (self.raster, self.ignored)
-                if raster
+                stack.enter_context(open_mosaic(each.path, each.full_range, as_stored=is_mask, curve=self.curve))
+                for each, is_mask in ((self.raster, False), (self.ignored, True))
+                if each
             )
 
             def read(window: Window) -> Photo:
@@ -154,7 +155,7 @@ class MosaicPicture:
 
 def open_mosaic_scene(given: Given) -> Scene:
     """Tiled copies of striped files go into the scratch folder, and are reused."""
-    path = given.files[0]
+    path, curve = given.files[0], given.options["curve"]
     if tiff_tags(path).get(ORIENTATION, 1) != 1:
         cause = "its orientation tag turns or mirrors it, which a mosaic's cannot. Save it upright"
         raise InputError(given.source, cause)
@@ -173,8 +174,11 @@ def open_mosaic_scene(given: Given) -> Scene:
 
     marks = ready_mask(given.masks, "masks").cracks_in if given.masks else None
     ignored = ready_mask(given.ignored, "ignore") if given.ignored else None
-    with open_mosaic(path) as mosaic:
-        picture = MosaicPicture(size_px, _ready(mosaic, given.scratch / "picture.tif"), ignored, given.options["tone"])
+    with open_mosaic(path, curve=curve) as mosaic:
+        if curve is None:
+            mosaic.check_curve_is_known()
+        raster = _ready(mosaic, given.scratch / "picture.tif")
+    picture = MosaicPicture(size_px, raster, ignored, given.options["tone"], curve)
     return Scene(
         given,
         "mosaic",
@@ -193,8 +197,8 @@ def _ready(mosaic: Mosaic, copy: Path) -> Raster:
         return Raster(mosaic.path.absolute(), mosaic.full_range())
     if not copy.exists():
         mosaic.copy_as_tiles(copy)
-    with open_mosaic(copy, as_stored=mosaic.curve is None) as tiled:
-        return Raster(copy.absolute(), tiled.full_range())
+    with open_mosaic(copy, as_stored=True) as tiled:
+        return Raster(copy.absolute(), replace(tiled, curve=mosaic.curve).full_range())
 
 
 def _pixel_sides_mm(scale: PlaneScale, size_px: tuple[int, int]) -> Floats:

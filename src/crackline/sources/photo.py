@@ -12,20 +12,21 @@ from crackline.io.masks import crack_pixels, read_ignored, read_mask
 from crackline.io.photos import MAX_PIXELS, Photo, photo_from_array, read_photo
 from crackline.io.tiff import is_geotiff
 from crackline.notices import GeoExtraMissing, NoScale
+from crackline.options import Curve
 from crackline.scale.choice import scale_for
 from crackline.scale.marker import find_markers
 from crackline.sources.scene import Given, InMemory, Scene, without
 
 
 def open_photo(given: Given) -> Scene:
-    photo = read_photo(given.files[0])
+    photo = read_photo(given.files[0], curve=given.options["curve"])
     if is_geotiff(given.files[0]):  # with the extra, it would be a mosaic
         photo = replace(photo, notices=(*photo.notices, GeoExtraMissing()))
     return photo_scene(given, photo)
 
 
 def open_array(given: Given, array: np.ndarray, mask: np.ndarray | None) -> Scene:
-    photo = _array_photo(array, given.source)
+    photo = _array_photo(array, given.source, given.options["curve"] or "gamma")
     if mask is not None and mask.shape[:2] != array.shape[:2]:
         raise InputError("masks", f"its shape {mask.shape} does not match the picture's {array.shape}")
     if mask is not None and not (mask.dtype == bool and mask.ndim == 2):
@@ -52,14 +53,14 @@ def photo_scene(given: Given, photo: Photo, mask: Mask | None = None) -> Scene:
         taken=taken_at(photo.exif),
         marks=None if mask is None else mask.__getitem__,
         targets=targets,
-        is_in_file=True,
+        is_in_file=given.options["curve"] != "linear",  # review and the report read a file as it stands
     )
 
 
-def _array_photo(array: np.ndarray, name: str) -> Photo:
+def _array_photo(array: np.ndarray, name: str, curve: Curve = "gamma") -> Photo:
     if np.prod(array.shape[:2]) > MAX_PIXELS:
         raise InputError(name, f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels")
     try:
-        return photo_from_array(array)
+        return photo_from_array(array, curve)
     except (ValueError, TypeError) as error:
         raise InputError(name, str(error)) from error

@@ -22,7 +22,7 @@ from crackline.trace import Network
 
 
 def open_pair(given: Given, find_depth: FindDepth) -> Scene:
-    eyes, frame = read_eyes(given.files)
+    eyes, frame = read_eyes(given.files, given.options["curve"])
     rig, size = rig_for(given.rigs, given.files[0], frame, side_by_side=len(given.files) == 1)
     ignored = one_eye(read_ignored, given.ignored, size)
     left, right = (without(replace(eye, tone=given.options["tone"]), ignored) for eye in eyes)

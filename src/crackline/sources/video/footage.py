@@ -38,7 +38,7 @@ class Footage:
         if given.masks:
             raise InputError(given.source, "a video's cracks are found on its stitched wall, so it takes no mask")
         files = given.files
-        videos = [Video(file) for file in files]
+        videos = [Video(file, given.options["curve"]) for file in files]
         rig, size = None, videos[0].size
         if size != videos[-1].size:
             raise InputError(files[0], f"its frames differ in size from those of its partner, {files[1].name}")
