@@ -220,6 +220,47 @@ class FramesNotMerged(Notice):
     keyframes: int
 
 
+# Walls
+
+
+class NotMerged(Notice):
+    wording = "It was not merged with {.others}: {.cause}. A crack that both show is counted twice."
+    advice = "{.remedy}"
+    others: str
+    cause: str
+    remedy: str = ""
+
+
+class OtherSurface(Notice):
+    wording = "Part of {.photos} shows another surface, beyond a corner or behind. Cracks there have no millimetres."
+    advice = "Photograph each face square-on."
+    photos: str
+
+
+class ScalesDisagree(Notice):
+    wording = "The scales of its photos differ by up to {.percent}%. {.outcome}."
+    advice = "Check them, or give a scale only for the photos that it holds for."
+    falls_with_scale = True
+    percent: int
+    left_out: str = ""
+
+    @property
+    def outcome(self) -> str:
+        return f"Not used: {self.left_out}" if self.left_out else "Their mean is used, with a wider uncertainty"
+
+
+class TwoVisits(Notice):
+    wording = "Its photos were taken from {.first} to {.last}, so they may be of two visits. It has the cracks of both."
+    advice = "Inspect each visit into a folder of its own."
+    first: str
+    last: str
+
+
+class WidthsDisagree(Notice):
+    wording = "Two photos disagree on the widest place of crack {.crack_ids}. Its interval holds both readings."
+    crack_ids: str
+
+
 # The capture and the cracks. These are never stored: grade/cautions.py works them out, after the review's edits.
 
 

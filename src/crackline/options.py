@@ -236,6 +236,10 @@ class _MethodOptions(ScaleChoice, total=False):
     tone: Annotated[Tone, _finding("camera, or srgb for rendered scenes and calibrated cameras.", default="camera")]
     curve: Annotated[Curve | None, _finding("For files that declare none: gamma, as in ordinary pictures, or linear.")]
 
+    merge: Annotated[
+        bool, _finding("Make one wall of photos that overlap.", default=True, flags=("--merge/--no-merge",))
+    ]
+
     depth: Annotated[Literal["surface", "mean"], _video("surface, or the stereo paper's mean.", default="surface")]
     paper_chain: Annotated[bool, _video("The stereo paper's own steps throughout.", default=False)]
     screen: Annotated[

@@ -1,10 +1,11 @@
 """From any Scene to its result: find, trace, measure. Nothing else builds one.
 
 `inspect_scene` takes a picture whole. `survey/windows` takes the same steps window by window.
+`inspect_wall` starts from the results of overlapping photos.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Protocol, Self
 
@@ -22,7 +23,9 @@ from crackline.measure.marks import without_marks
 from crackline.measure.networks import measure_branches
 from crackline.measure.originals import read_in_originals
 from crackline.measure.reader import width_reader
-from crackline.notices import NoSurface, Notices, ScreenedOut
+from crackline.measure.walls.merging import OFF_PLANE, as_line, merge
+from crackline.measure.walls.tracings import Tracing, own_areas_px
+from crackline.notices import NoBox, NoSurface, Notices, ScreenedOut, WidthsDisagree, some
 from crackline.register.views import View, sights_of
 from crackline.results import Box, Branch, Candidate, Capture, Crack, Frozen, InputResult, Pyramid
 from crackline.scale.lining import placed
@@ -114,6 +117,29 @@ def inspect_scene(scene: Scene, means: Means) -> Inspected:
             branches = tuple(shifted(branch, corner_of(window)) for branch in each.branches)
             candidates.append(each.model_copy(update={"candidate_id": len(candidates) + 1, "branches": branches}))
     return Inspected(result_of(scene, means, searches, cracks, candidates), photo.rgb, mask)
+
+
+def inspect_wall(scene: Scene, means: Means, pyramid: Pyramid) -> InputResult:
+    """From what its photos showed. Each answers for the part of the wall that no finer one shows."""
+    tracings = [Tracing(seen) for seen in scene.seen]
+    merged, candidates = merge(tracings)
+    cracks, disputed = [], []
+    for number, each in enumerate(merged, 1):
+        network = tuple(map(as_line, each.branches))
+        scale, cause = (None, OFF_PLANE * bool(scene.scale)) if each.is_off_plane else _scale_along(scene, network)
+        crack = assemble(number, each.branches, scale, confidence=each.confidence)
+        cracks.append(_in_scene(scene, crack, network, scale, cause))
+        disputed += [str(number)] * (crack.max_width_at_px in each.disputed_px)
+    searches = [
+        Search(
+            surface_px=round(area_px),
+            capture=tracing.capture(scene.scale.mm_per_px if scene.scale else None),
+            notices=[notice for notice in tracing.result.notices if isinstance(notice, NoBox | ScreenedOut)],
+        )
+        for tracing, area_px in own_areas_px(tracings)
+    ]
+    scene = replace(scene, notices=(*scene.notices, *[WidthsDisagree(crack_ids=some(disputed))] * bool(disputed)))
+    return result_of(scene, means, searches, cracks, candidates, pyramid=pyramid)
 
 
 def _read_whole(scene: Scene) -> Photo:
@@ -259,6 +285,8 @@ def result_of(
         capture=_typical_capture(searches),
         element=given.facts.element,
         chainage_m=given.facts.chainage_m,
+        framing=scene.framing,
+        photos=[seen.photo for seen in scene.seen],
         georeference=scene.georeference,
         pyramid=pyramid,
         threshold=float(np.median(thresholds)) if thresholds else None,

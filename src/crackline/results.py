@@ -12,6 +12,9 @@ from crackline.options import Direction
 Z_90 = 1.645
 """Half of a 90% interval, in standard deviations."""
 
+ONE_VISIT_DAYS = 7
+"""Photos that were taken farther apart may show a surface that has changed."""
+
 Point = tuple[float, float]
 Row3 = tuple[float, float, float]
 Matrix = tuple[Row3, Row3, Row3]
@@ -263,6 +266,8 @@ class Framing(Frozen):
     """Its make, model and focal length. Photos of one size that share this are taken to share a lens."""
     focal_px: float | None = None
     lens: Lens | None = None
+    reference_px: tuple[Point, ...] = ()
+    """The line or the outline whose length gave its scale, if one did, with `lens` undone."""
     off_surface_px: Polygons = ()
     """Roughly what is transparent, ignored or under a target."""
 

@@ -1,5 +1,6 @@
 """The machine's mask with an inspector's edits in it."""
 
+from collections.abc import Sequence
 from itertools import compress
 
 import cv2
@@ -7,8 +8,9 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from crackline.branches import hidden
-from crackline.geometry import Mask, Points
+from crackline.geometry import Mask, Pixels, Points
 from crackline.grade.assessed import BY_HAND, AssessedCrack, AssessedInput
+from crackline.results import Crack
 
 _SUBPIXEL_BITS = 3
 _THINNEST_PX = 2
@@ -46,14 +48,20 @@ def corrected_mask(mask: Mask, result: AssessedInput) -> Mask:
         touched = np.unique(labels[cv2.dilate(near_line, np.ones((5, 5), np.uint8)) > 0])
         erased = (nearest < len(rejected)) & np.isin(labels[rows, columns], touched)
         corrected[rows[erased], columns[erased]] = 0
-    for crack in (crack for crack in result.cracks if crack.review in BY_HAND):
+    by_hand = [crack for crack in result.cracks if crack.review in BY_HAND]
+    return np.asarray(drawn_mask(corrected, by_hand) & ~excluded_mask(result, mask.shape))
+
+
+def drawn_mask(canvas: Pixels, cracks: Sequence[Crack]) -> Mask:
+    """The canvas of 0 and 1, with the cracks drawn into it at their measured width."""
+    for crack in cracks:
         for branch in crack.branches:
             points = (np.array(branch.points_px) * 2**_SUBPIXEL_BITS).round().astype(int).tolist()
             steps = zip(points, points[1:], branch.widths_px or [0.0] * len(points), strict=False)
             for start, end, width in compress(steps, ~hidden(branch)):
                 # OpenCV's pen of thickness n paints about n + 1 pixels.
-                cv2.line(corrected, start, end, 1, max(_THINNEST_PX, round(width - 1)), shift=_SUBPIXEL_BITS)
-    return np.asarray(corrected.view(bool) & ~excluded_mask(result, mask.shape))
+                cv2.line(canvas, start, end, 1, max(_THINNEST_PX, round(width - 1)), shift=_SUBPIXEL_BITS)
+    return canvas.view(bool)
 
 
 def _points(cracks: tuple[AssessedCrack, ...]) -> Points:

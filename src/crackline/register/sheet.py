@@ -63,8 +63,14 @@ def stitch(stretches: Sequence[Stretch]) -> Sheet:
         size = np.maximum(size, place + extent)
         place[0] += extent[0] + _GAP_PX
 
+    return Sheet(*painted(views, size), views, mm_per_px, left_out)
+
+
+def painted(views: Sequence[View], size: Floats) -> tuple[Pixels, Mask]:
+    """A picture of this size from the views, and which of its pixels they show."""
     rgb = np.full((int(size[1]), int(size[0]), 3), BLANK, np.uint8)
     merit = np.zeros(rgb.shape[:2], np.float16)
+    views = [view for view in views if (view.bounds[0] < size - 1).all() and (view.bounds[1] > 0).all()]
     for first in range(0, len(views), _VIEWS_AT_ONCE):
         batch = views[first : first + _VIEWS_AT_ONCE]
         for window, picture, mine in in_parallel(lambda view: _warped(view, size), batch):
@@ -72,7 +78,7 @@ def stitch(stretches: Sequence[Stretch]) -> Sheet:
             share = np.clip(0.5 + (mine - theirs) / (2 * _FEATHER * (mine + theirs) + 1e-9), 0, 1) * (mine > 0)
             rgb[window] = cv2.blendLinear(picture, rgb[window], share, 1 - share)
             merit[window] = np.maximum(mine, theirs)
-    return Sheet(rgb, merit > 0, views, mm_per_px, left_out)
+    return rgb, merit > 0
 
 
 def _pitch(views: Sequence[View]) -> float:

@@ -7,9 +7,14 @@ import shapely
 
 from crackline.geometry import Floats, Ints, Points, project
 from crackline.io.rigs import Eye
-from crackline.results import Crack, InputResult, Polygons, WallPhoto
-from crackline.scale.plane import undistort
+from crackline.results import Crack, InputResult, Region, ScaleRecord, WallPhoto
+from crackline.scale.plane import undistort, uniform
 from crackline.scale.stereo.optics import pixels
+from crackline.scale.stored import polygons_of, sd_levels, shape_of
+
+MOST_SD = 0.12
+"""A scale is carried no farther than this."""
+_EDGE_PX = 4
 
 
 def to_wall(photo: WallPhoto, points_px: Points) -> Points:
@@ -64,12 +69,31 @@ def widest_in(result: InputResult, crack: Crack) -> WallPhoto | None:
     return result.photos[index] if index >= 0 else None
 
 
-def shape_of(polygons: Polygons) -> shapely.MultiPolygon:
-    return shapely.MultiPolygon([(shell, holes) for shell, *holes in polygons])
+def wall_scale(photos: Sequence[WallPhoto], mm_per_px: float, source: str, sds: Floats) -> ScaleRecord:
+    """One size for all of the wall's pixels, known in each photo to its share in `sds`."""
+    record = uniform((float(f"{mm_per_px:.7g}"),) * 2, source, round(float(np.median(sds)), 5)).record
+    planes = np.array([shapely.Polygon(photo.outline_px).buffer(_EDGE_PX, join_style="mitre") for photo in photos])
+    planes = shapely.difference(planes, [shapely.make_valid(shape_of(photo.elsewhere_px)) for photo in photos])
+    most = max(MOST_SD, 1.5 * sds.min())
+    regions = [
+        Region(
+            polygons_px=polygons_of(shapely.union_all(planes[sds <= level]).simplify(1)),
+            scale=record.model_copy(update={"relative_sd": round(level, 5)}),
+        )
+        for level in sd_levels(sds[sds <= most])
+    ]
+    is_partial = bool(sds.max() > most) or any(photo.elsewhere_px for photo in photos)
+    return record.model_copy(update={"regions": tuple(regions), "only_in_regions": is_partial})
 
 
-def polygons_of(shape: shapely.Geometry) -> Polygons:
-    """Its parts that have an area."""
-    parts = (part for part in shapely.get_parts(shapely.get_parts(shape)) if part.area)
-    rings = ((shapely.get_coordinates(ring).round(1).tolist() for ring in shapely.get_rings(part)) for part in parts)
-    return tuple(tuple(tuple(map(tuple, ring)) for ring in own) for own in rings)
+def scale_in(photo: WallPhoto, wall: ScaleRecord, sd: float) -> ScaleRecord:
+    """The wall's scale as the photo's own."""
+    pitch = float(pitches(photo, (np.array([photo.size_px]) - 1) / 2)[0])
+    return ScaleRecord(
+        source=f"its wall's: {wall.source}",
+        mm_per_px=float(f"{pitch * wall.mm_per_px:.7g}"),
+        relative_sd=sd,
+        tilt_deg=photo.tilt_deg,
+        homography=(np.array(wall.homography) @ photo.homography).tolist(),
+        lens=photo.lens,
+    )

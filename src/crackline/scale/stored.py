@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from crackline.geometry import Floats, Mask, Points
-from crackline.results import Region, ScaleRecord
+from crackline.results import Polygons, Region, ScaleRecord
 from crackline.scale.plane import PlaneScale
 from crackline.scale.protocol import Scale, jacobians
 from crackline.scale.stereo.scale import SurfaceScale
@@ -45,8 +45,7 @@ def jacobians_at(record: ScaleRecord, points_px: Points) -> Floats:
 
 
 def _inside(region: Region, points_px: Points) -> Mask:
-    shape = shapely.MultiPolygon([(shell, holes) for shell, *holes in region.polygons_px])
-    return np.asarray(shapely.intersects_xy(shape, points_px))
+    return np.asarray(shapely.intersects_xy(shape_of(region.polygons_px), points_px))
 
 
 def with_regions(
@@ -54,7 +53,7 @@ def with_regions(
 ) -> ScaleRecord:
     """Each region is a scale and a coarse map, laid over the whole picture, of where it holds."""
     outlined = tuple(
-        Region(polygons_px=_outline(cells, size_px), scale=scale) for scale, cells in regions if cells.any()
+        Region(polygons_px=outline_of(cells, size_px), scale=scale) for scale, cells in regions if cells.any()
     )
     return record.model_copy(update={"regions": outlined, "only_in_regions": only})
 
@@ -64,18 +63,30 @@ def by_uncertainty(record: ScaleRecord, sds: Floats, size_px: tuple[int, int]) -
 
     `sds` is a coarse map of the relative standard deviation: infinite where there is no scale, and NaN in blank parts.
     """
-    known = sds[np.isfinite(sds)].clip(1e-4)
-    steps = np.floor(np.log(known) / np.log(_SD_STEP))
-    levels = [float(known[steps == step].max()) for step in np.unique(steps)]
+    levels = sd_levels(sds[np.isfinite(sds)])
     regions = ((record.model_copy(update={"relative_sd": round(level, 5)}), sds <= level) for level in levels)
     return with_regions(record, regions, size_px, only=bool(np.isinf(sds).any()))
 
 
-def _outline(cells: Mask, size_px: tuple[int, int]) -> list[list[list[list[float]]]]:
+def sd_levels(sds: Floats) -> list[float]:
+    """A few rising values, of which one lies at or a little above each of these."""
+    steps = np.floor(np.log(sds := sds.clip(1e-4)) / np.log(_SD_STEP))
+    return [float(sds[steps == step].max()) for step in np.unique(steps)]
+
+
+def outline_of(cells: Mask, size_px: tuple[int, int]) -> Polygons:
+    """Of a coarse map that is laid over the whole picture."""
     rows, columns = np.nonzero(cells)
     shape = shapely.union_all(shapely.box(columns, rows, columns + 1, rows + 1)).simplify(0)
-    cell_px = np.divide(size_px, cells.shape[::-1])
-    return [
-        [(shapely.get_coordinates(ring) * cell_px - 0.5).round(1).tolist() for ring in shapely.get_rings(polygon)]
-        for polygon in shapely.get_parts(shape)
-    ]
+    return polygons_of(shapely.transform(shape, lambda points: points * size_px / cells.shape[::-1] - 0.5))
+
+
+def shape_of(polygons: Polygons) -> shapely.MultiPolygon:
+    return shapely.MultiPolygon([(shell, holes) for shell, *holes in polygons])
+
+
+def polygons_of(shape: shapely.Geometry) -> Polygons:
+    """Its parts that have an area."""
+    parts = (part for part in shapely.get_parts(shapely.get_parts(shape)) if part.area)
+    rings = ((shapely.get_coordinates(ring).round(1).tolist() for ring in shapely.get_rings(part)) for part in parts)
+    return tuple(tuple(tuple(map(tuple, ring)) for ring in own) for own in rings)

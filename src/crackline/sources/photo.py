@@ -16,6 +16,7 @@ from crackline.options import Curve
 from crackline.scale.choice import scale_for
 from crackline.scale.marker import find_markers
 from crackline.sources.scene import Given, InMemory, Scene, without
+from crackline.sources.wall.framing import framing_of
 
 
 def open_photo(given: Given) -> Scene:
@@ -54,6 +55,7 @@ def photo_scene(given: Given, photo: Photo, mask: Mask | None = None) -> Scene:
         marks=None if mask is None else mask.__getitem__,
         targets=targets,
         is_in_file=given.options["curve"] != "linear",  # review and the report read a file as it stands
+        framing=framing_of(given, photo, targets, scale),
     )
 
 

@@ -10,10 +10,11 @@ from typing import Protocol
 from crackline.geometry import Mask, Points
 from crackline.io.photos import Photo
 from crackline.io.rigs import Rig
+from crackline.measure.walls.tracings import Seen
 from crackline.notices import Notices
 from crackline.options import InspectOptions, checked
 from crackline.register.views import View
-from crackline.results import Crack, Georeference, Kind, Lens, ScaleRecord
+from crackline.results import Crack, Framing, Georeference, Kind, Lens, ScaleRecord
 from crackline.scale.protocol import Scale
 from crackline.scale.table import PhotoFacts
 from crackline.tiling import Window
@@ -82,6 +83,10 @@ class Scene:
     """What a stitched picture was made from. Widths are read, and the capture is judged, in these."""
     parts: Sequence[tuple[Window, "Scene"]] = ()
     """Where the picture is several scenes side by side, which are each inspected alone."""
+    seen: Sequence[Seen] = ()
+    """Where it is a wall, whose photos have each been inspected. Their cracks are merged, and none is found anew."""
+    framing: Framing | None = None
+    """Where it may become part of a wall."""
     georeference: Georeference | None = None
     file_placement: Georeference | None = None
     """The file's coordinates, whatever they are worth. A mask that is stored as a TIFF gets the same."""

@@ -81,6 +81,9 @@ class Index(Versioned):
     notices: Notices = ()
     parts: dict[str, str] = PARTS
     inputs: tuple[Entry, ...]
+    """With the walls among them."""
+    matched: str = ""
+    """A digest of the inputs among which overlaps have been looked for."""
 
 
 class Record(Versioned):

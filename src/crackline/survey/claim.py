@@ -68,8 +68,14 @@ def claim(folder: ResultFolder, index: Index) -> None:
         raise UsageError(f"{theirs} is not Crackline's, and would be written over. Choose another --out")
     if earlier:
         _check_same_inputs(folder, earlier, index)
+        index = _with_walls_of(earlier, index)
         current = {entry.source: entry.sha256 for entry in index.inputs}
-        gone = [entry.source for entry in earlier.inputs if current.get(entry.source) != entry.sha256]
+        gone = [entry.source for entry in earlier.inputs if entry.files and current.get(entry.source) != entry.sha256]
+        for wall in (entry for entry in earlier.inputs if entry.photos and current.get(entry.source) != entry.sha256):
+            if set(wall.photos).isdisjoint(gone):
+                clear(folder, wall.source)
+            else:
+                set_aside(folder, wall.source, None)
         if kept := [source for source in gone if set_aside(folder, source, current.get(source))]:
             notice = Superseded(example=kept[0], others=len(kept) - 1)
             index = index.model_copy(update={"notices": (*index.notices, notice)})
@@ -77,11 +83,26 @@ def claim(folder: ResultFolder, index: Index) -> None:
     folder.write_index(index)
 
 
+def _with_walls_of(earlier: Index, index: Index) -> Index:
+    """Until the walls have been worked out again, those stand whose photos are as they were."""
+    now = {entry.source: entry for entry in index.inputs}
+
+    unchanged = {(entry.source, entry.sha256, entry.recipe) for entry in index.inputs}
+    same = {e.source: e for e in earlier.inputs if (e.source, e.sha256, e.recipe) in unchanged}
+    walls = {e.source: e for e in earlier.inputs if e.photos and e.source not in now and same.keys() >= set(e.photos)}
+    is_whole = len(same) + len(walls) == len(earlier.inputs) and len(same) == len(now)
+    for entry in same.values():
+        if is_whole or entry.wall in walls:
+            now[entry.source] = entry.model_copy(update={"files": now[entry.source].files})
+    inputs = tuple(entry for _, entry in sorted((now | walls).items()))
+    return index.model_copy(update={"inputs": inputs, "matched": earlier.matched * is_whole})
+
+
 def _check_same_inputs(folder: ResultFolder, earlier: Index, index: Index) -> None:
     """Inputs are known by content, so a moved folder is the same one, and a memory card filled again is not."""
     begun = [
         entry.sha256
-        for entry in earlier.inputs
+        for entry in (entry for entry in earlier.inputs if entry.files)
         if any(map(Path.exists, (folder.part("mask", entry.source), folder.part("mask_tiff", entry.source))))
         or (earlier.roots != index.roots and folder.work(entry.source).exists())
     ]

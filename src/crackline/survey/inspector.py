@@ -74,7 +74,7 @@ class Inspector:
     def recipe(self, item: Input) -> str:
         """A digest of everything but the input itself that its result depends on."""
         given, screen = self.given(item), self.means.screen
-        apart = {"seconds", *files_in(self.options)}  # what a file holds matters, not where it lies
+        apart = {"seconds", "merge", *files_in(self.options)}  # what a file holds matters, not where it lies
         parts = (
             version("crackline"),
             self.finder_name,

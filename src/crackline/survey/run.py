@@ -28,6 +28,7 @@ from crackline.survey.digests import Digests, stamp
 from crackline.survey.inspector import Inspector, MeansFor
 from crackline.survey.pool import local_pool
 from crackline.survey.tasks import CHANGED, Job, Pool, Task, blamed, inspect_input
+from crackline.survey.walls.run import WallRun
 from crackline.survey.windows.run import WindowedRun, window_megapixels
 from crackline.tiling import thread_limit
 
@@ -73,7 +74,7 @@ def survey(
         digests.remember()
         notes = run.bring_up_to_date(list(zip(inputs, entries, strict=True)))
         with editing(folder):
-            measure_drawn_lines_again(folder, index)
+            measure_drawn_lines_again(folder, folder.read_index())
         if not summarise:
             return notes
         summary = write_summaries(folder, options)
@@ -141,6 +142,7 @@ class _Run:
                 self._inspect_mosaic(pool, item, entry)
                 self.done = after
                 self._step()
+            WallRun(self.folder, self.inspector, inputs, pool, self._more_steps, self._step).bring_up_to_date()
         return notes
 
     def _before_another_method(self, remeasured: Sequence[Entry], entries: Sequence[Entry]) -> str:
@@ -163,6 +165,9 @@ class _Run:
             drop_work(self.folder, entry.source)  # a run was killed between the record and this
         preview = self.folder.part("views", entry.source) / PREVIEW_FILE
         return preview.exists() and all(self.folder.part(kind, entry.source).exists() for kind in record.parts)
+
+    def _more_steps(self, count: int) -> None:
+        self.total += count
 
     def _step(self) -> None:
         self.done += 1

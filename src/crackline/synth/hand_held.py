@@ -70,8 +70,8 @@ class Face:
         size, zoom = optics.size_px, _FINENESS * _GRID_STEP_PX
         grid = ((np.arange(-1, side // _GRID_STEP_PX + 2) + 0.5) * _GRID_STEP_PX - 0.5 for side in size)
         texels = self.seen_at(pose, optics, np.stack(np.meshgrid(*grid), axis=-1)) / self.texel_mm - 0.5
-        texels = cv2.resize(texels.astype(np.float32), None, fx=zoom, fy=zoom)[zoom:, zoom:]
-        x, y = cv2.split(texels[: _FINENESS * size[1], : _FINENESS * size[0]])
+        fine = cv2.resize(texels.astype(np.float32), None, fx=zoom, fy=zoom)[zoom:, zoom:]
+        x, y = cv2.split(fine[: _FINENESS * size[1], : _FINENESS * size[0]])
         light, marked = self.light, self.marked
         if (coarseness := pose.distance_mm / optics.focal_px / _FINENESS / self.texel_mm) > 1.5:
             light = cv2.GaussianBlur(light, (0, 0), 0.4 * coarseness)

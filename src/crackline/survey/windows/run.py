@@ -177,12 +177,20 @@ class WindowedRun:
             for name in pyramid.tile_names(size_px, level):
                 if not (self._views / name).exists():
                     write_atomic(self._views / name, pyramid.blank_tile())
-        for level in range(self._levels, pyramid.level_within(size_px, pyramid.TILE_PX) + 1):
-            for name, content in pyramid.merged_tiles(self._views, size_px, level):
-                write_atomic(self._views / name, content)
-        level = pyramid.level_within(size_px, _OVERVIEW_PX)
-        overview = pyramid.read_region(self._views, (0, 0, *pyramid.size_at(size_px, level)), level)
-        write_overview(self._folder, self._entry.source, overview, size_px, cracks)
+        finish_pictures(self._folder, self._entry.source, size_px, self._levels, cracks)
+
+
+def finish_pictures(
+    folder: ResultFolder, source: str, size_px: tuple[int, int], levels: int, cracks: tuple[Crack, ...]
+) -> None:
+    """The coarser tiles, the preview and the overlay, once the windows have made the first `levels`."""
+    views = folder.part("views", source)
+    for level in range(levels, pyramid.level_within(size_px, pyramid.TILE_PX) + 1):
+        for name, content in pyramid.merged_tiles(views, size_px, level):
+            write_atomic(views / name, content)
+    level = pyramid.level_within(size_px, _OVERVIEW_PX)
+    overview = pyramid.read_region(views, (0, 0, *pyramid.size_at(size_px, level)), level)
+    write_overview(folder, source, overview, size_px, cracks)
 
 
 def _find(inspector: Inspector, name: str, scene: Scene, tile: Tile, levels: int, views: str) -> Files:

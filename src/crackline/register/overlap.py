@@ -1,0 +1,162 @@
+"""Whether two pictures show the same surface, and how they lie. Landmarks make guesses, and the texture judges them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.spatial import cKDTree
+
+from crackline.geometry import Floats, Ints, Points, project
+from crackline.register.landmarks import Landmarks, largest_accord, matches
+from crackline.register.texture import Cells, Sample, compare, zoom_at
+from crackline.results import Frozen, Matrix, Point
+
+_GUESSES, _LEAST_MATCHES = 3, 5
+_MATCH_MISS = 0.006  # of the diagonal
+_COARSE_PIXELS, _FINE_PIXELS, _ROUNDS = 70_000, 300_000, 4
+_LEAST_CELLS, _LEAST_SHARE, _LEAST_AREA = 10, 0.4, 0.05
+_SEEMING_MATCHES, _SEEMING_AREA = 12, 0.06
+_OTHER_SURFACE = 0.012  # of the diagonal. No lens puts one plane this far off its homography
+_MOST_TIES = 80
+
+
+class Overlap(Frozen):
+    """In the two pictures' full-size pixels."""
+
+    homography: Matrix
+    first: tuple[Point, ...] = ()
+    second: tuple[Point, ...] = ()
+    """The same spots in each. Empty if the two only seem to overlap: their fine texture does not bear it out."""
+    sd_px: float = 1
+    """Of a spot in the second."""
+    area: float = 0
+    """Where the texture agrees, as a share of the picture that is covered more."""
+    brighter: float = 0
+    """The logarithm of the second's grey levels over the first's."""
+    first_apart: tuple[Point, ...] = ()
+    second_apart: tuple[Point, ...] = ()
+    """Spots that both show on another surface: beyond a corner, or behind."""
+
+
+@dataclass(frozen=True)
+class _Surface:
+    homography: Floats
+    cells: Cells
+    area: float
+    centrality: float
+    """Its area, with more weight in the pictures' middles, which is what they were taken for."""
+
+
+def overlap_of(first: Landmarks, second: Landmarks, samples: Callable[[], tuple[Sample, Sample]]) -> Overlap | None:
+    """`samples` is called only if the landmarks suggest something, and may be called again."""
+    pairs, surfaces, seeming = matches(first, second), list[_Surface](), None
+    for homography, spots in _guesses(first, second, pairs):
+        one, other = samples()
+        if any(_miss(each.homography, *spots, other) < _OTHER_SURFACE for each in surfaces):
+            continue
+        if surface := _borne_out(one, other, homography):
+            surfaces.append(surface)
+        if seeming is None and len(spots[0]) >= _SEEMING_MATCHES and _spread(spots, one, other) >= _SEEMING_AREA:
+            seeming = Overlap(homography=homography.tolist())
+    return (_judged(surfaces) if surfaces else None) or seeming
+
+
+def overlap_near(first: Sample, second: Sample, homography: Floats) -> Overlap | None:
+    """Where something else has already said how the two lie, to within about a hundredth of their size."""
+    surface = _borne_out(first, second, homography)
+    return _judged([surface]) if surface else None
+
+
+def _guesses(first: Landmarks, second: Landmarks, pairs: Ints) -> Iterator[tuple[Floats, tuple[Points, Points]]]:
+    """Homographies with the matches that follow them. The first may be that of a card, or of the background."""
+    for _ in range(_GUESSES):
+        accord = largest_accord(first, second, pairs)
+        if len(accord) < _LEAST_MATCHES:
+            return
+        here, there = first.points[pairs[:, 0]].astype(float), second.points[pairs[:, 1]].astype(float)
+        tolerance_px = _MATCH_MISS * float(np.hypot(*np.ptp(second.points, axis=0)))
+        homography, follows = _through(here[accord], there[accord], tolerance_px), np.zeros(len(pairs), bool)
+        if homography is not None:
+            follows = np.linalg.norm(project(homography, here) - there, axis=1) < 1.5 * tolerance_px
+            if len(np.unique(there[follows], axis=0)) >= _LEAST_MATCHES:
+                yield homography, (here[follows], there[follows])
+        pairs = pairs[~follows] if follows.sum() >= _LEAST_MATCHES else np.delete(pairs, accord, axis=0)
+
+
+def _through(here: Points, there: Points, tolerance_px: float) -> Floats | None:
+    """Affine if the points are few, since a homography through them would run wild farther out."""
+    if len(here) >= 16:
+        homography = cv2.findHomography(here, there, cv2.USAC_MAGSAC, tolerance_px)[0]
+    else:
+        affine = cv2.estimateAffine2D(here, there, ransacReprojThreshold=tolerance_px)[0]
+        homography = None if affine is None else np.vstack([affine, (0, 0, 1)])
+    if homography is None:
+        return None
+    homography = homography * np.sign(homography[2] @ (*here.mean(axis=0), 1))
+    return np.asarray(homography) if 0.05 < zoom_at(homography, here.mean(axis=0)) < 20 else None
+
+
+def _borne_out(first: Sample, second: Sample, homography: Floats) -> _Surface | None:
+    """The part that agrees grows from the guess, in coarse pixels, and is then judged in fine ones."""
+    agreed, most_pixels = 0, _COARSE_PIXELS
+    for done in range(1, _ROUNDS + 2):
+        cells = compare(first, second, homography, most_pixels)
+        if cells is None or (count := int(cells.agrees.sum())) < _LEAST_MATCHES:
+            return None
+        here, there = cells.first[cells.agrees], cells.second[cells.agrees]
+        if (better := _through(here, there, 3 * cells.px_each)) is None:
+            return None
+        homography = better
+        if most_pixels == _FINE_PIXELS:
+            break
+        if done == _ROUNDS or count < 1.15 * agreed or cells.agrees.mean() > 0.7:
+            most_pixels = _FINE_PIXELS
+        agreed = count
+    assert cells is not None
+    zoom = zoom_at(homography, here.mean(axis=0))
+    area = count * cells.step_px**2 / min(np.prod(second.size_px), np.prod(first.size_px) * zoom**2)
+    offsets = np.hstack([2 * here / first.size_px - 1, 2 * there / second.size_px - 1])
+    centrality = area * float(np.exp(-(offsets**2).sum(axis=1)).mean())
+    return _Surface(homography, cells, area, centrality) if count >= _LEAST_CELLS else None
+
+
+def _judged(surfaces: list[_Surface]) -> Overlap | None:
+    main = max(surfaces, key=lambda surface: surface.centrality)
+    cells, first_apart, second_apart = main.cells, [np.empty((0, 2))], [np.empty((0, 2))]
+    for other in (each for each in surfaces if each is not main and each.area >= _LEAST_AREA):
+        here, there = other.cells.first[other.cells.agrees], other.cells.second[other.cells.agrees]
+        is_apart = np.linalg.norm(project(main.homography, here) - there, axis=1) > 4 * cells.px_each
+        first_apart.append(here[is_apart])
+        second_apart.append(there[is_apart])
+    is_apart = cKDTree(np.vstack(second_apart)).query(cells.second)[0] < cells.step_px
+    is_judged = cells.agrees | ~is_apart
+    if main.area < _LEAST_AREA or cells.agrees[is_judged].mean() < _LEAST_SHARE:
+        return None
+    return Overlap(
+        homography=main.homography.tolist(),
+        first=_thinned(cells.first[cells.agrees]),
+        second=_thinned(cells.second[cells.agrees]),
+        sd_px=round(0.3 * cells.px_each, 3),
+        area=round(main.area, 3),
+        brighter=round(cells.brighter, 3),
+        first_apart=_thinned(np.vstack(first_apart)),
+        second_apart=_thinned(np.vstack(second_apart)),
+    )
+
+
+def _thinned(points: Points) -> list[list[float]]:
+    kept = np.linspace(0, len(points) - 1, min(len(points), _MOST_TIES)).round().astype(int)
+    return [[round(x, 2), round(y, 2)] for x, y in points[kept].tolist()]
+
+
+def _miss(homography: Floats, here: Points, there: Points, second: Sample) -> float:
+    misses = np.nan_to_num(np.linalg.norm(project(homography, here) - there, axis=1), nan=np.inf)
+    return float(np.median(misses) / np.hypot(*second.size_px))
+
+
+def _spread(spots: tuple[Points, Points], first: Sample, second: Sample) -> float:
+    """The share of a picture that the matches cover, less those far out, which may be there by chance."""
+    sizes = (np.prod(each.size_px) for each in (first, second))
+    inner = (np.linalg.det(np.cov(points.T)) for points in spots)
+    return float(max(12 * np.sqrt(max(each, 0)) / size for each, size in zip(inner, sizes, strict=True)))

@@ -1,0 +1,173 @@
+"""From the overlaps of inspected photos to walls: where each photo lies, and what the wall's pixels measure."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+import shapely
+from scipy.spatial import cKDTree
+
+from crackline.geometry import Floats, Points, frame_grid, project
+from crackline.notices import Notices, OtherSurface, TwoVisits, some
+from crackline.register.joint import misses
+from crackline.register.overlap import Overlap
+from crackline.register.planes import Plane, planes
+from crackline.results import ONE_VISIT_DAYS, ScaleRecord, WallPhoto
+from crackline.scale.placement import to_wall, wall_scale
+from crackline.scale.plane import undistort
+from crackline.scale.stored import outline_of, polygons_of, shape_of
+from crackline.sources.wall.members import Member, ties_of
+from crackline.sources.wall.sizes import drifts, size_of
+
+Overlaps = Mapping[tuple[int, int], Overlap]
+
+MOST_PIXELS = 400_000_000
+"""That its photos cover. A larger wall is drawn coarser, which costs its measurements nothing."""
+_MOST_BOUNDING_PIXELS = 1_500_000_000
+_SAME_WAY_UP_DEG = 25
+_SD_PER_MISS = 4  # a surface that is so curved as to leave such misses is foreshortened by about this much more
+_CELLS_A_SIDE = 48
+
+
+@dataclass(frozen=True)
+class Layout:
+    members: tuple[int, ...]
+    photos: tuple[WallPhoto, ...]
+    size_px: tuple[int, int]
+    scale: ScaleRecord | None
+    scale_sds: tuple[float, ...]
+    misses_px: tuple[float, ...]
+    """For each photo, how far it may lie off its neighbours, in the wall's pixels."""
+    gains: tuple[float, ...]
+    """What evens out their grey levels."""
+    notices: Notices
+    held: frozenset[tuple[int, int]]
+    """The overlaps that it bears out."""
+
+
+def layouts(members: list[Member], overlaps: Overlaps) -> list[Layout]:
+    ties = [ties_of(members, *pair, overlap) for pair, overlap in overlaps.items()]
+    found = list(planes([member.frame for member in members], ties))
+    tilts = {i: tilt for plane in found for i, tilt in zip(plane.members, plane.placing.tilts_deg, strict=True)}
+    return sorted((_layout(members, plane, overlaps, tilts) for plane in found), key=lambda layout: layout.members)
+
+
+def _layout(everyone: list[Member], plane: Plane, overlaps: Overlaps, tilts: Mapping[int, float]) -> Layout:
+    members, placing = [everyone[index] for index in plane.members], plane.placing
+    held = {(plane.members[each.first], plane.members[each.second]): each for each in plane.ties}
+    sizes = np.sqrt(np.linalg.det(placing.steps))
+    worst, typical = np.zeros((2, len(members)))
+    for each in plane.ties:
+        own, ends = misses(placing, each), [each.first, each.second]
+        worst[ends] = np.maximum(worst[ends], np.quantile(own, 0.9) * sizes[each.second])
+        typical[ends] = np.maximum(typical[ends], np.median(own) - each.sd)
+    lenses = [member.lens_with(bend) for member, bend in zip(members, placing.lenses[:, 1], strict=True)]
+    homographies = _upright(placing.steps) @ placing.homographies @ [member.to_frame for member in members]
+    outlines = [
+        project(homography, undistort(_border(member.size_px), lens))
+        for homography, member, lens in zip(homographies, members, lenses, strict=True)
+    ]
+    low, extent = np.vstack(outlines).min(axis=0), np.ptp(np.vstack(outlines), axis=0)
+    pitches = sizes / [member.radius_px for member in members]
+    covered = shapely.union_all([shapely.Polygon(outline) for outline in outlines]).area
+    coarsest = np.sqrt(max(covered / MOST_PIXELS, extent.prod() / _MOST_BOUNDING_PIXELS))
+    pitch = max(pitches.min(), np.median(pitches) / 2, coarsest)
+    onto_wall = np.array([[1, 0, -low[0] - pitch / 2], [0, 1, -low[1] - pitch / 2], [0, 0, pitch]])
+    shape_sds, photos = np.hypot(drifts(plane), _SD_PER_MISS * typical), []
+    for place, (index, member) in enumerate(zip(plane.members, members, strict=True)):
+        homography, result = onto_wall @ homographies[place], member.result
+        depth = homography[2] @ (*np.divide(member.size_px, 2), 1)
+        photo = WallPhoto(
+            source=result.source,
+            sha256=member.sha256,
+            size_px=member.size_px,
+            homography=[[float(f"{value:.9g}") for value in row] for row in homography / depth],
+            lens=lenses[place],
+            outline_px=project(onto_wall, outlines[place]).round(1).tolist(),
+            tilt_deg=round(tilts[index], 1),
+            shape_sd=round(shape_sds[place], 5),
+            taken=result.taken,
+            chainage_m=result.chainage_m,
+            clock=result.clock,
+        )
+        photos.append(_with_elsewhere(photo, *_spots(index, overlaps, held, tilts)))
+    size, order = size_of(members, plane), np.argsort(plane.members)
+    sds, gains = np.hypot(size.sds, _SD_PER_MISS * typical)[order], _gains(plane, [overlaps[pair] for pair in held])
+    photos = [photos[place] for place in order]
+    width, height = np.ceil(extent / pitch).astype(int).tolist()
+    return Layout(
+        members=tuple(sorted(plane.members)),
+        photos=tuple(photos),
+        size_px=(width, height),
+        scale=wall_scale(photos, size.mm_per_unit * pitch, size.source, sds) if size.mm_per_unit else None,
+        scale_sds=tuple(sds.round(5).tolist()),
+        misses_px=tuple((worst[order] / pitch).round(1).tolist()),
+        gains=tuple(gains[order].round(3).tolist()),
+        notices=(*size.notices, *_notices(photos)),
+        held=frozenset(held),
+    )
+
+
+def _border(size_px: tuple[int, int]) -> Points:
+    """Clockwise, with points between the corners, since a lens bends the sides."""
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]]) * size_px - 0.5
+    return np.linspace(corners[:-1], corners[1:], 4, endpoint=False, axis=1).reshape(-1, 2)
+
+
+def _upright(steps: Floats) -> Floats:
+    """The turn that stands the wall up as most of its photos were held."""
+    across = steps[:, 0, 0] + steps[:, 1, 1] + 1j * (steps[:, 1, 0] - steps[:, 0, 1])
+    across /= np.abs(across)
+    alike = np.abs(np.angle(across / across[:, None], deg=True)) < _SAME_WAY_UP_DEG
+    turn = np.exp(-1j * np.angle(across[alike[alike.sum(axis=1).argmax()]].sum()))
+    return np.array([[turn.real, -turn.imag, 0], [turn.imag, turn.real, 0], [0, 0, 1]])
+
+
+def _gains(plane: Plane, overlaps: Sequence[Overlap]) -> Floats:
+    count = len(plane.members)
+    normal, pulls = 0.02 * np.eye(count), np.zeros(count)  # each leans a little to its own, or a row would drift
+    for ties, overlap in zip(plane.ties, overlaps, strict=True):
+        ends = [ties.first, ties.second]
+        normal[np.ix_(ends, ends)] += [[1, -1], [-1, 1]]
+        pulls[ends] += overlap.brighter, -overlap.brighter
+    return np.asarray(np.exp(np.linalg.solve(normal, pulls)))
+
+
+def _spots(
+    index: int, overlaps: Overlaps, held: Mapping[tuple[int, int], object], tilts: Mapping[int, float]
+) -> tuple[Points, Points]:
+    """Those of a photo that are known to lie on its wall, and those that are known not to.
+
+    Of two photos that overlap across a corner, the one that is held at the greater slant shows both faces.
+    """
+    on, off = [np.empty((0, 2))], [np.empty((0, 2))]
+    for pair, overlap in overlaps.items():
+        if index in pair:
+            side = pair.index(index)
+            spots = np.array((overlap.first, overlap.second)[side])
+            if pair in held:
+                on.append(spots)
+                off.append(np.array((overlap.first_apart, overlap.second_apart)[side]).reshape(-1, 2))
+            elif tilts[index] > tilts.get(pair[1 - side], 0):
+                off.append(spots)
+    return np.vstack(on), np.vstack(off)
+
+
+def _with_elsewhere(photo: WallPhoto, on: Points, off: Points) -> WallPhoto:
+    off = off[~shapely.intersects_xy(shapely.multipoints(on).convex_hull, off)]
+    if len(off) < 10:
+        return photo
+    middles = frame_grid(photo.size_px, _CELLS_A_SIDE, 0.5 / _CELLS_A_SIDE)
+    is_off = cKDTree(off).query(middles)[0] < cKDTree(on).query(middles)[0]
+    shape = shape_of(outline_of(is_off.reshape(_CELLS_A_SIDE, -1), photo.size_px))
+    on_wall = shapely.make_valid(shapely.transform(shape, lambda points: to_wall(photo, points)))
+    return photo.model_copy(update={"elsewhere_px": polygons_of(on_wall)})
+
+
+def _notices(photos: Sequence[WallPhoto]) -> Iterator[OtherSurface | TwoVisits]:
+    if bent := [photo.source for photo in photos if photo.elsewhere_px]:
+        yield OtherSurface(photos=some(bent))
+    days = sorted(photo.taken.date() for photo in photos if photo.taken)
+    if days and days[-1] - days[0] > timedelta(ONE_VISIT_DAYS):
+        yield TwoVisits(first=days[0].isoformat(), last=days[-1].isoformat())

@@ -1,0 +1,88 @@
+"""One scale for a wall, from those that its photos were given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from crackline.geometry import Floats, polyline_length, project
+from crackline.notices import NoScale, Notices, ScalesDisagree, some
+from crackline.register.joint import straightened
+from crackline.register.planes import Plane
+from crackline.sources.wall.members import Member
+
+_SD_FOR_EACH_FRAME = 0.002  # what the fit cannot see, growing as the root of the distance
+_AGREEING_SDS, _LEAST_DISAGREEMENT = 3, 0.03
+_MOST_SPREAD = 0.2
+
+
+@dataclass(frozen=True)
+class Size:
+    mm_per_unit: float | None
+    source: str
+    sds: Floats
+    """Of a length in each photo, as a share. Without a scale, against the wall's average."""
+    notices: Notices = ()
+
+
+def size_of(members: Sequence[Member], plane: Plane) -> Size:
+    """`members` are the plane's."""
+    scaled = np.array([index for index, member in enumerate(members) if member.result.scale], int)
+    if not len(scaled):
+        causes = [each for member in members for each in member.result.notices if isinstance(each, NoScale)]
+        return Size(None, "", drifts(plane), tuple(sorted(causes, key=lambda each: "none was given" in each.cause)[:1]))
+    logs, own_sds = np.array([_log_size(members[index], plane, index) for index in scaled]).T
+    covariance = plane.size_covariance[np.ix_(scaled, scaled)]
+    apart = covariance.diagonal() + covariance.diagonal()[:, None] - 2 * covariance
+    apart += (variances := own_sds**2 + plane.shape_variances[scaled]) + variances[:, None]
+    agree = np.abs(logs - logs[:, None]) <= np.maximum(_AGREEING_SDS * np.sqrt(apart), _LEAST_DISAGREEMENT)
+    kept = agree[agree.sum(axis=1).argmax()]
+    names, spread = [members[index].result.source for index in scaled], float(np.expm1(np.ptp(logs)))
+    if 2 * kept.sum() <= len(kept):  # no majority says which are wrong
+        kept = np.ones(len(kept), bool)
+        if spread > _MOST_SPREAD:
+            cause = f"the scales of its photos {some(names)} differ by {spread:.0%}"
+            return Size(None, "", drifts(plane), (NoScale(cause=cause, remedy="Give only one that is right"),))
+    weights = np.zeros(len(members))
+    weights[scaled] = shares = kept / variances / (kept / variances).sum()
+    mean = shares @ logs
+    # Scales that were had in one way err together, so more of them are no surer than one.
+    sd = np.sqrt(max(shares @ own_sds**2, shares @ (logs - mean) ** 2))
+    notices: Notices = ()
+    if not agree.all():
+        left_out = some([name for name, is_kept in zip(names, kept, strict=True) if not is_kept])
+        notices = (ScalesDisagree(percent=round(100 * spread), left_out=left_out),)
+    kinds = dict.fromkeys(scale.source for index in scaled[kept] if (scale := members[index].result.scale))
+    where = names[int(kept.argmax())] if kept.sum() == 1 else f"{kept.sum()} photos"
+    return Size(
+        float(np.exp(mean)), f"{' and '.join(kinds)}, in {where}", np.hypot(sd, drifts(plane, weights)), notices
+    )
+
+
+def drifts(plane: Plane, weights: Floats | None = None) -> Floats:
+    """How well each photo's size is known against a weighted mean of them all."""
+    covariance, placing = plane.size_covariance, plane.placing
+    weights = np.full(len(covariance), 1 / len(covariance)) if weights is None else weights
+    variances = covariance.diagonal() - 2 * covariance @ weights + weights @ covariance @ weights
+    middles = placing.homographies[:, :2, 2] / placing.homographies[:, 2:, 2]
+    frame = np.median(np.sqrt(np.abs(np.linalg.det(placing.steps))))
+    distances = np.linalg.norm(middles[:, None] - middles[weights > 0], axis=2) @ weights[weights > 0] / frame
+    return np.asarray(np.sqrt(variances.clip(0) + plane.shape_variances + _SD_FOR_EACH_FRAME**2 * distances))
+
+
+def _log_size(member: Member, plane: Plane, index: int) -> tuple[float, float]:
+    """The logarithm of the millimetres in a unit of the wall, by this photo's scale, and its standard deviation."""
+    scale, placing = member.result.scale, plane.placing
+    assert scale is not None
+    points_px = np.array(member.framing.reference_px)
+    if len(points_px):
+        in_frame = straightened(project(member.to_frame, points_px), placing.lenses[index, 1])
+        length_mm = polyline_length(project(np.array(scale.homography), points_px))
+        sd = np.hypot(scale.relative_sd, scale.corner_sd_px / np.linalg.norm(points_px[0] - points_px[1]))
+        return np.log(length_mm / polyline_length(project(placing.homographies[index], in_frame))), sd
+    # A pixel's size holds in the middle, along the direction that the tilt does not shorten, as in scale/tilt.py.
+    middle = (np.array(member.size_px) - 1) / 2 + np.array([[0, 0], [1, 0], [0, 1]])
+    here, *beside = project(np.array(scale.homography), middle)
+    steps = np.subtract(beside, here).T @ np.linalg.inv(member.to_frame[:2, :2]), placing.steps[index]
+    in_mm, on_wall = np.linalg.svd(steps, compute_uv=False)[:, 1]
+    return np.log(in_mm / on_wall), scale.relative_sd

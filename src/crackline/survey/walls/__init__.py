@@ -1,0 +1,1 @@
+"""After each input has been inspected alone: which of them overlap, and the walls that those make."""

@@ -1,0 +1,135 @@
+"""Looking for overlaps in the inputs' previews, as tasks. What was found is kept for the next run."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from itertools import groupby
+from pathlib import Path
+from zipfile import BadZipFile
+
+import cv2
+import numpy as np
+import shapely
+from pydantic import TypeAdapter
+
+from crackline.errors import InputError
+from crackline.geometry import frame_grid
+from crackline.io.atomic import write_atomic
+from crackline.register.landmarks import Landmarks, landmarks_of
+from crackline.register.overlap import Overlap, overlap_of
+from crackline.register.pairs import likely_pairs
+from crackline.register.texture import Sample
+from crackline.report.pictures import PREVIEW_FILE, shrink_of
+from crackline.results import Frozen, Polygons
+from crackline.scale.stored import shape_of
+from crackline.sources.wall.members import Member
+from crackline.store.folder import WORK, Files, ResultFolder
+from crackline.store.versioned import read_cache
+from crackline.survey.inspector import Inspector
+from crackline.survey.tasks import Pool, Task
+
+METHOD = "1"
+"""Raised whenever the landmarks, the overlaps or the walls would come out otherwise."""
+_PREVIEW_MEGAPIXELS, _SURFACE_CELLS = 6, 128
+_OUTCOME: TypeAdapter[Overlap | None] = TypeAdapter(Overlap | None)
+
+
+class _Known(Frozen):
+    pairs: dict[str, Overlap | None]
+
+
+@dataclass(frozen=True)
+class _Preview:
+    """A worker may not see the result folder, so it is sent this."""
+
+    jpeg: bytes
+    size_px: tuple[int, int]
+    off_surface_px: Polygons
+
+    def sample(self) -> Sample:
+        grey, surface = np.asarray(cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)), None
+        if self.off_surface_px:
+            middles = frame_grid(self.size_px, _SURFACE_CELLS, 0.5 / _SURFACE_CELLS)
+            surface = ~shapely.intersects_xy(shape_of(self.off_surface_px), middles).reshape(_SURFACE_CELLS, -1)
+        return Sample(grey, self.size_px, shrink_of(grey.shape, self.size_px), surface)
+
+
+class OverlapSearch:
+    def __init__(self, folder: ResultFolder, members: Sequence[Member], pool: Pool) -> None:
+        self._folder, self._members, self._pool = folder, members, pool
+        self._cache = folder.path / WORK / "overlaps"
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        facts = ((METHOD, each.sha256, each.size_px, each.framing.off_surface_px) for each in self._members)
+        return [hashlib.sha256(repr(own).encode()).hexdigest()[:24] for own in facts]
+
+    def overlaps(self) -> dict[tuple[int, int], Overlap]:
+        """By the places of the two in `members`, the lower first."""
+        if len(self._members) < 2:
+            return {}
+        self._find_landmarks()
+        pairs = likely_pairs(len(self._members), lambda index: Landmarks.from_bytes(self._landmarks(index)))
+        names = {pair: f"{self._keys[pair[0]]} {self._keys[pair[1]]}" for pair in pairs}
+        earlier = read_cache(file := self._cache / "pairs.json", _Known) or _Known(pairs={})
+        known = {name: earlier.pairs[name] for name in names.values() if name in earlier.pairs}
+        missing = [pair for pair in pairs if names[pair] not in known]
+        for _, outcome in self._pool(self._comparisons(missing, names), len({first for first, _ in missing})):
+            if not isinstance(outcome, InputError):
+                known |= {name: _OUTCOME.validate_json(content) for name, content in outcome.items()}
+        if known != earlier.pairs:
+            write_atomic(file, _Known(pairs=dict(sorted(known.items()))).model_dump_json(exclude_defaults=True))
+        return {pair: overlap for pair in pairs if (overlap := known.get(names[pair]))}
+
+    def forget_others(self) -> None:
+        for file in set(self._cache.glob("*.npz")) - set(map(self._file, range(len(self._members)))):
+            file.unlink()
+
+    def _file(self, index: int) -> Path:
+        return self._cache / f"{self._keys[index]}.npz"
+
+    def _landmarks(self, index: int) -> bytes:
+        return self._file(index).read_bytes()
+
+    def _preview(self, index: int) -> _Preview:
+        member = self._members[index]
+        file = self._folder.part("views", member.result.source) / PREVIEW_FILE
+        return _Preview(file.read_bytes(), member.size_px, member.framing.off_surface_px)
+
+    def _task(self, index: int, function: object, *arguments: object) -> Task:
+        member = self._members[index]
+        megapixels = min(_PREVIEW_MEGAPIXELS, member.size_px[0] * member.size_px[1] / 1e6)
+        return Task(member.result.source, megapixels, function, arguments)  # type: ignore[arg-type]
+
+    def _find_landmarks(self) -> None:
+        missing = [index for index in range(len(self._members)) if not self._has_landmarks(index)]
+        tasks = (self._task(index, _find, self._file(index).name, self._preview(index)) for index in missing)
+        for task, outcome in self._pool(tasks, len(missing)):
+            name = task.arguments[0]
+            none = partial(landmarks_of, np.zeros((1, 1), np.uint8), (1, 1))
+            write_atomic(self._cache / name, none().to_bytes() if isinstance(outcome, InputError) else outcome[name])
+
+    def _has_landmarks(self, index: int) -> bool:
+        with suppress(OSError, ValueError, EOFError, TypeError, BadZipFile):
+            return bool(Landmarks.from_bytes(self._landmarks(index)))
+        return False
+
+    def _comparisons(self, pairs: Sequence[tuple[int, int]], names: Mapping[tuple[int, int], str]) -> Iterator[Task]:
+        for first, own in groupby(pairs, lambda pair: pair[0]):
+            others = {names[pair]: (self._landmarks(pair[1]), self._preview(pair[1])) for pair in own}
+            yield self._task(first, _compare, self._landmarks(first), self._preview(first), others)
+
+
+def _find(_: Inspector, name: str, preview: _Preview) -> Files:
+    sample = preview.sample()
+    return {name: landmarks_of(sample.grey, sample.size_px, sample.surface).to_bytes()}
+
+
+def _compare(_: Inspector, landmarks: bytes, preview: _Preview, others: Mapping[str, tuple[bytes, _Preview]]) -> Files:
+    mine, sample, found = Landmarks.from_bytes(landmarks), cache(preview.sample), {}
+    for name, (theirs, other) in others.items():
+        samples = cache(lambda other=other: (sample(), other.sample()))
+        found[name] = _OUTCOME.dump_json(overlap_of(mine, Landmarks.from_bytes(theirs), samples), exclude_defaults=True)
+    return found

@@ -1,0 +1,185 @@
+"""Bringing a folder's walls up to date with its inspected inputs."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from statistics import median_low
+
+from threadpoolctl import threadpool_limits
+
+from crackline.errors import CracklineError, InputError
+from crackline.io.inputs import Input
+from crackline.io.masks import name_key
+from crackline.notices import NotMerged, some
+from crackline.register.overlap import Overlap
+from crackline.report.pictures import PREVIEW_FILE
+from crackline.scale.placement import scale_in
+from crackline.scale.table import PhotoFacts
+from crackline.sources.scene import Given
+from crackline.sources.wall.layout import Layout, layouts
+from crackline.sources.wall.members import Member
+from crackline.sources.wall.scene import open_wall
+from crackline.store.folder import Entry, ResultFolder
+from crackline.survey.claim import clear
+from crackline.survey.inspector import Inspector
+from crackline.survey.tasks import Pool, blamed
+from crackline.survey.walls.building import build, windows_of
+from crackline.survey.walls.naming import wall_name
+from crackline.survey.walls.overlaps import METHOD, OverlapSearch
+
+_UNSURE = "they look alike, but their fine texture does not bear it out"
+_NOT_FLAT = "they do not lie on one plane, as at a corner or round a column"
+_ELEMENTS = "they are of different elements"
+_REMEDIES = {_UNSURE: "If they do overlap, take sharper photos that share a third or more"}
+
+
+@dataclass(frozen=True)
+class _Wall:
+    entry: Entry
+    layout: Layout
+    copies: dict[str, int]
+    """Each photo's place in the layout, and that of any copy of its file."""
+
+
+@dataclass
+class WallRun:
+    folder: ResultFolder
+    inspector: Inspector
+    inputs: Sequence[tuple[Input, Entry]]
+    pool: Pool
+    more_steps: Callable[[int], None]
+    step: Callable[[], None]
+
+    def __post_init__(self) -> None:
+        self._items = {item.source: item for item, _ in self.inputs}
+        self._entries = {entry.source: entry for _, entry in self.inputs}
+        # The papers' measures keep no width at each point, so theirs cannot be merged.
+        self._merges = self.inspector.options["merge"] and not self.inspector.means.measures
+
+    def bring_up_to_date(self) -> None:
+        index, everyone = self.folder.read_index(), list(self._members())
+        facts = [(each.result.source, each.sha256, self._entries[each.result.source].recipe) for each in everyone]
+        matched = _digest(METHOD, self._merges, facts)
+        if index.matched == matched and all(self._is_built(entry) for entry in index.inputs if entry.photos):
+            return
+        members = list({member.sha256: member for member in reversed(everyone)}.values())[::-1]
+        search = OverlapSearch(self.folder, members, self.pool)
+        with threadpool_limits(1):  # so that the sums are added in one order, whatever the machine
+            overlaps = search.overlaps()
+            causes = {pair: self._why_not(members, pair, overlap) for pair, overlap in overlaps.items()}
+            placed = layouts(members, {pair: overlaps[pair] for pair, cause in causes.items() if cause is None})
+        if self._merges:
+            search.forget_others()
+        walls, held = list(self._walls(placed, everyone)), {pair for layout in placed for pair in layout.held}
+        loose = {
+            (members[first].result.source, members[second].result.source): _NOT_FLAT if cause is None else cause
+            for (first, second), cause in causes.items()
+            if (first, second) not in held
+        }
+        names = {wall.entry.source for wall in walls}
+        for entry in (entry for entry in index.inputs if entry.photos and entry.source not in names):
+            clear(self.folder, entry.source)
+        self.folder.write_index(index.model_copy(update={"inputs": self._listed(walls, loose), "matched": ""}))
+        unbuilt = [wall for wall in walls if not self._is_built(wall.entry)]
+        self.more_steps(sum(len(windows_of(wall.layout.size_px)) for wall in unbuilt))
+        for wall in unbuilt:
+            if fault := self._build(wall):
+                walls.remove(wall)
+                sources = [(members[a].result.source, members[b].result.source) for a, b in sorted(wall.layout.held)]
+                loose, matched = loose | dict.fromkeys(sources, f"their wall could not be made: {fault}"), ""
+        self.folder.write_index(index.model_copy(update={"inputs": self._listed(walls, loose), "matched": matched}))
+
+    def _members(self) -> Iterator[Member]:
+        """The inputs that may overlap. Where none is merged, only those with cracks could count one twice."""
+        for entry in self._entries.values() if len(self._entries) > 1 else ():
+            result = self.folder.own_result(entry)
+            if (
+                result.status != "failed"
+                and not result.pyramid
+                and (result.cracks or (self._merges and result.framing))
+            ):
+                yield Member(result.model_copy(update={"cracks": (), "candidates": ()}), entry.sha256)
+
+    def _why_not(self, members: Sequence[Member], pair: tuple[int, int], overlap: Overlap) -> str | None:
+        """None for two that are to be merged. Empty where that was never asked for."""
+        results = [members[index].result for index in pair]
+        if not self._merges or not all(result.framing for result in results):
+            return ""
+        if not overlap.first:
+            return _UNSURE
+        return _ELEMENTS if len({result.element for result in results} - {""}) > 1 else None
+
+    def _walls(self, placed: Sequence[Layout], everyone: Sequence[Member]) -> Iterator[_Wall]:
+        taken = {name_key(source.partition("/")[0]) for source in self._entries}
+        with_content = defaultdict(list)
+        for member in everyone:
+            with_content[member.sha256].append(member.result)
+        for layout in placed:
+            own = [
+                (result, place) for place, photo in enumerate(layout.photos) for result in with_content[photo.sha256]
+            ]
+            files = [self._items[result.source].files[0] for result, _ in own]
+            frame = [(photo.sha256, photo.homography, photo.lens) for photo in layout.photos]
+            entry = Entry(
+                source=wall_name([result.element for result, _ in own], files, taken),
+                files=(),
+                sha256=_digest(frame, layout.size_px),
+                recipe=_digest(METHOD, [(each.source, self._entries[each.source].recipe) for each in layout.photos]),
+                photos=sorted(result.source for result, _ in own),
+            )
+            yield _Wall(entry, layout, {result.source: place for result, place in own})
+
+    def _listed(self, walls: Sequence[_Wall], loose: dict[tuple[str, str], str]) -> tuple[Entry, ...]:
+        """Every input's entry, with the walls', and with who overlaps whom."""
+        entries = self._entries | {wall.entry.source: wall.entry for wall in walls}
+        for wall in walls:
+            for source, place in wall.copies.items():
+                layout = wall.layout
+                scale = layout.scale and scale_in(layout.photos[place], layout.scale, layout.scale_sds[place])
+                entries[source] = entries[source].model_copy(update={"wall": wall.entry.source, "scale": scale})
+        others: dict[str, dict[str, str]] = defaultdict(dict)
+        for pair, cause in loose.items():
+            first, second = (entries[source].wall or source for source in pair)
+            if first != second:
+                others[first][second] = others[second][first] = cause
+            elif cause == _NOT_FLAT:  # it has come full circle, or is too curved to close a loop
+                others[first][first] = f"{' and '.join(pair)} overlap, but do not meet once it is laid flat"
+        for source, causes in others.items():
+            notices = []
+            for cause in sorted(set(causes.values()) - {""}):
+                named = ["itself" if other == source else other for other in sorted(causes) if causes[other] == cause]
+                notices.append(NotMerged(others=some(named), cause=cause, remedy=_REMEDIES.get(cause, "")))
+            changes = {"overlaps": tuple(sorted(causes)), "notices": tuple(notices)}
+            entries[source] = entries[source].model_copy(update=changes)
+        return tuple(entry for _, entry in sorted(entries.items()))
+
+    def _is_built(self, entry: Entry) -> bool:
+        record, folder = self.folder.read_record(entry.source), self.folder
+        if record is None or (record.sha256, record.recipe) != (entry.sha256, entry.recipe):
+            return False
+        parts = [folder.part(kind, entry.source) for kind in record.parts]
+        return all(part.exists() for part in (*parts, folder.part("views", entry.source) / PREVIEW_FILE))
+
+    def _build(self, wall: _Wall) -> str:
+        """Says why, if it cannot be."""
+        photos, source = wall.layout.photos, wall.entry.source
+        elements = (self.inspector.facts.get(each, PhotoFacts()).element for each in wall.entry.photos)
+        chainages_m = [photo.chainage_m for photo in photos if photo.chainage_m is not None]
+        facts = PhotoFacts(element=max(elements), chainage_m=median_low(chainages_m) if chainages_m else None)
+        files = tuple(self._items[photo.source].files[0].absolute() for photo in photos)
+        results = [partial(self.folder.own_result, self._entries[photo.source]) for photo in photos]
+        scene = open_wall(Given(source, files, self.inspector.options, facts), wall.layout, results)
+        try:
+            build(self.folder, wall.entry, scene, self.inspector.means, self.pool, self.step)
+        except Exception as error:
+            if isinstance(error, CracklineError | OSError) and not isinstance(error, InputError):
+                raise  # the disk, the workers or the cluster
+            clear(self.folder, source)
+            return blamed(source, error).cause
+        return ""
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
