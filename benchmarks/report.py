@@ -1,7 +1,7 @@
 """How the summaries and report.html scale from 100 to 1,000 photos of 20 cracks each.
 
 Run: python benchmarks/report.py. It needs Playwright, and Chromium on the PATH. The photos are copies of one result
-under other names and without landmarks, so the search for overlaps is not part of these times.
+under other names.
 """
 
 import os

@@ -7,6 +7,7 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -79,6 +80,13 @@ def stale(job):
     """The files that the folder marks as out of date."""
     mark = job.out / "OUT-OF-DATE.txt"
     return mark.read_text().splitlines()[2:] if mark.exists() else []
+
+
+def greys_under(out, image, points):
+    """Of a drawing's IMAGE, at these points of the drawing."""
+    grey = cv2.imread(str(out / image.image_def.dxf.filename), cv2.IMREAD_GRAYSCALE)
+    x, y = (np.subtract(points, image.dxf.insert.xyz[:2]) / (image.dxf.u_pixel.x, image.dxf.v_pixel.y)).astype(int).T
+    return grey[::-1][y, x]
 
 
 def fill_disk(monkeypatch, after_writes=0):

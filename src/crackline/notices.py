@@ -137,6 +137,13 @@ class LiningOverruns(Notice):
     turns: float
 
 
+class PlacesDisagree(Notice):
+    wording = "The chainage and clock position given for {.photo} are {.off_m:.1f} m from where it lies on its wall."
+    advice = "Check its row in the table."
+    photo: str
+    off_m: float
+
+
 # The finder
 
 
@@ -288,6 +295,17 @@ class Tilted(Notice):
 class TooCoarse(Notice):
     wording = "Cracks under about {.finest_mm:.2g} mm may have been too fine to see."
     finest_mm: float
+
+
+class CoverageHoles(Notice):
+    wording = "The photos leave {.holes} in the wall, {.percent:.2g}% of its area. Cracks there are not counted."
+    advice = "Photograph the hatched places, and run again."
+    count: int
+    percent: float
+
+    @property
+    def holes(self) -> str:
+        return counted(self.count, "gap")
 
 
 class NoWidth(Notice):

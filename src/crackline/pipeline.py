@@ -287,6 +287,7 @@ def result_of(
         chainage_m=given.facts.chainage_m,
         framing=scene.framing,
         photos=[seen.photo for seen in scene.seen],
+        clock=given.facts.clock,
         georeference=scene.georeference,
         pyramid=pyramid,
         threshold=float(np.median(thresholds)) if thresholds else None,

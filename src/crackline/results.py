@@ -250,6 +250,10 @@ class Lining(Frozen):
     crown_px: float
     seen_from_outside: bool
     turn_deg: float = 0
+    """How far counter-clockwise from `direction` it really rises."""
+    origin_px: Point | None = None
+    """Where `start_chainage_m` and `origin_clock` hold, if not where the crown meets the picture's first edge."""
+    origin_clock: float = 0
 
 
 class Pyramid(Frozen):

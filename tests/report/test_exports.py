@@ -9,7 +9,7 @@ import numpy as np
 import openpyxl
 import pytest
 import typst
-from jobs import AWKWARD, BORDER, FINE, HOSTILE, MM_PER_PX, SIZE, WALL, WIDE, Job, clicks_along
+from jobs import AWKWARD, BORDER, FINE, HOSTILE, MM_PER_PX, SIZE, WALL, WIDE, Job, clicks_along, greys_under
 from pypdf import PdfReader
 
 import crackline
@@ -84,6 +84,18 @@ def test_the_drawing_has_y_up_and_each_photo_in_its_own_frame(edited):
     assert np.array([rising[0], rising[-1]]) == pytest.approx(np.array([[80, 60], [380, 340]]) * MM_PER_PX, abs=0.6)
     assert by_crack[WALL, WIDE][:, 0].min() > SIZE[0] * MM_PER_PX
     assert len(space.query('LINE[layer=="FRAMES"]')) == 8
+
+
+def test_a_tilted_photo_is_laid_flat_under_its_cracks_and_a_missing_picture_is_named(job):
+    (job.path / "scales.csv").write_text(f'source,rectangle\n{WALL},"60,40,600,10,620,390,40,330,60,35"\n')
+    job.inspect(mm_per_px=None, scales=job.path / "scales.csv")
+    crackline.export(job.out, "dxf")
+    space = drawing(job)[0].modelspace()
+    (image,), wide = space.query("IMAGE"), space.query("LWPOLYLINE")[0].get_points("xy")[2:-2]
+    assert greys_under(job.out, image, wide).max() < 90 < greys_under(job.out, image, np.add(wide, (0, 2))).min()
+    (job.out / "views" / WALL / "preview.jpg").unlink()
+    assert f"no picture of {WALL}" in " ".join(crackline.export(job.out, "dxf").notes)
+    assert len(drawing(job)[1]) == 3
 
 
 def test_the_spreadsheet_and_the_geojson_hold_the_rows_of_the_csv(edited):

@@ -188,8 +188,8 @@ def test_an_inspection_marks_what_it_leaves_out_of_date_even_if_it_is_stopped(jo
 
     with pytest.raises(KeyboardInterrupt):
         job.inspect(mm_per_px=0.2, on_progress=stop)
-    assert stale(job) == sorted([*TABLES, "cracks.dxf"])
+    assert stale(job) == sorted([*TABLES, "cracks.dxf", "cracks-pictures"])
     job.inspect(mm_per_px=0.2)
-    assert stale(job) == ["cracks.dxf"]
+    assert stale(job) == ["cracks-pictures", "cracks.dxf"]
     crackline.export(job.out)
     assert not (job.out / "OUT-OF-DATE.txt").exists()

@@ -2,6 +2,7 @@
 
 import re
 from itertools import pairwise
+from xml.etree import ElementTree
 
 import ezdxf
 import numpy as np
@@ -12,6 +13,7 @@ from pages import colour_at, shows
 
 import crackline
 from crackline.geometry import polyline_length
+from crackline.report.export import linework
 from crackline.report.export.sheets import Sheets
 from crackline.report.opened import OpenedFolder
 from crackline.report.summary import Summary
@@ -49,10 +51,23 @@ def test_the_quantities_and_the_drawings_layers_agree(widening):
 def test_the_pdfs_sheet_colours_each_stretch(widening, tmp_path):
     opened = OpenedFolder(ResultFolder(widening))
     sheet = Sheets(Summary(opened), tmp_path).sheet(next(opened.results()))
-    assert [label for label, _ in sheet["legend"]] == [MIDDLING, WIDE]
+    assert [label for label, *_ in sheet["legend"]] == [MIDDLING, WIDE, "widest"]
     (path,) = re.findall(f'd="([^"]*)" stroke="{sheet["legend"][1][1]}"', (tmp_path / sheet["lines"]).read_text())
     x = [float(value) for value in re.findall(r"[ML]([\d.]+),", path)]
     assert (min(x), max(x)) == pytest.approx((130, 290), abs=8)
+
+
+def test_the_pdf_dashes_what_has_no_width_and_rings_the_maximum(widening):
+    result = next(OpenedFolder(ResultFolder(widening)).results())
+    (crack,), (branch,) = result.cracks, result.cracks[0].branches
+    stations = "".join("H" if 400 < x < 500 else "C" if 550 < x < 560 else "R" for x, _ in branch.points_px)
+    covered = crack.model_copy(update={"branches": (branch.model_copy(update={"stations": stations}),)})
+    drawn, _ = linework.of_input(result.model_copy(update={"cracks": (covered,)}), SETTINGS.classes, 1, {1})
+    paths = list(ElementTree.fromstring(drawn))
+    points = [np.array(re.findall(r"[ML]([\d.]+),([\d.]+)", path.get("d")), float) for path in paths]
+    dashed = [own for path, own in zip(paths, points, strict=True) if path.get("stroke-dasharray", "none") != "none"]
+    assert (np.vstack(dashed)[:, 0].min(), np.vstack(dashed)[:, 0].max()) == pytest.approx((400, 500), abs=2)
+    assert points[-1][1:].mean(axis=0) == pytest.approx(crack.max_width_at_px, abs=0.2)
 
 
 def test_the_page_colours_each_stretch(widening, page):

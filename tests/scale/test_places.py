@@ -8,11 +8,12 @@ from walls import UTM, rows, save_tiff
 import crackline
 from crackline.errors import NoScaleError
 from crackline.options import TunnelOptions, checked
-from crackline.results import Georeference, InputResult
+from crackline.results import Georeference, InputResult, WallPhoto
 from crackline.scale.geo import file_scale, to_wgs84
-from crackline.scale.lining import crack_place, locate
+from crackline.scale.lining import crack_place, locate, on_plan
 from crackline.scale.lining import placed as on_lining
 from crackline.scale.plane import uniform
+from crackline.scale.table import read_photo_table
 
 LOCAL = 'LOCAL_CS["facade",UNIT["{}",{}]]'
 # On the WGS 84 ellipsoid at 60 degrees north, a degree is 55,800 m eastwards and 111,412 m northwards.
@@ -107,6 +108,61 @@ def lining(size_px, **options):
 )
 def test_chainage_and_clock_of_a_point_one_metre_right_and_two_down(options, chainage_m, clock):
     assert locate(lining((1200, 1200), **options), np.array([[99.5, 199.5]]))[0] == pytest.approx([chainage_m, clock])
+
+
+def wall_of(places, **options):
+    """At 100 px a metre, as `lining`. Each place is a photo's middle on the wall, its chainage and its clock."""
+    photos = [
+        WallPhoto(
+            source=f"{number}.jpg",
+            size_px=(101, 101),
+            homography=[[1, 0, x - 50], [0, 1, y - 50], [0, 0, 1]],
+            outline_px=(),
+            chainage_m=chainage_m,
+            clock=clock,
+        )
+        for number, ((x, y), chainage_m, clock) in enumerate(places)
+    ]
+    result = InputResult(source="a", size_px=(1200, 600), scale=uniform((10, 10), "given", 0).record, photos=photos)
+    return on_lining(result, checked(TunnelOptions, {"tunnel_radius_m": 6 / np.pi} | options))
+
+
+@pytest.mark.parametrize(
+    ("places", "options", "expected"),
+    [
+        ([((100, 100), 50, 9)], {}, (51, 7)),
+        ([((100, 100), 50, 3)], {}, (49, 5)),  # on the right wall, too, down is away from the crown
+        ([((100, 100), 50, 3)], {"tunnel_direction": "right"}, (51, 1)),
+        ([((100, 100), 50, 9), ((900, 100), None, None)], {"seen_from_outside": True}, (49, 7)),
+        ([((100, 100), 50, 12), ((900, 100), 42, 12)], {}, (49, 2)),  # two places show which way it runs
+        ([((100, 100), 50, 11), ((600, 100), 50, 4)], {}, (52, 12)),  # round the ring, over the crown
+        ([((100, 100), 50, 9), ((300, 100), 52, 9.2)], {}, (51, 7.1)),  # too close to show a turn
+        ([((100, 100), 50, 9), ((900, 100), 56.4, 1.8)], {}, (52, 8)),  # turned by the angle of a 3-4-5 triangle
+        ([((100, 100), 50, None)], {}, (51.505, 10)),  # without a clock, as the photo would lie alone
+    ],
+)
+def test_a_wall_lies_where_its_photos_are_said_to(places, options, expected):
+    wall = wall_of(places, **options)
+    assert (locate(wall, np.array([[200.0, 300]]))[0], wall.notices) == (pytest.approx(expected, abs=1e-3), ())
+    origin, right, down = on_plan(wall, np.array([[0.0, 0], [1, 0], [0, 1]]))
+    assert np.linalg.det([right - origin, down - origin]) == pytest.approx(-100)  # true size, and not mirrored
+
+
+def test_a_mistyped_chainage_is_named_and_does_not_move_the_wall():
+    wall = wall_of([((100, 100), 50, 9), ((300, 100), 62, 9), ((500, 100), 54, 9), ((700, 100), 56, 9)])
+    assert (wall.notices[0].photo, wall.notices[0].off_m) == ("1.jpg", 10)
+    assert locate(wall, np.array([[100.0, 100]]))[0] == pytest.approx([50, 9])
+
+
+def test_a_clock_position_is_read_as_people_and_spreadsheets_write_it(tmp_path):
+    typed = {"10.5": 10.5, "10:30": 10.5, "10h30": 10.5, "10:30:00 AM": 10.5, "3 o'clock": 3, "0": 12, "12:30": 0.5}
+    rows = "".join(f"{number}.jpg,{text}\n" for number, text in enumerate(typed))
+    (table := tmp_path / "t.csv").write_text(f"source,clock\n{rows}")
+    facts, _ = read_photo_table(table, [f"{number}.jpg" for number in range(len(typed))])
+    assert [each.clock for each in facts.values()] == list(typed.values())
+    table.write_text("source,clock\n0.jpg,270\n")
+    with pytest.raises(crackline.UsageError, match="not on the dial"):
+        read_photo_table(table, ["0.jpg"])
 
 
 def test_a_picture_that_cannot_be_that_lining_gets_no_positions():

@@ -12,6 +12,7 @@ from crackline.grade.choices import ReportSettings
 from crackline.grade.pattern import orientation, spacings_mm
 from crackline.grade.profile import BORDERLINE, NOT_GRADED, Standard, parse_limit
 from crackline.results import HIDDEN_STATIONS, Z_90, Crack
+from crackline.scale.coverage import coverage
 from crackline.scale.stored import jacobians_at
 
 _COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
@@ -24,7 +25,7 @@ def assess(result: AssessedInput, settings: ReportSettings) -> AssessedInput:
     scale_sd = result.scale.relative_sd if result.scale else 0.0
     axis_deg = settings.axis_deg
     if axis_deg is None and result.lining:
-        axis_deg = 0.0 if result.lining.direction in ("left", "right") else 90.0
+        axis_deg = result.lining.turn_deg + (0 if result.lining.direction in ("left", "right") else 90)
 
     def assessed(crack: AssessedCrack, spacing_mm: float | None) -> AssessedCrack:
         added: dict[str, object] = {
@@ -84,17 +85,17 @@ def _rank(sizes_mm: dict[str, float], standard: Standard) -> int:
 
 def _area_m2(result: AssessedInput) -> float | None:
     """Cell by cell, since a pixel of a tilted wall covers more the farther away it is."""
-    if result.scale is None or result.size_px is None:
+    if result.scale is None or result.size_px is None or result.wall:
         return None
     xs, ys = (np.linspace(-0.5, side - 0.5, _AREA_SAMPLES_A_SIDE + 1) for side in result.size_px)
     left, top = (grid.ravel() for grid in np.meshgrid(xs[:-1], ys[:-1]))
     width, height = xs[1] - xs[0], ys[1] - ys[0]
-    pixels = np.full(len(left), width * height)
-    if result.excluded_px:
+    pixels, covered = np.full(len(left), width * height), coverage(result)
+    if result.excluded_px or result.photos:
         excluded = shapely.union_all([shapely.make_valid(shapely.Polygon(area)) for area in result.excluded_px])
-        pixels = shapely.area(shapely.difference(shapely.box(left, top, left + width, top + height), excluded))
+        pixels = shapely.area(shapely.box(left, top, left + width, top + height) & (covered - excluded))
     throughout = result.scale.model_copy(update={"only_in_regions": False})  # the regions leave out bare patches
     steps = jacobians_at(throughout, np.column_stack([left + width / 2, top + height / 2]))
     mm2_per_pixel = np.abs(steps[:, 0, 0] * steps[:, 1, 1] - steps[:, 0, 1] * steps[:, 1, 0])
-    surface_share = 1.0 if result.surface_px is None else result.surface_px / math.prod(result.size_px)
+    surface_share = 1.0 if result.surface_px is None else result.surface_px / covered.area
     return round(float(np.nansum(pixels * mm2_per_pixel)) * surface_share / 1e6, 6)

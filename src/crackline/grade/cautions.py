@@ -8,6 +8,7 @@ import numpy as np
 from crackline import notices
 from crackline.geometry import median
 from crackline.results import Capture, Crack, InputResult, Station
+from crackline.scale.coverage import coverage, holes
 
 _BLURRED_PX, _CLIPPED_SHARE, _STEEP_DEG, _FINEST_GRADED_MM = 2.0, 0.1, 45.0, 0.1
 _MOST_NAMED = 8
@@ -17,6 +18,9 @@ def cautions(result: InputResult) -> Iterator[notices.Notice]:
     if result.capture:
         yield from _of_capture(result.capture, (result.scale and result.scale.tilt_deg) or 0)
         yield from _of_widths(result.cracks, result.capture)
+    if result.photos and (missing := holes(covered := coverage(result))):
+        area_px = sum(hole.area for hole in missing)
+        yield notices.CoverageHoles(count=len(missing), percent=100 * area_px / (covered.area + area_px))
     unscaled = (crack for crack in result.cracks if result.scale and crack.length_mm is None)
     for cause, count in Counter(crack.no_scale_cause for crack in unscaled).items():
         yield notices.NoMillimetres(count=count, cause=cause or "they lie where the scale does not hold")

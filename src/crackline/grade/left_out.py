@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crackline.geometry import Floats, arc_lengths
-from crackline.results import Crack, Station
+from crackline.branches import hidden, runs
+from crackline.geometry import Floats, Ints, arc_lengths
+from crackline.results import HIDDEN_PX, Branch, Crack, Station
 
 REASONS: dict[str, str] = {
     Station.CHIPPED: "chipped",
@@ -42,6 +43,15 @@ def left_out(crack: Crack) -> Iterator[LeftOut]:
         for run in _RUNS.finditer(branch.stations):
             lengths = _length(in_px, run), None if in_mm is None else _length(in_mm, run)
             yield LeftOut(REASONS[run[1]], *lengths, *branch.points_px[run.start()], *branch.points_px[run.end() - 1])
+
+
+def unread_runs(crack: Crack, branch: Branch) -> list[Ints]:
+    """The points of each stretch that drawings dash for having no width. A hidden one has a class of its own."""
+    if crack.width_quality == "from mask":
+        return []
+    along = arc_lengths(np.array(branch.points_px))
+    unread = np.isin(list(branch.stations), list(REASONS)) & ~hidden(branch)
+    return [run for run in runs(unread) if along[run[-1]] - along[run[0]] > HIDDEN_PX]
 
 
 def _length(along: Floats, run: re.Match[str]) -> float:

@@ -6,13 +6,15 @@ from itertools import chain
 from typing import Self
 
 import numpy as np
+import shapely
 from pydantic import BaseModel, Field
 
 from crackline.geometry import arc_lengths
 from crackline.grade.assessed import AssessedCrack, AssessedInput
 from crackline.grade.choices import ReportSettings
 from crackline.grade.stretches import stretches
-from crackline.scale.lining import crack_place, locate
+from crackline.scale.coverage import coverage
+from crackline.scale.lining import crack_place, locate, on_plan
 
 
 class Totals(BaseModel):
@@ -85,7 +87,7 @@ class Totals(BaseModel):
 
 
 def input_totals(result: AssessedInput, settings: ReportSettings) -> Totals:
-    totals = Totals(inputs=int(result.status != "failed"), area_m2=result.area_m2 or 0)
+    totals = Totals(inputs=int(result.status != "failed" and not result.wall), area_m2=result.area_m2 or 0)
     classes = settings.classes
     for crack in result.cracks:
         totals.count(crack)
@@ -103,10 +105,11 @@ def chainage_totals(result: AssessedInput, whole: Totals, settings: ReportSettin
     step, classes = settings.chainage_step_m, settings.classes
     if result.lining is None or result.size_px is None:
         return {} if result.chainage_m is None else {math.floor(round(result.chainage_m / step, 9)): whole}
-    start, end = np.sort(locate(result, np.array([(0, 0), result.size_px]) - 0.5)[:, 0] / step).round(9)
+    covered = shapely.transform(coverage(result), lambda points: (on_plan(result, points) / 1000 / step).round(6))
+    start, low, end, high = covered.bounds
     by_number: dict[int, Totals] = defaultdict(Totals)
     for number in range(math.floor(start), math.ceil(end)):
-        share = (min(end, number + 1) - max(start, number)) / (end - start)
+        share = shapely.clip_by_rect(covered, number, low - 1, number + 1, high + 1).area / covered.area
         by_number[number] = Totals(inputs=1, area_m2=whole.area_m2 * share)
     for crack in (crack for crack in result.cracks if crack.length_mm is not None):
         by_number[math.floor(crack_place(result, crack)["chainage_m"] / step)].count(crack)

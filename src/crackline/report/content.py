@@ -11,7 +11,7 @@ from crackline.edits.replay import describe
 from crackline.grade.pattern import ORIENTATIONS
 from crackline.grade.profile import BORDERLINE
 from crackline.grade.units import DASH
-from crackline.notices import NoScale, Notice, counted, some, without_advice
+from crackline.notices import NoScale, Notice, TooCoarse, counted, some, without_advice
 from crackline.report.method import LIMITS, method, standard_facts
 from crackline.report.summary import Group, Summary
 
@@ -69,7 +69,7 @@ def title_data(summary: Summary) -> list[tuple[str, str]]:
     checked = sum(bool(digest.row["checked"]) for digest in inspected)
     edits = sum(edit.action != "check" for digest in inspected for edit in digest.edits)
     review = f"{checked:,} of {counted(len(inspected), summary.noun)} checked, {counted(edits, 'edit')}"
-    days = sorted(digest.row["taken"][:10] for digest in inspected if digest.row["taken"])
+    days = sorted(digest.row["taken"][:10] for digest in summary.viewable if digest.row["taken"])
     facts = [
         ("Client", settings.client),
         ("Inspector", settings.inspector),
@@ -91,7 +91,7 @@ def key_figures(summary: Summary) -> list[Figure]:
     widest = max(summary.crack_rows(), key=lambda row: row[f"max_width_{unit}"] or 0, default=None)
     where = f"crack {widest['crack_id']} of {widest['source']}" if widest and widest["max_width_px"] else None
     figures = [
-        Figure("Cracks", f"{totals.cracks:,}", f"found in {inputs}"),
+        Figure("Cracks", f"{totals.cracks:,}", f"found in {summary.described}"),
         Figure("Widest", units.width_or_px(totals.widest_mm, totals.widest_px), where or "none measured"),
         Figure("Length", units.length_or_px(totals.length_mm if scaled else None, totals.unscaled_px), summed),
     ]
@@ -181,8 +181,10 @@ def notices(summary: Summary, most_lines: int = 200, *, for_inspector: bool = Fa
     unscaled = [each.source for each in inspected if each.row["mm_per_px"] is None]
     overlaps = [
         f"{pair.second} is a copy of {pair.first}"
-        if pair.identical
-        else f"{pair.first} and {pair.second} share about {pair.share:.0%} of their picture"
+        if pair.is_copy
+        else f"The two ends of {pair.first} seem to overlap, and are counted apart"
+        if pair.first == pair.second
+        else f"{pair.first} and {pair.second} seem to overlap, and are counted apart"
         for pair in summary.overlaps
     ]
     unmatched = [f"{each.source}: {edit.description}" for each in inspected for edit in each.edits if not edit.applied]
@@ -193,8 +195,10 @@ def notices(summary: Summary, most_lines: int = 200, *, for_inspector: bool = Fa
     ]
     worded: Callable[[Notice], str] = str if for_inspector else attrgetter("finding")
     warned = defaultdict(list)
-    for each in inspected:
+    for each in summary.viewable:
         for notice in filter(worded, each.notices):
+            if each.row["wall"] and isinstance(notice, TooCoarse):
+                continue  # its wall says so once
             warned[isinstance(notice, NoScale), worded(notice)].append(each.source)
     causes, warnings = list[str](), list(filter(None, map(worded, summary.opened.index.notices)))
     for (is_cause, text), sources in warned.items():

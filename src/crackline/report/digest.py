@@ -20,9 +20,11 @@ from crackline.io.atomic import write_atomic, writing
 from crackline.notices import Notices
 from crackline.report import pictures
 from crackline.report.opened import OpenedFolder
+from crackline.report.plan import OnPlan
 from crackline.report.rows import CRACK_COLUMNS, INPUT_COLUMNS, LEFT_OUT_COLUMNS, Row, crack_row, input_row
 from crackline.report.view import view
 from crackline.results import Frozen
+from crackline.scale.coverage import coverage
 from crackline.store.folder import Entry
 from crackline.store.versioned import read_cache
 
@@ -40,6 +42,8 @@ class Digest(Frozen):
     is_left_out: bool
     """An excluded area covers all of it."""
     is_georeferenced: bool
+    overlaps: tuple[str, ...] = ()
+    on_plan: OnPlan | None = None
     packed_cracks: str
     """Lists of `CRACK_COLUMNS`, as JSON: a quarter of the memory that the rows would take."""
     packed_left_out: str
@@ -86,18 +90,19 @@ def _layout() -> bytes:
 
 def _made(result: AssessedInput, settings: ReportSettings, fingerprint: str) -> Digest:
     totals = input_totals(result, settings)
-    width, height = result.size_px or (4, 4)
-    whole = shapely.box(1, 1, width - 2, height - 2)
+    whole = coverage(result).buffer(-1.5)
     unread = [(crack.crack_id, *each) for crack in result.cracks for each in left_out(crack)]
     return Digest(
         fingerprint=fingerprint,
         row=input_row(result, totals),
         notices=result.notices,
         totals=totals,
-        by_chainage=chainage_totals(result, totals, settings),
+        by_chainage={} if result.wall else chainage_totals(result, totals, settings),
         edits=tuple(edit.model_copy(update={"lines_px": ()}) for edit in result.edits),
         is_left_out=any(shapely.make_valid(shapely.Polygon(area)).covers(whole) for area in result.excluded_px),
         is_georeferenced=result.georeference is not None,
+        overlaps=result.overlaps,
+        on_plan=OnPlan.of(result, settings.classes) if result.lining else None,
         packed_cracks=to_json([list(crack_row(result, crack).values()) for crack in result.cracks]).decode(),
         packed_left_out=to_json(unread).decode(),
     )
@@ -109,10 +114,11 @@ def _store(opened: OpenedFolder, entry: Entry, result: AssessedInput, digest: Di
     views = opened.folder.part("views", entry.source)
     with writing(views / _DIGEST_FILE):
         (views / _DIGEST_FILE).unlink(missing_ok=True)  # it must never outlive the files that it vouches for
-    # A page on disk may load a script beside it, but not a data file.
-    shown = to_json(view(opened.folder, result, opened.settings.classes))
-    write_atomic(views / VIEW_SCRIPT, b"document.currentScript.view=" + shown + b";\n")
+    pictures.keep_originals(opened.folder, opened.entries, result)
     if opened.edits.file(entry).exists():
         with suppress(InputError):  # without the photo, the close-ups of drawn cracks come from the preview
             pictures.redraw(opened.folder, entry, result)
+    # A page on disk may load a script beside it, but not a data file.
+    shown = to_json(view(opened.folder, result, opened.settings.classes))
+    write_atomic(views / VIEW_SCRIPT, b"document.currentScript.view=" + shown + b";\n")
     write_atomic(views / _DIGEST_FILE, digest.model_dump_json(exclude_defaults=True))

@@ -15,8 +15,8 @@ LIMITS = (
     "have not been reviewed are a draft.",
     "A width is that of the dark opening at the surface. Dust, paint and efflorescence can hide part of it. Confirm "
     "any width that decides something with a gauge.",
-    "Lengths end at the edge of the picture, and totals over several photos count a crack once for each photo that "
-    "shows it. Only photos with enough common texture can be recognised as overlapping.",
+    "Lengths end at the edge of the picture. Photos that were merged into a wall count each crack once, and other "
+    "photos count it once each. Only photos with enough common texture can be recognised as overlapping.",
 )
 _TERMS = (
     ("Crack", "A connected network of branches. Its length is the sum of theirs."),
@@ -31,6 +31,10 @@ _FROM_IMAGE = (
     "The maximum is the widest opening that lasts for 19 pixels, and for about 2.5 times its own width. Chips, pores, "
     "junctions, stains and pen lines are left out. The 90% interval includes the camera's tone curve and the scale. A "
     "width under the picture's blur is estimated from the line's darkness, and its interval is wide."
+)
+_WALL = (
+    "Overlapping photos of one surface, laid flat as one picture. Widths are read in the photos themselves, and the "
+    "close-ups are cut from them."
 )
 _PATH_SETTINGS = {name for name, (_, option) in declarations(InspectOptions).items() if option.names_file}
 _BY_PROFILE_FIT = (
@@ -55,6 +59,7 @@ def method(summary: Summary) -> list[tuple[str, str]]:
         ("Scale", _scales(summary) or "none"),
         ("Sensitivity", _sensitivity(summary)),
         ("Widths", widths if measures == "image" else f"Read off the mask ({measures}), with no interval."),
+        *[("Wall", _WALL)] * bool(summary.members),
         *_TERMS,
         (
             "Orientation",

@@ -33,6 +33,7 @@ class OpenedFolder:
         self.orphans = self.edits.orphans()
         for entry in self.index.inputs:
             self.edits.read(entry)
+        self.entries = {entry.source: entry for entry in self.index.inputs}
         file = folder.path / SETTINGS_FILE
         stored = ReportSettings()
         if file.exists():
@@ -44,15 +45,15 @@ class OpenedFolder:
 
     def fingerprint(self, entry: Entry) -> str:
         """Changes whenever the input's result would."""
-        digest = hashlib.sha256(f"{self._grading}{entry.sha256}{entry.recipe}{entry.source}".encode())
+        digest = hashlib.sha256(f"{self._grading}{entry.model_dump_json(exclude={'files'})}".encode())
         for file in (self.folder.part("record", entry.source), self.edits.file(entry)):
             digest.update(file.read_bytes() if file.exists() else b"none")
         return digest.hexdigest()
 
     def result(self, entry: Entry, log: EditLog | None = None) -> AssessedInput:
-        """With the stored edits, or with those of `log` in their place."""
-        edited = replay(self.folder.result(entry), (log or self.edits.read(entry)).edits, self.settings.units)
-        return assess(edited, self.settings)
+        """With the stored edits, or with those of `log` in their place. A photo's edits have passed to its wall."""
+        edits = () if entry.wall else (log or self.edits.read(entry)).edits
+        return assess(replay(self.folder.result(entry), edits, self.settings.units), self.settings)
 
     def results(self, sources: Container[str] | None = None) -> Iterator[AssessedInput]:
         """One at a time, so that a large survey is never held in memory."""

@@ -16,7 +16,7 @@ from crackline.report import content
 from crackline.report.summary import Summary
 
 ASSETS = Path(__file__).with_name("assets")
-_SHARED_SCRIPTS = [ASSETS / name for name in ("leaflet/leaflet.js", "common.js", "viewer.js", "detail.js")]
+_SHARED_SCRIPTS = [ASSETS / name for name in ("leaflet/leaflet.js", "common.js", "viewer.js", "wall.js", "detail.js")]
 _SHARED_STYLES = [ASSETS / name for name in ("leaflet/leaflet.css", "common.css")]
 _CRACK_COLUMNS = (
     *("crack_id", "length_mm", "length_px", "median_width_mm", "median_width_px", "max_width_mm", "max_width_px"),
@@ -26,15 +26,18 @@ _CRACK_COLUMNS = (
 _INPUT_COLUMNS = (
     *("source", "status", "message", "cracks", "element", "chainage_m", "scale_source", "mm_per_px", "length_mm"),
     *("scale_sd_percent", "density_m_per_m2", "finest_visible_mm", "finest_visible_px", "overlaps", "checked", "note"),
+    *("wall", "photos"),
 )
 
 
 def report_page(summary: Summary) -> str:
+    plan = summary.plan and [part.model_dump() for part in summary.plan.parts]
     return render(
         ASSETS / "report.html.jinja",
-        scripts=[ASSETS / "table.js", ASSETS / "report.js"],
+        scripts=[ASSETS / "table.js", ASSETS / "plan.js", ASSETS / "report.js"],
         styles=[ASSETS / "report.css"],
-        data=legend(summary) | {"crack_columns": _CRACK_COLUMNS, "input_columns": _INPUT_COLUMNS},
+        data=legend(summary) | {"crack_columns": _CRACK_COLUMNS, "input_columns": _INPUT_COLUMNS, "plan": plan},
+        plan_caption=summary.plan and summary.plan.caption,
         packed_inputs=_packed_inputs(summary),
         noun=summary.noun,
         **content.report_content(summary),

@@ -1,10 +1,12 @@
 """The pictures that a result folder keeps of each input, so that its report needs no other file.
 
 views/SOURCE/preview.jpg is the whole picture, shrunk by a whole factor. views/SOURCE/0/X_Y.jpg are its own pixels, in
-tiles, kept only where there are cracks. A mosaic has every tile, and coarser levels as well.
+tiles, kept only where there are cracks. A mosaic or a wall has every tile, and coarser levels as well.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from math import ceil
 from pathlib import Path
 
@@ -12,13 +14,14 @@ import cv2
 import numpy as np
 
 from crackline.branches import hidden, runs
-from crackline.geometry import Pixels, resample
+from crackline.errors import InputError
+from crackline.geometry import Floats, Pixels, Points, resample
 from crackline.grade.assessed import BY_HAND, AssessedInput
 from crackline.io.atomic import write_atomic
 from crackline.io.photos import read_photo
 from crackline.io.pyramid import TILE_PX, jpeg, read_region, tile_name
-from crackline.report.overlaps import LANDMARKS_FILE, landmarks_file
 from crackline.results import Crack
+from crackline.scale.placement import to_photo
 from crackline.store.folder import Entry, ResultFolder, part_name
 
 PREVIEW_FILE = "preview.jpg"
@@ -29,7 +32,7 @@ Size = tuple[int, int]
 
 
 def picture_files(source: str, picture: Pixels, cracks: Sequence[Crack]) -> dict[str, bytes]:
-    """The overlay, the preview, the tiles and the landmarks of a photo, by their paths below the result folder."""
+    """The overlay, the preview and the tiles of a photo, by their paths below the result folder."""
     size_px = picture.shape[1], picture.shape[0]
     shrink = ceil(max(size_px) / _PREVIEW_PX)
     width, height = (max(1, side // shrink) for side in size_px)
@@ -39,10 +42,8 @@ def picture_files(source: str, picture: Pixels, cracks: Sequence[Crack]) -> dict
         part_name("overlay", source): _overlay(preview, shrink, cracks),
         f"{views}/{PREVIEW_FILE}": _preview_jpeg(preview, shrink),
     }
-    for tile in _crack_tiles(cracks, size_px):
+    for tile in _tiles_along(_lines(cracks), size_px):
         files[f"{views}/{tile_name(0, *tile)}"] = tile_jpeg(picture, tile)
-    if cracks:
-        files[f"{views}/{LANDMARKS_FILE}"] = landmarks_file(preview)
     return files
 
 
@@ -62,10 +63,27 @@ def redraw(folder: ResultFolder, entry: Entry, result: AssessedInput) -> None:
     source, size_px = entry.source, result.size_px or (1, 1)
     write_atomic(folder.part("overlay", source), _overlay(*read_preview(folder, source, size_px), result.cracks))
     drawn = [crack for crack in result.cracks if crack.review in BY_HAND and not result.pyramid]
-    if missing := [tile for tile in _crack_tiles(drawn, size_px) if not tile_file(folder, source, tile).exists()]:
+    _keep_tiles(folder, entry, _tiles_along(_lines(drawn), size_px))
+
+
+def keep_originals(folder: ResultFolder, entries: Mapping[str, Entry], wall: AssessedInput) -> None:
+    """The tiles of a wall's photos in which its widths were read. Without a photo, close-ups come from its preview."""
+    read_in = defaultdict(list)
+    for branch in (branch for crack in wall.cracks for branch in crack.branches if branch.photos):
+        points, photos = np.array(branch.points_px), np.array(branch.photos)
+        for index in np.unique(photos[photos >= 0]):
+            read_in[index].append(points[photos == index])
+    for index, parts in read_in.items():
+        there = to_photo(photo := wall.photos[index], np.vstack(parts))
+        with suppress(InputError):
+            _keep_tiles(folder, entries[photo.source], _tiles_along([there[np.isfinite(there[:, 0])]], photo.size_px))
+
+
+def _keep_tiles(folder: ResultFolder, entry: Entry, tiles: Iterable[Tile]) -> None:
+    if missing := [tile for tile in tiles if not tile_file(folder, entry.source, tile).exists()]:
         picture = read_photo(folder.original_file(entry)).rgb
         for tile in missing:
-            write_atomic(tile_file(folder, source, tile), tile_jpeg(picture, tile))
+            write_atomic(tile_file(folder, entry.source, tile), tile_jpeg(picture, tile))
 
 
 def _overlay(preview: Pixels, shrink: int, cracks: Sequence[Crack]) -> bytes:
@@ -104,9 +122,12 @@ def read_preview(folder: ResultFolder, source: str, size_px: Size) -> tuple[Pixe
     return preview, shrink_of(preview.shape, size_px)
 
 
-def _crack_tiles(cracks: Iterable[Crack], size_px: Size) -> list[Tile]:
-    """The tiles that close-ups of these cracks need. None where the preview already has every pixel."""
-    lines = [resample(np.array(branch.points_px), _MARGIN_PX / 2) for crack in cracks for branch in crack.branches]
+def _lines(cracks: Iterable[Crack]) -> list[Points]:
+    return [resample(np.array(branch.points_px), _MARGIN_PX / 2) for crack in cracks for branch in crack.branches]
+
+
+def _tiles_along(lines: Sequence[Points], size_px: Size) -> list[Tile]:
+    """The tiles that close-ups of these points need. None where the preview already has every pixel."""
     if not lines or max(size_px) <= _PREVIEW_PX:
         return []
     corners = np.vstack(lines)[:, None] + _MARGIN_PX * np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
@@ -126,12 +147,12 @@ def tile_file(folder: ResultFolder, source: str, tile: Tile) -> Path:
 
 
 def close_up(
-    folder: ResultFolder, source: str, size_px: Size, centre_px: tuple[float, float], extent_px: Size
+    folder: ResultFolder, source: str, size_px: Size, centre_px: Floats, extent_px: Size | Floats
 ) -> tuple[Pixels, tuple[int, int]]:
     """A part of the picture, from tiles where there are any and from the preview elsewhere; and its corner."""
     preview, shrink = read_preview(folder, source, size_px)
-    extent = np.minimum(extent_px, size_px)
-    left, top = np.clip(np.array(centre_px) - extent / 2, 0, size_px - extent).astype(int).tolist()
+    extent = np.minimum(extent_px, size_px).astype(int)
+    left, top = np.clip(centre_px - extent / 2, 0, size_px - extent).astype(int).tolist()
     middle = (shrink - 1) / 2
     from_preview = np.array([[shrink, 0, middle - left], [0, shrink, middle - top]], float)
     part = cv2.warpAffine(preview, from_preview, extent.tolist(), borderMode=cv2.BORDER_REPLICATE)

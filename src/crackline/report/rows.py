@@ -7,6 +7,7 @@ from crackline.grade.left_out import REASONS, LeftOut, left_out
 from crackline.grade.quantities import Totals
 from crackline.results import Capture, Station
 from crackline.scale.lining import PLACE_COLUMNS, crack_place
+from crackline.scale.placement import widest_in
 
 Row = dict[str, Any]
 
@@ -16,14 +17,14 @@ CRACK_COLUMNS = (
     *("max_width_high_px", "width_quality", "median_width_quality", "max_width_x_px", "max_width_y_px", "junctions"),
     *("bridged_px", "confidence", "time_s", "element", *PLACE_COLUMNS, "width_class", "orientation", "spacing_mm"),
     *("grade", "grade_low", "grade_high", "severity", "review", "gauge_mm", "gauge_disagrees", "note"),
-    *("read_percent", "chipped_px", "chipped_mm"),
+    *("read_percent", "chipped_px", "chipped_mm", "max_width_photo"),
 )
 LEFT_OUT_COLUMNS = ("source", "crack_id", *LeftOut._fields)
 INPUT_COLUMNS = (
     *("source", "status", "message", "cracks", "threshold", "width_px", "height_px", "scale_source", "mm_per_px"),
     *("scale_sd_percent", "tilt_deg", *Capture.model_fields, "element", "chainage_m", "kind", "length_mm", "area_m2"),
     *("density_m_per_m2", "spacing_mm", "overlaps", "checked", "edits", "unmatched_edits", "rejected"),
-    *("reference_threshold", "note", "taken", "method", "candidates"),
+    *("reference_threshold", "note", "taken", "method", "candidates", "wall", "photos", "clock"),
 )
 
 
@@ -32,6 +33,8 @@ def crack_row(result: AssessedInput, crack: AssessedCrack) -> Row:
     row = vars(crack) | {"source": result.source, "element": result.element, "chainage_m": result.chainage_m}
     row |= {"branches": len(crack.branches), "max_width_x_px": x, "max_width_y_px": y, **crack_place(result, crack)}
     row["gauge_disagrees"] = "yes" if crack.gauge_disagrees else ""
+    if result.photos and crack.max_width_at_px and (photo := widest_in(result, crack)):
+        row["max_width_photo"] = photo.source
     unread = list(left_out(crack))
     row["read_percent"] = max(0, round(100 - 100 * sum(each.length_px for each in unread) / (crack.length_px or 1)))
     if chips := [each for each in unread if each.reason == REASONS[Station.CHIPPED]]:
@@ -45,10 +48,12 @@ def input_row(result: AssessedInput, totals: Totals) -> Row:
     row["taken"] = result.taken and result.taken.isoformat()
     row["cracks"] = None if result.status == "failed" else len(result.cracks)
     row["candidates"] = None if result.status == "failed" else len(result.candidates)
+    row["photos"], row["overlaps"] = len(result.photos) or None, None
     row["width_px"], row["height_px"] = result.size_px or (None, None)
     if scale := result.scale:
         row |= {"scale_source": scale.source, "mm_per_px": float(f"{scale.mm_per_px:.6g}"), "tilt_deg": scale.tilt_deg}
-        row |= {"scale_sd_percent": round(100 * scale.relative_sd, 2), "length_mm": round(totals.length_mm, 3)}
+        row["scale_sd_percent"] = round(100 * scale.relative_sd, 2)
+        row["length_mm"] = None if result.wall else round(totals.length_mm, 3)
         row |= {"density_m_per_m2": rounded(totals.density_m_per_m2, 4), "spacing_mm": rounded(totals.spacing_mm, 1)}
     row |= {"checked": "yes" if result.checked else "", "rejected": len(result.rejected), "edits": len(result.edits)}
     row["unmatched_edits"] = sum(not edit.applied for edit in result.edits)

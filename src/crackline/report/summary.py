@@ -1,9 +1,9 @@
 """A whole survey, added up."""
 
 import hashlib
+import heapq
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from pathlib import PurePosixPath
@@ -11,14 +11,12 @@ from pathlib import PurePosixPath
 from crackline.errors import WriteError
 from crackline.grade.profile import BORDERLINE, NOT_GRADED
 from crackline.grade.quantities import Totals
-from crackline.io.atomic import write_atomic
-from crackline.notices import findings, without_advice
+from crackline.notices import counted, findings, without_advice
 from crackline.report.digest import Digest, digests
 from crackline.report.opened import OpenedFolder
-from crackline.report.overlaps import LANDMARKS_FILE, Overlap, find_overlaps
-from crackline.report.rows import Row
-from crackline.results import Frozen
-from crackline.store.versioned import read_cache
+from crackline.report.plan import Plan
+from crackline.report.rows import Row, worst_first
+from crackline.store import format_1
 
 
 @dataclass(frozen=True)
@@ -30,9 +28,11 @@ class Group:
     """Two of its photos show the same surface."""
 
 
-class _KnownOverlaps(Frozen):
-    of: str
-    overlaps: tuple[Overlap, ...]
+@dataclass(frozen=True)
+class Overlap:
+    first: str
+    second: str
+    is_copy: bool = False
 
 
 class Summary:
@@ -42,12 +42,16 @@ class Summary:
         """For the user, on what writing it left out or moved aside."""
         self.faults: list[WriteError] = []
         self.inputs: list[Digest] = list(digests(opened, self.faults.append))
-        self.inspected = [digest for digest in self.inputs if digest.row["status"] != "failed"]
+        self.viewable = [digest for digest in self.inputs if digest.row["status"] != "failed"]
+        self.inspected = [digest for digest in self.viewable if not digest.row["wall"]]
+        """Those with cracks of their own: not the photos that have become part of a wall."""
+        self.members = [digest for digest in self.viewable if digest.row["wall"]]
         self.overlaps = self._overlaps()
         self.overlapping: dict[str, list[str]] = defaultdict(list)
         for overlap in self.overlaps:
             self.overlapping[overlap.first].append(overlap.second)
-            self.overlapping[overlap.second].append(overlap.first)
+            if overlap.second != overlap.first:  # a wall that goes full circle overlaps itself
+                self.overlapping[overlap.second].append(overlap.first)
         self.whole = self._group("total", "", [(digest, digest.totals) for digest in self.inputs])
 
     def raise_faults(self) -> None:
@@ -60,6 +64,10 @@ class Summary:
 
     def crack_rows(self) -> Iterator[Row]:
         return (row for digest in self.inputs for row in digest.crack_rows())
+
+    def worst_inputs(self, most: int) -> set[str]:
+        worst = {each.source: min(map(worst_first, each.crack_rows()), default=(2.0,)) for each in self.inspected}
+        return set(heapq.nsmallest(most, worst, key=worst.__getitem__))
 
     def input_rows(self, *, for_inspector: bool = False) -> Iterator[Row]:
         """Only the inspector's messages hold advice."""
@@ -82,6 +90,23 @@ class Summary:
         return "input" if len(kinds) > 1 else str(kinds.pop()).replace("stereo", "stereo pair")
 
     @property
+    def described(self) -> str:
+        """Such as "3 photos", or "2 walls of 14 photos, and 1 other input"."""
+        walls = [digest.row["photos"] for digest in self.inspected if digest.row["photos"]]
+        if not walls:
+            return counted(len(self.inspected), self.noun)
+        others = len(self.inspected) - len(walls)
+        rest = f", and {counted(others, 'other input')}" * bool(others)
+        return f"{counted(len(walls), 'wall')} of {sum(walls):,} photos{rest}"
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        """Several pictures without a chainage would all lie at 0 m, and are left off it."""
+        lined = [(digest.on_plan, digest.row["chainage_m"]) for digest in self.inspected if digest.on_plan]
+        parts = [part for part, chainage_m in lined if chainage_m is not None or len(lined) == 1]
+        return Plan(parts) if parts else None
+
+    @property
     def grade_names(self) -> list[str]:
         """Worst first. Borderline cracks come just above the mildest grade."""
         if self.settings.standard is None:
@@ -92,7 +117,7 @@ class Summary:
     @cached_property
     def sources_by_views(self) -> dict[str, str]:
         """By the path of each one's folder below `views`, which differs where Windows forbids its name."""
-        views = {self.folder.part("views", digest.source): digest.source for digest in self.inspected}
+        views = {self.folder.part("views", digest.source): digest.source for digest in self.viewable}
         return {path.relative_to(self.folder.path / "views").as_posix(): source for path, source in views.items()}
 
     @cached_property
@@ -126,24 +151,16 @@ class Summary:
         return Group(scope, name, reduce(Totals.add, (totals for _, totals in members), Totals()), may_count_twice)
 
     def _overlaps(self) -> list[Overlap]:
-        """Copies of one file, and photos of the same surface that both have cracks which count."""
-        folder, contents = self.folder, {entry.source: entry.sha256 for entry in self.opened.index.inputs}
+        """Copies of one file, and inputs that seem to show the same surface and both have cracks which count."""
         originals: dict[str, str] = {}
-        repeats = [
-            Overlap(first=first, second=digest.source, share=1, identical=True)
-            for digest in self.inspected
-            if not digest.is_left_out
-            and (first := originals.setdefault(contents[digest.source], digest.source)) != digest.source
+        copies = [
+            Overlap(first, each.source, is_copy=True)
+            for each in self.inspected
+            if not each.is_left_out
+            and (first := originals.setdefault(self.opened.entries[each.source].sha256, each.source)) != each.source
         ]
-        files = {source: folder.part("views", source) / LANDMARKS_FILE for source in originals.values()}
-        files = {source: file for source, file in files.items() if file.exists()}
-        if len(files) < 2:
-            return repeats
-        key = hashlib.sha256(repr([(source, contents[source]) for source in files]).encode()).hexdigest()
-        known = read_cache(cache := folder.path / "views" / ".overlaps.json", _KnownOverlaps)
-        if known is None or known.of != key:
-            known = _KnownOverlaps(of=key, overlaps=find_overlaps(list(files), list(files.values())))
-            with suppress(WriteError):  # it only saves time
-                write_atomic(cache, known.model_dump_json())
-        cracked = {digest.source for digest in self.inputs if digest.totals.cracks}
-        return repeats + [overlap for overlap in known.overlaps if {overlap.first, overlap.second} <= cracked]
+        cracked = {each.source for each in self.inspected if each.totals.cracks} - {copy.second for copy in copies}
+        pairs = {tuple(sorted((each.source, other))) for each in self.inspected for other in each.overlaps}
+        if not self.opened.index.matched:
+            pairs |= {tuple(sorted(pair)) for pair in format_1.overlaps(self.folder.path)}
+        return copies + [Overlap(first, second) for first, second in sorted(pairs) if {first, second} <= cracked]

@@ -5,16 +5,20 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import shapely
 from PIL import Image
 
-from crackline.geometry import Floats, Points, polyline_length
+from crackline.geometry import Floats, Ints, Points, polyline_length
 from crackline.grade.assessed import AssessedCrack, AssessedInput
 from crackline.grade.classes import WidthClasses
+from crackline.grade.left_out import unread_runs
 from crackline.grade.stretches import Stretch, counted_stations, stretches
-from crackline.report.pictures import PREVIEW_FILE, shrink_of
+from crackline.report.pictures import PREVIEW_FILE, Size, shrink_of
 from crackline.report.rows import crack_row
-from crackline.results import Branch, ScaleRecord
-from crackline.scale.stored import jacobians_at
+from crackline.results import Branch, Pyramid, ScaleRecord, WallPhoto
+from crackline.scale.coverage import coverage, elsewhere, holes
+from crackline.scale.placement import pitches
+from crackline.scale.stored import jacobians_at, polygons_of
 from crackline.store.folder import ResultFolder
 
 _MOST_POINTS = 120_000
@@ -28,7 +32,8 @@ def view(folder: ResultFolder, result: AssessedInput, classes: WidthClasses) -> 
     return {
         "source": result.source,
         "size": size,
-        **_pictures(folder, result, size),
+        **_pictures(folder, result.source, size, result.pyramid),
+        **(_wall(folder, result) if result.photos else {}),
         "scale": result.scale and _scale_grid(result.scale, size),
         "excluded": result.excluded_px,
         "unmatched": [edit.lines_px for edit in result.edits if edit.lines_px],
@@ -54,15 +59,50 @@ def _unmeasured_line(branch: Branch) -> dict[str, Any]:
     return {"x": x, "y": y, "stations": branch.stations, "length": polyline_length(points)}
 
 
-def _pictures(folder: ResultFolder, result: AssessedInput, size: tuple[int, int]) -> dict[str, Any]:
-    views = folder.part("views", result.source)
+def _wall(folder: ResultFolder, result: AssessedInput) -> dict[str, Any]:
+    covered = coverage(result)
+    return {
+        "photos": [_photo(folder, photo, result.scale) for photo in result.photos],
+        "covered": polygons_of(covered),
+        "holes": [polygons_of(hole) for hole in holes(covered)],
+        "elsewhere": polygons_of(elsewhere(result)),
+    }
+
+
+def _photo(folder: ResultFolder, photo: WallPhoto, scale: ScaleRecord | None) -> dict[str, Any]:
+    """A view of its own, less the cracks, which the page brings over from the wall."""
+    sizes = pitches(photo, _middles(photo.size_px, 5)).reshape(5, 5)
+    return {
+        "source": photo.source,
+        "size": photo.size_px,
+        **_pictures(folder, photo.source, photo.size_px),
+        "scale": scale and {"mm_per_px": np.nan_to_num(sizes * scale.mm_per_px).round(5).tolist(), "even": False},
+        "outline": shapely.get_coordinates(shapely.LineString(photo.outline_px).simplify(0.5)).round(1).tolist(),
+        "from_wall": np.linalg.inv(photo.homography).tolist(),
+        "lens": photo.lens,
+        "facts": photo_facts(photo, scale),
+    }
+
+
+def photo_facts(photo: WallPhoto, scale: ScaleRecord | None) -> str:
+    pitch = float(pitches(photo, _middles(photo.size_px, 1))[0])
+    facts = (
+        f"{photo.taken:%Y-%m-%d %H:%M}" if photo.taken else "",
+        f"{pitch * scale.mm_per_px:.2g} mm per pixel" if scale else "",
+        f"tilt {photo.tilt_deg:.0f}°" * (photo.tilt_deg >= 1),
+    )
+    return " · ".join(filter(None, facts))
+
+
+def _pictures(folder: ResultFolder, source: str, size: Size, pyramid: Pyramid | None = None) -> dict[str, Any]:
+    views = folder.part("views", source)
     if not (views / PREVIEW_FILE).exists():
         return {"preview": None, "shrink": 1, "levels": 0, "tiles": []}
     with Image.open(views / PREVIEW_FILE) as preview:
         shrink = shrink_of(preview.size, size)
         covered = [side * shrink for side in preview.size]
-    tiles = None if result.pyramid else sorted(file.stem for file in (views / "0").glob("*.jpg"))
-    levels = result.pyramid.levels if result.pyramid else int(shrink > 1)
+    tiles = None if pyramid else sorted(file.stem for file in (views / "0").glob("*.jpg"))
+    levels = pyramid.levels if pyramid else int(shrink > 1)
     return {"preview": covered, "shrink": shrink, "levels": levels, "tiles": tiles}
 
 
@@ -78,9 +118,12 @@ def is_even(record: ScaleRecord) -> bool:
 
 def _scale_grid(record: ScaleRecord, size: tuple[int, int]) -> dict[str, Any]:
     samples = 1 if is_even(record) else _SCALE_SAMPLES_A_SIDE
-    middles = np.stack(np.meshgrid(*((np.arange(samples) + 0.5) / samples * side for side in size)), axis=2)
-    across = np.nan_to_num(mm_per_px_across(record, middles.reshape(-1, 2))).reshape(samples, samples)
+    across = np.nan_to_num(mm_per_px_across(record, _middles(size, samples))).reshape(samples, samples)
     return {"mm_per_px": across.round(7).tolist(), "even": is_even(record)}
+
+
+def _middles(size: Size, cells: int) -> Points:
+    return np.stack(np.meshgrid(*((np.arange(cells) + 0.5) / cells * side for side in size)), axis=2).reshape(-1, 2)
 
 
 def _walk(crack: AssessedCrack) -> Iterator[tuple[int, bool]]:
@@ -105,16 +148,17 @@ def _walk(crack: AssessedCrack) -> Iterator[tuple[int, bool]]:
 
 def _lines(crack: AssessedCrack, step: int, classes: WidthClasses) -> list[dict[str, Any]]:
     cut = stretches(crack, classes)
-    return [_line(crack.branches[number], cut[number], flipped, step) for number, flipped in _walk(crack)]
+    walk = ((crack.branches[number], cut[number], flipped) for number, flipped in _walk(crack))
+    return [_line(branch, own, unread_runs(crack, branch), flipped, step) for branch, own, flipped in walk]
 
 
-def _line(branch: Branch, cut: list[Stretch], flipped: bool, step: int) -> dict[str, Any]:
+def _line(branch: Branch, cut: list[Stretch], unread: list[Ints], flipped: bool, step: int) -> dict[str, Any]:
     """Sizes are in millimetres if the crack has them. The widest place and the stretches' ends are among the points."""
     counted = counted_stations(branch)
     letters = np.array(list(branch.stations))
     kept = np.arange(len(counted)) % step == 0
     kept[1:] |= (letters[1:] != letters[:-1]) & ~counted[1:]
-    kept[[stretch.last for stretch in cut]] = True
+    kept[[stretch.last for stretch in cut] + [run[end] for run in unread for end in (0, -1)]] = True
     line: dict[str, Any] = {"length": branch.length_mm or branch.length_px}
     order = -1 if flipped else 1
     if branch.widths_px:
@@ -126,4 +170,7 @@ def _line(branch: Branch, cut: list[Stretch], flipped: bool, step: int) -> dict[
     line["x"], line["y"] = np.array(branch.points_px)[kept][::order].T.round(1).tolist()
     shown_as = np.cumsum(kept[::order])[::order] - 1
     line["stretches"] = [(each.class_index, *shown_as[[each.first, each.last]][::order].tolist()) for each in cut]
+    line["unread"] = [shown_as[run[[0, -1]]][::order].tolist() for run in unread]
+    if branch.photos:
+        line["photos"] = np.array(branch.photos)[kept][::order].tolist()
     return line

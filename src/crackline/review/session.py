@@ -79,19 +79,25 @@ class Session:
 
     def inputs(self) -> list[dict[str, Any]]:
         columns = ("source", "status", "message", "cracks", "checked", "edits", "unmatched_edits")
-        return [{column: digest.row[column] for column in columns} for digest in self.summary.inputs]
+        return [
+            {column: digest.row[column] for column in columns}
+            for digest in self.summary.inputs
+            if not digest.row["wall"]
+        ]
 
     def state(self, source: str) -> dict[str, Any]:
-        opened, entry = self._find(source)
+        opened, entry = self._editable(source)
         return {"revision": opened.fingerprint(entry)} | self._shown(opened, entry, opened.edits.read(entry))
 
     def _shown(self, opened: OpenedFolder, entry: Entry, log: model.EditLog) -> dict[str, Any]:
         source, result = entry.source, opened.result(entry, log)
         if result.status == "failed":
             raise UsageError(f"{source}: {result.message}")
-        shown = view(self.folder, result, opened.settings.classes)
+        shown = view(self.folder, result, opened.settings.classes) | {"candidates": candidates(result)}
+        for picture in (shown, *shown.get("photos", ())):
+            picture["tiles"] = None  # any tile can be cut on request
         return {
-            "view": shown | {"tiles": None, "candidates": candidates(result)},  # any tile can be cut on request
+            "view": shown,
             "edits": [edit.model_dump(exclude={"lines_px"}) for edit in result.edits],
             "can_redo": bool(log.undone),
             "overlaps": self.summary.overlapping.get(source, []),
@@ -103,7 +109,7 @@ class Session:
     def act(self, request: Request) -> dict[str, Any]:
         """The edit is on the disk before this returns, and gets there only once it has replayed."""
         with editing(self.folder):
-            opened, entry = self._find(request.source)
+            opened, entry = self._editable(request.source)
             if request.revision != opened.fingerprint(entry):
                 raise StaleError("This picture was changed in another window, or inspected again. Nothing was done")
             log = opened.edits.read(entry)
@@ -130,13 +136,19 @@ class Session:
             raise UsageError(f"{source} has no such tile")
         return pictures.tile_jpeg(photo.rgb, tile)
 
+    def _editable(self, source: str) -> tuple[OpenedFolder, Entry]:
+        opened, entry = self._find(source)
+        if entry.wall:
+            raise UsageError(f"{source} is part of {entry.wall}, and is reviewed there. Load the page again")
+        return opened, entry
+
     def _find(self, source: str) -> tuple[OpenedFolder, Entry]:
         files = (self.folder.path / name for name in (INDEX_FILE, SETTINGS_FILE))
         changed_at = [file.stat().st_mtime_ns for file in files if file.exists()]
         if changed_at != self._changed_at:  # another command may run while the page is open
             self._opened, self._changed_at = OpenedFolder(self.folder), changed_at
         opened = self._opened
-        if entry := next((entry for entry in opened.index.inputs if entry.source == source), None):
+        if entry := opened.entries.get(source):
             return opened, entry
         raise UsageError(f"there is no input named {source!r}")
 

@@ -1,4 +1,4 @@
-"""A CSV that gives each photo its scale, element and chainage."""
+"""A CSV that gives each photo its scale, element, chainage and clock position."""
 
 import re
 from collections import defaultdict
@@ -15,7 +15,7 @@ from crackline.options import ScaleChoice, checked
 _NAME_COLUMNS = ("source", "file", "filename", "photo", "image")
 _NUMBER_COLUMNS = ("marker_mm", "distance_mm", "ruler_mm", "scale_sd_percent")
 _SCALE_COLUMNS = (*_NUMBER_COLUMNS, "mm_per_px", "mm_per_px_y", "two_points", "rectangle")
-_COLUMNS = (*_SCALE_COLUMNS, "element", "chainage_m", "chainage", "chainage_ft")
+_COLUMNS = (*_SCALE_COLUMNS, "element", "chainage_m", "chainage", "chainage_ft", "clock")
 _M_PER_FT = 0.3048
 
 
@@ -24,6 +24,7 @@ class PhotoFacts:
     scale: ScaleChoice = field(default_factory=ScaleChoice)
     element: str = ""
     chainage_m: float | None = None
+    clock: float | None = None
 
 
 def read_photo_table(path: Path, sources: Iterable[str]) -> tuple[dict[str, PhotoFacts], list[Notice]]:
@@ -81,7 +82,19 @@ def _facts(row: Row) -> PhotoFacts:
         scale = checked(ScaleChoice, values)
     except UsageError as error:
         raise row.fault(str(error)) from error
-    return PhotoFacts(scale, row.text("element"), _chainage_m(row))
+    return PhotoFacts(scale, row.text("element"), _chainage_m(row), _clock(row))
+
+
+def _clock(row: Row) -> float | None:
+    """Hours, as 10.5, 10:30, 10h30 or 10 o'clock. A spreadsheet saves 10:30 as 10:30:00 AM."""
+    text = row.text("clock").lower()
+    if match := re.fullmatch(r"(\d\d?) ?(?:[:h]([0-5]\d)(?::00)?(?: ?[ap]m)?|h|o.?clock)", text):
+        hours: float | None = int(match[1]) + int(match[2] or 0) / 60
+    else:
+        hours = row.number("clock")
+    if hours is not None and not 0 <= hours < 13:
+        raise row.fault(f"the clock position {row.text('clock')!r} is not on the dial. Give hours, as 10.5 or 10:30")
+    return None if hours is None else hours % 12 or 12.0
 
 
 def _chainage_m(row: Row) -> float | None:

@@ -4,8 +4,10 @@ Each file is upgraded in memory as it is read, and stays as it is on the disk un
 replace it. So opening a folder writes nothing, and a folder may hold files of both formats.
 """
 
+import json
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -51,6 +53,15 @@ _WORKED_OUT_NOW = re.compile(
 
 def index(stored: Json) -> None:
     stored["notices"] = _notices(stored.pop("warnings", ()))
+
+
+def overlaps(folder: Path) -> list[tuple[str, str]]:
+    """The pairs that it found to overlap. It kept them in a cache, and not in the index."""
+    try:
+        stored = json.loads((folder / "views" / ".overlaps.json").read_bytes())
+        return [(str(pair["first"]), str(pair["second"])) for pair in stored["overlaps"]]
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
 
 
 def record(stored: Json) -> None:

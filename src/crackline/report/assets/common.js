@@ -38,6 +38,11 @@ function lengthText(mm, px) {
   return `${(mm / UNITS.smallMm).toFixed(DATA.inches || mm < 10 ? 1 : 0)} ${UNITS.small}`;
 }
 
+function clockText(hours) {
+  const minutes = ((Math.round(hours * 60) % 720) + 720) % 720;
+  return `${Math.floor(minutes / 60) || 12}:${`${minutes % 60}`.padStart(2, "0")}`;
+}
+
 function intervalText(crack) {
   const { max_width_low_mm: low, max_width_high_mm: high } = crack;
   if (low == null) return high == null ? "" : `≤ ${widthNumber(high)}`;

@@ -1,6 +1,7 @@
 // One crack: its close-up, its width along its length and its figures. Pointing along the profile moves the close-up.
 
 const PROFILE = { width: 320, height: 112, left: 34, right: 4, top: 8, bottom: 18 };
+const MOST_KEPT = 200;
 const REASON_COLOURS = { C: "#e8890c", J: "#7c5cd6", H: "#0f9488", M: "#d6338a", U: "#c9a800" };
 const reasonColour = (letter) => REASON_COLOURS[letter] ?? "#8b929c";
 
@@ -46,6 +47,20 @@ class Detail {
   clear(text) {
     this.crack = null;
     this.node.replaceChildren(el("header", {}, el("h2", {}, "No crack selected")), el("p", { class: "muted" }, text));
+    const { view, clicked } = this.viewer;
+    const here = clicked ? photosAt(view, ...clicked) : [];
+    const [photos, place] = here.length ? [here, clicked] : [view?.photos ?? [], null];
+    this.sight = photos.length ? [photos[0], place] : null;
+    if (!photos.length) return;
+    this.node.append(
+      el("h3", { class: "photos" }, place ? "Photos of this place, best first" : "The wall's photos"),
+      ...photos.map((photo) => photoButton(this.viewer, photo, place, el("span", { class: "name" }, photo.source), el("span", { class: "muted" }, photo.facts))),
+    );
+  }
+
+  /** The photo that the close-up is cut from, or the first that is listed. */
+  openOriginal() {
+    if (this.sight) original.open(this.viewer.view, ...this.sight);
   }
 
   show(crack) {
@@ -60,11 +75,13 @@ class Detail {
     const name = crack.candidate_id ? `Candidate ${crack.candidate_id}` : `Crack ${crack.crack_id}`;
     this.canvas = el("canvas", { role: "img", "aria-label": `Close-up of ${name.toLowerCase()}` });
     this.readout = el("span");
+    this.origin = el("div");
     if (crack.candidate_id) return this.#showCandidate(name);
     const interval = intervalText(crack);
     this.node.replaceChildren(
       el("header", {}, el("h2", {}, name), chip(crack.review), gradeChip(crack.grade)),
       this.canvas,
+      this.origin,
       el("p", { class: "width" },
         el("strong", {}, widthText(crack.max_width_mm, crack.max_width_px)),
         el("span", { class: "muted" },
@@ -81,6 +98,7 @@ class Detail {
     this.node.replaceChildren(
       el("header", {}, el("h2", {}, name), chip("not counted")),
       this.canvas,
+      this.origin,
       el("p", { class: "width" }, el("span", { class: "muted" }, "It is measured if you accept it.")),
       el("dl", { class: "facts" },
         el("dt", {}, "Length"), el("dd", {}, lengthText(null, length)),
@@ -111,19 +129,21 @@ class Detail {
 
   #facts() {
     const { crack } = this;
-    const clock = (hours) => `${Math.floor(Math.round(hours * 60) / 60) || 12}:${`${Math.round(hours * 60) % 60}`.padStart(2, "0")}`;
+    const { line, i } = this.widest;
+    const photo = this.view.photos?.[line.photos?.[i]];
+    const fineness = (photo && nearPoint(photo, line.x[i], line.y[i])?.fineness) ?? 1;
     const disagreement = crack.gauge_disagrees && el("span", { class: "warning" }, ", outside the interval");
     return [
       ["Gauge", crack.gauge_mm && [widthText(crack.gauge_mm), disagreement]],
       ["Between", crack.grade_low !== crack.grade_high && `${crack.grade_low} and ${crack.grade_high}`],
       ["Length", `${lengthText(crack.length_mm, crack.length_px)}${crack.branches > 1 ? ` in ${crack.branches} branches` : ""}`],
       ["Median width", crack.median_width_px && widthText(crack.median_width_mm, crack.median_width_px)],
-      ["Reading", crack.max_width_px && `${crack.width_quality}, ${crack.max_width_px.toFixed(1)} px across`],
+      ["Reading", crack.max_width_px && `${crack.width_quality}, ${(crack.max_width_px * fineness).toFixed(1)} px across`],
       ["Left out", this.leftOut.length && this.#leftOutList()],
       ["Direction", `${crack.orientation}, ${Math.round(crack.angle_deg)}°`],
       ["Spacing", crack.spacing_mm && lengthText(crack.spacing_mm)],
       ["Element", crack.element],
-      ["Chainage", crack.chainage_m != null && `${crack.chainage_m.toFixed(2)} m${crack.clock ? `, at ${clock(crack.clock)}` : ""}`],
+      ["Chainage", crack.chainage_m != null && `${crack.chainage_m.toFixed(2)} m${crack.clock ? `, at ${clockText(crack.clock)}` : ""}`],
       ["In the video", crack.time_s != null && `at ${crack.time_s.toFixed(1)} s`],
       ["Note", crack.note],
     ].filter(([, text]) => text);
@@ -196,42 +216,58 @@ class Detail {
     this.cursor?.(station);
     const width = station.width === null ? DATA.reasons[station.letter] : this.#sizeText(widthText, station.width);
     this.readout.textContent = station === this.widest ? "" : `${width} at ${this.#sizeText(lengthText, station.along)}`;
-    this.viewer.mark([station.line.x[station.i], station.line.y[station.i]]);
+    const place = [station.line.x[station.i], station.line.y[station.i]];
+    const readIn = this.view.photos?.[station.line.photos?.[station.i]];
+    const photo = readIn ?? photosAt(this.view, ...place)[0];
+    this.sight = photo ? [photo, place] : null;
+    const words = [el("span", { class: "muted" }, readIn ? "Read in" : "Seen in"), el("span", { class: "name" }, photo?.source)];
+    this.origin.replaceChildren(...(photo ? [photoButton(this.viewer, photo, place, words, el("b", {}, "Open"))] : []));
+    this.viewer.mark(place);
     this.#paintCloseUp();
   }
 
-  #picture(name) {
-    if (!this.#pictures.has(name)) {
-      const onload = () => this.crack && this.#paintCloseUp();
-      this.#pictures.set(name, el("img", { src: viewsUrl(this.view.source) + name, onload }));
+  #picture(src) {
+    if (!this.#pictures.has(src)) {
+      if (this.#pictures.size >= MOST_KEPT) this.#pictures.delete(this.#pictures.keys().next().value);
+      this.#pictures.set(src, el("img", { src, onload: () => this.crack && this.#paintCloseUp() }));
     }
-    const picture = this.#pictures.get(name);
+    const picture = this.#pictures.get(src);
     return picture.complete && picture.naturalWidth ? picture : null;
   }
 
-  /** Nothing is drawn on the crack itself. Two arrows stand off from its measured edges. */
+  /** `matrix` takes the picture's pixels to the canvas. */
+  #paintPicture(pen, view, matrix, width, height) {
+    const place = (name, x, y, across, down) => {
+      const picture = this.#picture(viewsUrl(view.source) + name);
+      if (picture) pen.drawImage(picture, x, y, across + 0.2, down + 0.2);
+    };
+    const back = matrix.inverse();
+    const seen = L.bounds([[0, 0], [width, 0], [0, height], [width, height]].map(([x, y]) => back.transformPoint({ x, y })));
+    pen.save();
+    pen.setTransform(pen.getTransform().multiply(matrix).translate(-0.5, -0.5));
+    pen.rect(0, 0, ...view.size);
+    pen.clip();
+    if (view.preview) place("preview.jpg", 0, 0, ...view.preview);
+    const first = (edge) => Math.max(0, Math.floor(edge / TILE_PX));
+    for (let row = first(seen.min.y); row * TILE_PX < Math.min(view.size[1], seen.max.y + 1); row++) {
+      for (let column = first(seen.min.x); column * TILE_PX < Math.min(view.size[0], seen.max.x + 1); column++) {
+        if (hasTile(view, `${column}_${row}`)) place(`0/${column}_${row}.jpg`, column * TILE_PX, row * TILE_PX, TILE_PX, TILE_PX);
+      }
+    }
+    pen.restore();
+  }
+
+  /** On a wall it shows the original's pixels, laid as the wall is. Nothing is drawn on the crack itself. Two arrows stand off from its measured edges. */
   #paintCloseUp() {
     const { view, crack, canvas, station } = this;
     const { line, i } = station;
     const [width, height] = [canvas.clientWidth, canvas.clientHeight];
     const pen = sizedPen(canvas, width, height);
-    const zoom = Math.min(3, 22 / (crack.max_width_px ?? Math.max(8, crack.mask_width_px ?? 0)));
-    const [left, top] = [line.x[i] + 0.5 - width / 2 / zoom, line.y[i] + 0.5 - height / 2 / zoom];
-    const place = (name, x, y, across, down) => {
-      const picture = this.#picture(name);
-      if (picture) pen.drawImage(picture, (x - left) * zoom, (y - top) * zoom, across * zoom + 0.5, down * zoom + 0.5);
-    };
-    pen.save();
-    pen.rect(-left * zoom, -top * zoom, view.size[0] * zoom, view.size[1] * zoom);
-    pen.clip();
-    if (view.preview) place("preview.jpg", 0, 0, ...view.preview);
-    const first = (edge) => Math.max(0, Math.floor(edge / TILE_PX));
-    for (let row = first(top); row * TILE_PX < Math.min(view.size[1], top + height / zoom); row++) {
-      for (let column = first(left); column * TILE_PX < Math.min(view.size[0], left + width / zoom); column++) {
-        if (hasTile(view, `${column}_${row}`)) place(`0/${column}_${row}.jpg`, column * TILE_PX, row * TILE_PX, TILE_PX, TILE_PX);
-      }
-    }
-    pen.restore();
+    const near = this.sight?.[0].preview && nearPoint(this.sight[0], ...this.sight[1]);
+    const zoom = Math.min(3 * (near?.fineness ?? 1), 22 / (crack.max_width_px ?? Math.max(8, crack.mask_width_px ?? 0)));
+    const centred = new DOMMatrix().translate(width / 2, height / 2).scale(zoom).translate(-line.x[i], -line.y[i]);
+    if (near) this.#paintPicture(pen, near.photo, centred.multiply(near.matrix.inverse()), width, height);
+    else this.#paintPicture(pen, view, centred, width, height);
 
     const [before, after] = [Math.max(0, i - 2), Math.min(line.x.length - 1, i + 2)];
     const pxPerUnit = crack.max_width_mm ? crack.max_width_px / crack.max_width_mm : 1;
@@ -246,7 +282,7 @@ class Detail {
     pen.restore();
 
     const bar = scaleBar(view, line.x[i], line.y[i], 80 / zoom);
-    pen.font = `11px ${getComputedStyle(canvas).fontFamily}`;
+    pen.font = `11px ${FONT}`;
     pen.fillStyle = "#fffffff0";
     pen.beginPath();
     pen.roundRect(6, height - 33, Math.max(bar.px * zoom, pen.measureText(bar.label).width) + 14, 27, 4);

@@ -15,9 +15,10 @@ const inputs = JSON.parse(byId("packed-inputs").textContent).map(([cells, versio
   input.worst = input.rows.sort(worstFirst)[0];
   return input;
 });
-const viewable = inputs.filter((input) => input.status !== "failed");
+const viewable = inputs.filter((input) => input.status !== "failed" && !input.wall);
+const inputNamed = (source) => inputs.find((input) => input.source === source);
 const cracks = inputs.flatMap((input) => input.rows).sort(worstFirst);
-const viewer = new Viewer(byId("viewer"));
+const viewer = new Viewer(byId("viewer"), byId("lines"));
 const detail = new Detail(byId("detail"), viewer);
 let current = { input: null, row: null };
 
@@ -39,6 +40,7 @@ async function openInput(input, row, approach) {
     viewer.show(view);
     byId("source").textContent = byId("source").title = input.source;
     byId("place").textContent = `${viewable.indexOf(input) + 1} of ${viewable.length} · ${counted(input.cracks, "crack")}`;
+    byId("photos").hidden = !view?.photos;
     if (!view) viewer.say("The pictures are missing. Keep this page together with the views folder beside it.");
   }
   const crack = viewer.view?.cracks.find((each) => each.crack_id === row?.crack_id) ?? null;
@@ -51,10 +53,14 @@ function noCracks({ finest_visible_mm: mm, finest_visible_px: px }) {
   return `No cracks are recorded here.${px ? ` One under about ${widthText(mm, px)} may have been too fine to see.` : ""}`;
 }
 
-function reveal(input, row) {
-  if (input.status === "failed") return;
+/** A wall's photo is shown over its wall. */
+async function reveal(wanted, row) {
+  const input = wanted.wall ? inputNamed(wanted.wall) : wanted;
+  if (!viewable.includes(input)) return;
   byId("workspace").scrollIntoView({ block: "nearest" });
-  openInput(input, row ?? input.worst, Boolean(row));
+  await openInput(input, row ?? input.worst, Boolean(row));
+  const photo = viewer.view?.photos?.find((each) => each.source === wanted.source);
+  if (photo) original.open(viewer.view, photo, null);
 }
 
 function stepInput(step) {
@@ -105,11 +111,14 @@ pagedTable(byId("crack-table"), cracks, [
 
 for (const input of inputs) {
   Object.assign(input, { max_width_mm: input.worst?.max_width_mm, max_width_px: input.worst?.max_width_px });
-  input.remarks = [input.message, input.overlaps && `Overlaps ${input.overlaps}.`, input.note].filter(Boolean).join(" ");
+  input.remarks = [input.message, input.overlaps && `Seems to overlap ${input.overlaps}.`, input.note].filter(Boolean).join(" ");
+  if (input.wall) input.cracks = null;
   input.state = input.status !== "ok" ? input.status : input.checked && "checked";
 }
 pagedTable(byId("input-table"), inputs, [
   { title: "Source", key: "source", kind: "text" },
+  { title: "Part of", key: "wall", choices: [] },
+  { title: "Photos", key: "photos", kind: "number" },
   { title: "Status", key: "state", choices: [], cell: (row) => chip(row.state, row.status !== "ok" ? "#b42318" : null) },
   { title: "Element", key: "element", choices: [] },
   chainageColumn,
@@ -126,21 +135,26 @@ pagedTable(byId("input-table"), inputs, [
     cell: (row) => `${Number(row.mm_per_px.toPrecision(3))} mm/px ± ${row.scale_sd_percent}%, ${row.scale_source}`,
   },
   { title: "Remarks", key: "remarks", kind: "text" },
-], { noun: "input", searched: ["source", "element", "remarks"], onOpen: (input) => reveal(input) });
+], { noun: "input", searched: ["source", "wall", "element", "remarks"], onOpen: (input) => reveal(input) });
 
 const ACTIONS = {
   j: () => stepCrack(1), k: () => stepCrack(-1), n: () => stepInput(1), p: () => stepInput(-1),
-  h: () => viewer.toggleLines(), f: () => viewer.fit(),
+  h: () => viewer.toggleLines(), f: () => viewer.fit(), b: () => viewer.togglePhotos(), i: () => detail.openOriginal(),
 };
-for (const [id, key] of [["next-input", "n"], ["previous-input", "p"], ["lines", "h"], ["fit", "f"]]) byId(id).onclick = ACTIONS[key];
+for (const [id, key] of [["next-input", "n"], ["previous-input", "p"], ["lines", "h"], ["photos", "b"], ["fit", "f"]]) byId(id).onclick = ACTIONS[key];
 document.addEventListener("keydown", (event) => {
   if (!isTyping(event) && !event.ctrlKey && !event.metaKey && !event.altKey) ACTIONS[event.key.toLowerCase()]?.();
 });
-viewer.onPick = (crack) => crack && openInput(current.input, current.input.rows.find((row) => row.crack_id === crack.crack_id), false);
+const rowOf = (input, number) => input.rows.find((row) => row.crack_id === number);
+viewer.onPick = (crack) => (crack || viewer.view?.photos) && openInput(current.input, rowOf(current.input, crack?.crack_id), false);
+viewer.map.on("dblclick", () => detail.openOriginal());
+const plan = DATA.plan && showPlan(byId("plan-viewer"), DATA.plan, (source, number) => reveal(inputNamed(source), rowOf(inputNamed(source), number)));
 
 // The wheel scrolls the page until the picture is clicked, so that a reader is never trapped in it.
-viewer.map.scrollWheelZoom.disable();
-viewer.map.on("mousedown", () => viewer.map.scrollWheelZoom.enable()).on("mouseout", () => viewer.map.scrollWheelZoom.disable());
+for (const { map } of [viewer, plan].filter(Boolean)) {
+  map.scrollWheelZoom.disable();
+  map.on("mousedown", () => map.scrollWheelZoom.enable()).on("mouseout", () => map.scrollWheelZoom.disable());
+}
 
 byId("workspace").hidden = !viewable.length;
 if (viewable.length) openInput(cracks[0]?.input ?? viewable[0], cracks[0], false);

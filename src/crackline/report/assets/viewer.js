@@ -4,6 +4,7 @@
 const TILE_PX = 512;
 const PICK_PX = 9;
 const MOST_LABELS = 60;
+const FONT = getComputedStyle(document.body).fontFamily;
 const PIXELS = L.extend({}, L.CRS.Simple, { transformation: new L.Transformation(1, 0.5, 1, 0.5) });
 const BLANK = "data:image/gif;base64,R0lGODlhAQABAAAAACH5BAEKAAEALAAAAAABAAEAAAICTAEAOw==";
 
@@ -13,6 +14,14 @@ function widestPlace(crack) {
   const line = crack.lines[0];
   const middle = line.x.length >> 1;
   return [crack.max_width_x_px ?? line.x[middle], crack.max_width_y_px ?? line.y[middle]];
+}
+
+/** A line's stretches, cut again where no width was read. */
+function piecesOf({ stretches, unread }) {
+  return stretches.flatMap(([index, first, last]) => {
+    const cuts = [first, ...unread.flat().filter((i) => first < i && i < last).sort((a, b) => a - b), last];
+    return cuts.slice(1).map((end, i) => [index, cuts[i], end, unread.some(([from, to]) => from <= cuts[i] && end <= to)]);
+  });
 }
 
 function boxOf(crack) {
@@ -27,6 +36,8 @@ class Viewer {
   view = null;
   selected = null;
   showsLines = true;
+  showsLabels = true;
+  showsPhotos = true;
   showsEdits = false;
   showsCandidates = false;
   /** Called with a crack, or null, and the place when the picture is clicked. */
@@ -34,8 +45,8 @@ class Viewer {
   /** Called last in each repaint, with the pen and a function from pixels of the picture to the canvas. */
   onPaint = () => {};
 
-  constructor(node) {
-    this.node = node;
+  constructor(node, linesButton) {
+    Object.assign(this, { node, linesButton });
     this.map = L.map(node, {
       crs: PIXELS, zoomSnap: 0, maxZoom: 4, minZoom: -20, wheelPxPerZoomLevel: 110, wheelDebounceTime: 8,
       zoomAnimation: false, fadeAnimation: false, attributionControl: false, doubleClickZoom: false, boxZoom: false,
@@ -45,7 +56,7 @@ class Viewer {
     [this.legend, this.scale, this.message] = ["legend", "scale", "message"].map((name) => el("div", { class: `panel ${name}` }));
     node.append(this.canvas, this.legend, this.scale, this.message);
     this.map.on("move zoom resize", () => this.paint());
-    this.map.on("click", ({ latlng }) => this.onPick(this.crackAt(latlng), [latlng.lng, latlng.lat]));
+    this.map.on("click", ({ latlng }) => this.onPick(this.crackAt(latlng), (this.clicked = [latlng.lng, latlng.lat])));
     this.map.on("mousemove", ({ latlng }) => node.classList.toggle("over-crack", this.crackAt(latlng) !== null));
     new ResizeObserver(() => this.map.invalidateSize()).observe(node);
   }
@@ -58,7 +69,7 @@ class Viewer {
   show(view) {
     const isNew = view?.source !== this.view?.source;
     this.view = view;
-    this.selected = null;
+    this.selected = this.lit = this.clicked = null;
     if (isNew) this.#showPicture();
     const unit = view?.scale ? "mm" : "px";
     const used = new Set(view?.cracks.flatMap((crack) => crack.lines.flatMap((line) => line.stretches.map(([index]) => index))));
@@ -66,6 +77,10 @@ class Viewer {
     listed.sort((a, b) => b.unit.length - a.unit.length || a.unit.localeCompare(b.unit) || a.pen - b.pen);
     this.legend.replaceChildren(...listed.map((each, index) =>
       el("div", {}, swatch(each.label), each.unit && listed[index + 1]?.unit === each.unit ? each.label.replace(/ \w+$/, "") : each.label)));
+    if (view?.cracks.some((crack) => crack.lines.some((line) => line.unread.length))) {
+      this.legend.append(el("div", {}, el("i", { class: "swatch unread" }), "width not read"));
+    }
+    if (view?.photos) this.legend.append(...wallLegend(view));
     this.paint();
   }
 
@@ -124,7 +139,19 @@ class Viewer {
 
   toggleLines() {
     this.showsLines = !this.showsLines;
-    byId("lines").setAttribute("aria-pressed", this.showsLines);
+    this.linesButton.setAttribute("aria-pressed", this.showsLines);
+    this.paint();
+  }
+
+  togglePhotos() {
+    this.showsPhotos = !this.showsPhotos;
+    byId("photos").setAttribute("aria-pressed", this.showsPhotos);
+    this.paint();
+  }
+
+  /** One of a wall's photos, or null. */
+  light(photo) {
+    this.lit = photo;
     this.paint();
   }
 
@@ -169,6 +196,7 @@ class Viewer {
     const at = (x, y) => [(x - origin.lng) * zoom, (y - origin.lat) * zoom];
     const path = (points) => points.reduce((made, point) => (made.lineTo(...at(...point)), made), new Path2D());
     const seen = this.shown.filter((crack) => boxOf(crack).intersects(map.getBounds()));
+    if (view.photos) paintWall(pen, this, at);
     for (const corners of this.showsLines ? view.excluded : []) {
       const area = path([...corners, corners[0]]);
       pen.fillStyle = "#10151ea6";
@@ -183,13 +211,8 @@ class Viewer {
       }
     }
     for (const line of this.showsLines ? view.unmatched.flat() : []) stroke(pen, path(line), "#ff3df2", 2.5, [7, 6]);
-    this.#paintLabels(pen, seen, at);
-    if (this.selected && this.showsLines) {
-      const ring = new Path2D();
-      ring.arc(...at(...this.marked), 11 + ((this.selected.max_width_px ?? 0) * zoom) / 2, 0, 2 * Math.PI);
-      stroke(pen, ring, "#17202e", 4);
-      stroke(pen, ring, "#fff", 2);
-    }
+    if (this.showsLabels) this.#paintLabels(pen, seen, at);
+    if (this.selected && this.showsLines) paintRing(pen, at(...this.marked), 11 + ((this.selected.max_width_px ?? 0) * zoom) / 2);
     this.onPaint(pen, at);
     const bar = scaleBar(view, map.getCenter().lng, map.getCenter().lat, 130 / zoom);
     this.scale.append(bar.label, el("i", { style: `width: ${bar.px * zoom}px` }));
@@ -198,15 +221,16 @@ class Viewer {
   /** One path for each class, so that the cost does not grow with the number of cracks. */
   #paintCracks(pen, cracks, at, zoom) {
     const paths = DATA.classes.map(() => new Path2D());
+    const unread = DATA.classes.map(() => new Path2D());
     const [rejected, selected] = [new Path2D(), new Path2D()];
     for (const crack of cracks) {
       for (const line of crack.lines) {
         const skip = Math.max(1, Math.floor(1.5 / zoom / Math.max(4, Math.hypot(line.x[1] - line.x[0], line.y[1] - line.y[0]))));
-        for (const [index, first, last] of line.stretches) {
+        for (const [index, first, last, isUnread] of (line.pieces ??= piecesOf(line))) {
           const made = new Path2D();
           for (let i = first; i < last; i += skip) made.lineTo(...at(line.x[i], line.y[i]));
           made.lineTo(...at(line.x[last], line.y[last]));
-          (crack.review === "rejected" ? rejected : paths[index]).addPath(made);
+          (crack.review === "rejected" ? rejected : (isUnread ? unread : paths)[index]).addPath(made);
           if (crack === this.selected) selected.addPath(made);
         }
       }
@@ -215,7 +239,10 @@ class Viewer {
     stroke(pen, selected, "#ffffffb0", 11);
     stroke(pen, rejected, "#17202e", 4, [1, 7]);
     stroke(pen, rejected, "#fff", 2, [1, 7]);
-    paths.forEach((each, index) => stroke(pen, each, DATA.classes[index].is_pale ? "#17202eb0" : "#ffffffd9", weight(index) + 1.8));
+    const halo = (index) => (DATA.classes[index].is_pale ? "#17202eb0" : "#ffffffd9");
+    unread.forEach((each, index) => stroke(pen, each, halo(index), weight(index) + 1.8, [5, 8]));
+    unread.forEach((each, index) => stroke(pen, each, DATA.classes[index].colour, weight(index), [5, 8]));
+    paths.forEach((each, index) => stroke(pen, each, halo(index), weight(index) + 1.8));
     paths.forEach((each, index) => stroke(pen, each, DATA.classes[index].colour, weight(index), DATA.classes[index].is_dashed ? [2, 5] : []));
   }
 
@@ -223,24 +250,35 @@ class Viewer {
   #paintLabels(pen, cracks, at) {
     const taken = [];
     const ordered = cracks.sort((a, b) => (b === this.selected) - (a === this.selected) || worstFirst(a, b));
-    pen.font = `600 11px ${getComputedStyle(this.node).fontFamily}`;
     for (const crack of ordered.slice(0, MOST_LABELS)) {
       const isSelected = crack === this.selected;
       const mark = this.showsEdits ? { accepted: " ✓", rejected: " ✕" }[crack.review] ?? "" : "";
       const text = crack.candidate_id ? "?" : `${crack.crack_id}${mark}`;
       const [x, y] = at(...widestPlace(crack));
       const away = isSelected ? 14 : 7;
-      const box = L.bounds([x + away, y - away - 16], [x + away + pen.measureText(text).width + 10, y - away]);
-      if (taken.some((other) => other.intersects(box))) continue;
-      taken.push(box);
-      pen.fillStyle = isSelected ? "#1d5fd1" : "#17202ecc";
-      pen.beginPath();
-      pen.roundRect(box.min.x, box.min.y, box.getSize().x, 16, 4);
-      pen.fill();
-      pen.fillStyle = "#fff";
-      pen.fillText(text, box.min.x + 5, box.min.y + 12);
+      paintLabel(pen, text, [x + away, y - away - 16], isSelected ? "#1d5fd1" : "#17202ecc", taken);
     }
   }
+}
+
+function paintLabel(pen, text, [left, top], colour, taken) {
+  pen.font = `600 11px ${FONT}`;
+  const box = L.bounds([left, top], [left + pen.measureText(text).width + 10, top + 16]);
+  if (taken.some((other) => other.intersects(box))) return;
+  taken.push(box);
+  pen.fillStyle = colour;
+  pen.beginPath();
+  pen.roundRect(left, top, box.getSize().x, 16, 4);
+  pen.fill();
+  pen.fillStyle = "#fff";
+  pen.fillText(text, left + 5, top + 12);
+}
+
+function paintRing(pen, place, radius) {
+  const ring = new Path2D();
+  ring.arc(...place, radius, 0, 2 * Math.PI);
+  stroke(pen, ring, "#17202e", 4);
+  stroke(pen, ring, "#fff", 2);
 }
 
 /** Clears a canvas, and returns a pen that works in CSS pixels. */

@@ -35,7 +35,7 @@ def export(folder: ResultFolder, formats: Sequence[str], choices: ReportOptions 
     with refreshed(folder, choices) as summary:
         folder.sweep()
         notes = summary.notes
-        if failed := len(summary.inputs) - len(summary.inspected):
+        if failed := len(summary.inputs) - len(summary.viewable):
             notes.append(f"Failed, and in no total or export: {counted(failed, 'input')}. inputs.csv says why.")
         for name in (name for name in out_of_date(summary) if name not in wanted):
             if is_untouched(folder, read_ledger(folder)[name]):

@@ -11,6 +11,7 @@ from crackline.io.names import portable
 from crackline.io.photos import picture_bytes, read_photo
 from crackline.io.tables import table_text
 from crackline.notices import counted
+from crackline.report.export.wall_labels import photo_labels
 from crackline.report.summary import Summary
 
 # A note or a scale says nothing about whether the mask is right.
@@ -26,7 +27,8 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
         return any((opened.folder.path / "labels/masks" / name).is_file() for name in names)
 
     for digest in summary.inputs:
-        if digest.row["status"] == "failed" and has_labels(digest.source):
+        sources = opened.entries[digest.source].photos or (digest.source,)
+        if digest.row["status"] == "failed" and any(map(has_labels, sources)):
             raise InputError(digest.source, digest.message)
     reviewed = {
         digest.source
@@ -34,24 +36,33 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
         if not digest.is_left_out
         and (digest.row["checked"] or any(edit.applied and edit.action in _VOUCHING for edit in digest.edits))
     }
-    for entry in (entry for entry in opened.index.inputs if entry.source in reviewed):
-        result, name = opened.result(entry), entry.source
+    pictures = (
+        (result, *numbered)
+        for result in opened.results(reviewed)
+        for numbered in enumerate([photo.source for photo in result.photos] or [result.source])
+    )
+    for result, index, name in pictures:
+        entry = opened.entries[name]
         try:
-            if result.pyramid:
+            if result.pyramid and not result.photos:
                 raise InputError(name, "a mosaic is too large to train on whole")
             original = opened.folder.original_file(entry)
-            mask = corrected_mask(read_photo(opened.folder.part("mask", name)).rgb[..., 0] > 0, result)
+            found = read_photo(opened.folder.part("mask", name)).rgb[..., 0] > 0
         except InputError as error:
             if has_labels(name):
                 raise
             notes.append(f"No labels for {error}.")
             continue
-        picture = original.read_bytes()
-        if has_holes := bool(result.excluded_px or result.candidates):
+        if result.photos:
+            mask, excluded, undecided = photo_labels(result, index, found)
+        else:
+            mask = corrected_mask(found, result)
+            excluded, undecided = excluded_mask(result, mask.shape), undecided_mask(result, mask)
+        picture, unknown = original.read_bytes(), excluded | undecided
+        if has_holes := bool(unknown.any()):
             # An excluded area may hold cracks, and a candidate may be one. Neither must be learnt as sound concrete.
-            bgr, excluded = read_photo(original).rgb[..., ::-1].copy(), excluded_mask(result, mask.shape)
+            bgr = read_photo(original).rgb[..., ::-1].copy()
             bgr[excluded] = cv2.mean(bgr)[:3]
-            unknown = excluded | undecided_mask(result, mask)
             picture = cv2.imencode(".png", np.dstack([bgr, np.uint8(255) * ~unknown]))[1].tobytes()
         name = portable(name) + ".png" * (has_holes or original == opened.folder.part("picture", name))
         yield f"labels/images/{name}", picture

@@ -1,4 +1,4 @@
-"""Inputs side by side on one sheet, each in a frame of its own: x to the right and y up."""
+"""Inputs on one sheet, with x to the right and y up: in their places on a tunnel's plan, or else side by side."""
 
 import math
 from collections.abc import Iterator
@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crackline.geometry import Floats, Points
+from crackline.geometry import Floats, Points, project
 from crackline.grade.assessed import AssessedCrack, AssessedInput
 from crackline.report.summary import Summary
 from crackline.results import Branch
+from crackline.scale.lining import to_plan
 from crackline.scale.stored import scale_of
 
 _GAP_SHARE = 0.12
@@ -20,11 +21,12 @@ _WIDEST_FRAME = 3  # times the size that the picture would have square-on
 class Frame:
     result: AssessedInput
     in_mm: bool
-    origin: Floats
-    """Where the input's own (0, 0) lies on the sheet."""
+    to_sheet: Floats
+    """3x3, from the input's own millimetres or pixels."""
     corner: Floats
     """The top left one."""
     size: Floats
+    is_on_plan: bool = False
 
     @property
     def cracks(self) -> list[AssessedCrack]:
@@ -32,7 +34,12 @@ class Frame:
         return [crack for crack in self.result.cracks if not self.in_mm or crack.length_mm is not None]
 
     def line(self, branch: Branch) -> Points:
-        return np.asarray(self.origin + np.array(branch.points_mm if self.in_mm else branch.points_px) * (1, -1))
+        return project(self.to_sheet, np.array(branch.points_mm if self.in_mm else branch.points_px))
+
+    def of_wall(self, points_px: Points) -> Points:
+        """Where these pixels of a wall lie."""
+        scale = self.result.scale
+        return project(self.to_sheet, project(np.array(scale.homography), points_px) if scale else points_px)
 
 
 def is_in_mm(summary: Summary) -> bool:
@@ -41,19 +48,27 @@ def is_in_mm(summary: Summary) -> bool:
 
 
 def frames(summary: Summary) -> Iterator[Frame]:
-    """In rows, from the top left. On a sheet in millimetres, an input without a scale has no frame."""
+    """The plan, and then rows from the top left. On a sheet in millimetres, an input without a scale has no frame."""
     in_mm = is_in_mm(summary)
     placed = {digest.source for digest in summary.inspected if not in_mm or digest.row["mm_per_px"]}
-    a_row = max(4, math.ceil(math.sqrt(len(placed))))
-    left = top = tallest = 0.0
+    start = top = tallest = 0.0
+    if plan := summary.plan:
+        boxes = {part.source: box for part, box in zip(plan.parts, plan.boxes, strict=True)}
+        for result in summary.opened.results(boxes):
+            low, high = boxes[result.source]
+            yield Frame(result, in_mm, to_plan(result), np.array([low[0], high[1]]), high - low, is_on_plan=True)
+        placed -= boxes.keys()
+        start, top = plan.boxes[:, 0, 0].min(), plan.hours[0][0] - _GAP_SHARE * np.ptp(plan.boxes[..., 1]) - 1000
+    left, a_row = start, max(4, math.ceil(math.sqrt(len(placed))))
     for number, result in enumerate(summary.opened.results(placed)):
         low, high = _extent(result, in_mm)
         size = high - low
-        if number == 0:
+        if number == 0 and not plan:
             top = size[1]  # the first frame stands on the origin
-        elif number % a_row == 0:
-            left, top, tallest = 0.0, top - tallest * (1 + 2 * _GAP_SHARE), 0.0
-        yield Frame(result, in_mm, np.array([left - low[0], top + low[1]]), np.array([left, top]), size)
+        elif number and number % a_row == 0:
+            left, top, tallest = start, top - tallest * (1 + 2 * _GAP_SHARE), 0.0
+        to_sheet = np.array([[1, 0, left - low[0]], [0, -1, top + low[1]], [0, 0, 1]])
+        yield Frame(result, in_mm, to_sheet, np.array([left, top]), size)
         left, tallest = left + size[0] * (1 + _GAP_SHARE), max(tallest, size[1])
 
 

@@ -15,6 +15,7 @@ from crackline.grade.profile import NOT_GRADED
 from crackline.grade.units import DASH
 from crackline.report import content
 from crackline.report.export.fonts import missing_characters, write_stand_in_font
+from crackline.report.export.plan_strips import plan_strips
 from crackline.report.export.sheets import Sheets
 from crackline.report.rows import Row, worst_first
 from crackline.report.summary import Summary
@@ -26,8 +27,7 @@ _WELL_READ_PERCENT = 67
 
 def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
     scheduled = heapq.nsmallest(MOST_SCHEDULED, summary.crack_rows(), key=worst_first)
-    worst = {digest.source: min(map(worst_first, digest.crack_rows()), default=(2.0,)) for digest in summary.inspected}
-    shown = set(heapq.nsmallest(MOST_SHEETS, worst, key=worst.__getitem__))
+    shown = summary.worst_inputs(MOST_SHEETS)
     cut = []
     if (cracks := summary.whole.totals.cracks) > (listed := len(scheduled)):
         cut.append(f"The PDF's schedule lists the worst {listed:,} of {cracks:,} cracks. cracks.csv has them all.")
@@ -43,6 +43,7 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
             "cut": cut,
             "worst": [sheets.close_up(row) for row in scheduled[:_WORST_SHOWN]],
             "schedule": _schedule(summary, scheduled),
+            "plan": summary.plan and plan_strips(summary, summary.plan, sheets.save),
             "sheets": list(map(sheets.sheet, summary.opened.results(shown))),
         }
         (scratch / "data.json").write_text(text := json.dumps(data, ensure_ascii=False, default=asdict), "utf-8")

@@ -26,11 +26,27 @@
   columns: (24mm, 1fr), row-gutter: 0.85em, column-gutter: 3mm,
   ..pairs.map(((label, value)) => (text(fill: muted, label), breakable(value))).flatten(),
 )
-#let swatch(colour) = box(width: 11pt, height: 4pt, radius: 2pt, baseline: -0.5pt, fill: rgb(colour), stroke: 0.3pt + muted)
+#let hatch = tiling(size: (3pt, 3pt), line(start: (0%, 100%), end: (100%, 0%), stroke: 0.4pt + rgb("#c026d3")))
+#let swatch(colour, kind) = {
+  let paint = rgb(colour)
+  box(width: 11pt, height: 5pt, align(center + horizon, (
+    line: box(width: 100%, height: 3.5pt, radius: 2pt, fill: paint, stroke: 0.3pt + muted),
+    dashed: line(length: 100%, stroke: (paint: paint, thickness: 1.5pt, dash: (2.5pt, 1.75pt))),
+    dotted: line(length: 100%, stroke: (paint: paint, thickness: 1.2pt, dash: "dotted")),
+    ring: circle(radius: 3pt, stroke: 0.7pt + paint),
+    outline: box(width: 100%, height: 100%, stroke: 0.5pt + paint),
+    hatched: box(width: 100%, height: 100%, stroke: 0.5pt + paint, fill: hatch),
+    shaded: box(width: 100%, height: 100%, fill: paint),
+  ).at(kind)))
+}
+#let key(legend) = text(size: 7pt, legend.map(((label, ..look)) => box[#swatch(..look) #label]).join(h(1em, weak: true)))
+#let tag(body, fill: ink) = box(
+  fill: fill.transparentize(15%), inset: (x: 2pt, y: 1.5pt), radius: 1.5pt, text(fill: white, size: 5.5pt, body),
+)
 #let scale-bar(bar, width) = stack(
   spacing: 2.5pt,
-  box(width: bar.share * width, height: 3pt, stroke: 0.5pt + ink, grid(
-    columns: (1fr,) * 4, rows: 3pt, fill: (x, _) => if calc.even(x) { ink } else { white }, [], [], [], [],
+  box(width: bar.share * width, grid(
+    columns: (1fr,) * 4, rows: 3pt, stroke: 0.5pt + ink, fill: (x, _) => if calc.even(x) { ink } else { white }, [], [], [], [],
   )),
   text(size: 6.5pt, bar.label),
 )
@@ -51,6 +67,7 @@
   set text(size: 7.5pt)
   par[#strong(crack.width) #h(1fr) #text(fill: rgb(crack.colour), crack.grade)]
   par(text(fill: muted, breakable(if with-source { crack.name + ", " + crack.source } else { crack.name })))
+  if crack.photo != none { par(text(fill: muted, size: 6.5pt, breakable("From " + crack.photo))) }
 })
 #let close-ups(cracks, ..options) = grid(columns: (1fr,) * 4, gutter: 3mm, ..cracks.map(crack => close-up(crack, ..options)))
 
@@ -135,36 +152,81 @@
   )
 }
 
+#if data.plan != none {
+  pagebreak()
+  heading(level: 1, "Tunnel plan")
+  par(text(fill: muted, data.plan.caption))
+  key(data.plan.legend)
+  for strip in data.plan.strips {
+    let (width, height) = (strip.width * 1mm, strip.height * 1mm)
+    set text(size: 6pt, fill: muted)
+    block(breakable: false, above: 6mm, inset: (left: 8mm, bottom: 4mm), box(width: width, height: height, {
+      for file in (strip.picture, strip.lines) { place(top + left, image(file, width: width, height: height, fit: "stretch")) }
+      for (name, y) in strip.hours { place(top + right, dx: -width - 1.5mm, dy: y * height - 2pt, name) }
+      for (name, x) in strip.chainages { place(top + center, dx: (x - 0.5) * width, dy: height + 1.5mm, name) }
+      for (name, x, y) in strip.names {
+        let named = tag(name)
+        let linked = if data.sheets.any(sheet => sheet.source == name) { link(label("sheet " + name), named) } else { named }
+        context place(top + left, dx: calc.min(x * width, width - measure(named).width), dy: y * height - 8pt, linked)
+      }
+    }))
+  }
+}
+
+// A long picture is cut into strips, one below another. `marks` are what to show, each with its place as shares.
+#let picture(sheet, files, marks, width) = {
+  let (whole, height) = (width * sheet.strips, width * sheet.strips / sheet.aspect)
+  for strip in range(sheet.strips) {
+    align(center, block(width: width, height: height, clip: true, below: 2mm, above: 2mm, {
+      for file in files.filter(file => file != none) {
+        place(top + left, dx: -strip * width, box(width: whole, image(file, width: whole, height: height, fit: "stretch")))
+      }
+      for (body, x, y, dx, dy) in marks.filter(((_, x, ..)) => calc.floor(x * sheet.strips) == strip) {
+        place(top + left, dx: calc.min(x * whole - strip * width + dx, width - 14pt), dy: calc.max(y * height + dy, 0pt), body)
+      }
+    }))
+  }
+}
+#let fitted(sheet, width, height) = calc.min(width, (height / sheet.strips - 2mm) * sheet.aspect / sheet.strips)
+
+#let overview(sheet, width) = {
+  picture(sheet, (sheet.picture, sheet.lines), sheet.labels.map(((number, x, y)) => (tag(number), x, y, 4pt, -11pt)), width)
+  let bar = sheet.bar + (label: sheet.bar.label + if sheet.bar.even { "" } else { " at the picture's middle" })
+  grid(columns: (auto, 1fr), column-gutter: 5mm, align: (left, right), scale-bar(bar, width), key(sheet.legend))
+  close-ups(sheet.close_ups)
+}
+
+// Each number on the key plan leads to its photo.
+#let photo-log(sheet, width) = {
+  let numbered = sheet.photos.enumerate(start: 1).map(((number, photo)) => (tag(str(number), fill: rgb("#0f766e")), photo))
+  block(breakable: false, width: 100%, {
+    heading(level: 2, breakable("The photos of " + sheet.source))
+    let marks = numbered.map(((number, photo)) => (link(label("photo " + photo.source), number), ..photo.at, -4pt, -4pt))
+    picture(sheet, (sheet.picture, sheet.outlines), marks, width)
+  })
+  grid(columns: (1fr,) * 5, gutter: 3mm, ..numbered.map(((number, photo)) => block(breakable: false, {
+    set text(size: 6.5pt)
+    set par(spacing: 3.5pt, leading: 3pt)
+    if photo.picture != none { block(below: 4pt, image(photo.picture, width: 100%, height: 25mm, fit: "contain")) }
+    [#par[#box(baseline: 1.5pt, number) #breakable(photo.source)]#label("photo " + photo.source)]
+    par(text(fill: muted, size: 6pt, photo.facts))
+  })))
+}
+
 #for sheet in data.sheets {
   pagebreak()
-  heading(level: 1, breakable(sheet.source))
+  [#heading(level: 1, breakable(sheet.source))#label("sheet " + sheet.source)]
   par(text(fill: muted, breakable(sheet.facts)))
   if sheet.remarks != "" { par(text(fill: rgb("#713f12"), breakable(sheet.remarks))) }
-  block(height: 1fr, layout(space => {
-    let below = if sheet.close_ups.len() > 0 { 60mm } else { 14mm }
-    let strip-height = calc.max(space.height - below, 40mm) / sheet.strips - 2mm
-    let width = calc.min(space.width, strip-height * sheet.aspect / sheet.strips)
-    let (whole, height) = (width * sheet.strips, width * sheet.strips / sheet.aspect)
-    for strip in range(sheet.strips) {
-      align(center, block(width: width, height: height, clip: true, below: 2mm, above: 2mm, {
-        for file in (sheet.picture, sheet.lines).filter(file => file != none) {
-          place(top + left, dx: -strip * width, box(width: whole, image(file, width: whole, height: height, fit: "stretch")))
-        }
-        for (label, x, y) in sheet.labels.filter(((_, x, y)) => calc.floor(x * sheet.strips) == strip) {
-          place(
-            top + left, dx: calc.min(x * whole - strip * width + 3pt, width - 14pt), dy: calc.max(y * height - 10pt, 0pt),
-            box(fill: ink.transparentize(20%), inset: (x: 2pt, y: 1.5pt), radius: 1.5pt, text(fill: white, size: 5.5pt, label)),
-          )
-        }
-      }))
-    }
-    let bar = sheet.bar + (label: sheet.bar.label + if sheet.bar.even { "" } else { " at the picture's middle" })
-    grid(
-      columns: (auto, 1fr), column-gutter: 5mm, align: (left, right), scale-bar(bar, width),
-      text(size: 7pt, sheet.legend.map(((label, colour)) => box[#swatch(colour) #label]).join(h(1em, weak: true))),
-    )
-    close-ups(sheet.close_ups)
-  }))
+  if sheet.photos.len() > 0 {
+    layout(space => overview(sheet, fitted(sheet, space.width, 160mm)))
+    let is-small = sheet.photos.len() <= 5 and sheet.aspect > 2
+    if not is-small { pagebreak() }
+    layout(space => photo-log(sheet, fitted(sheet, space.width, if is-small { 50mm } else { 130mm })))
+  } else {
+    let below = if sheet.close_ups.len() > 0 { 63mm } else { 17mm }
+    block(height: 1fr, layout(space => overview(sheet, fitted(sheet, space.width, calc.max(space.height - below, 40mm)))))
+  }
 }
 
 #pagebreak()

@@ -4,7 +4,7 @@ const PAN_PX = 80;
 const FINE_PAN_PX = 4;
 
 const inputs = DATA.inputs.filter((input) => input.status !== "failed");
-const viewer = Object.assign(new Viewer(byId("viewer")), { showsEdits: true });
+const viewer = Object.assign(new Viewer(byId("viewer"), byId("lines")), { showsEdits: true });
 const detail = new Detail(byId("detail"), viewer);
 const toolbox = new Toolbox(viewer);
 const saving = new Saving((draft) => queued(() => retry(draft)), (draft) => queued(() => discard(draft)));
@@ -65,7 +65,7 @@ function tell(text, isFault = false) {
 }
 
 function hint() {
-  const overlaps = state.overlaps.length ? [`Overlaps ${state.overlaps.join(", ")}.`] : [];
+  const overlaps = state.overlaps.length ? [`Seems to overlap ${state.overlaps.join(", ")}.`] : [];
   const scale = state.scale ? `${Number(state.scale.mm_per_px.toPrecision(3))} mm per pixel (${state.scale.source}).` : "";
   tell(toolbox.tool.hint ?? [scale, ...overlaps, ...state.warnings].join(" "));
 }
@@ -90,6 +90,7 @@ function show(shown) {
   viewer.showsCandidates &&= state.view.candidates.length > 0;
   viewer.show(state.view);
   byId("candidate-count").textContent = counted(state.view.candidates.length, "candidate");
+  byId("photos").hidden = !state.view.photos;
   byId("candidates").hidden = !state.view.candidates.length;
   byId("candidates").setAttribute("aria-pressed", viewer.showsCandidates);
   Object.assign(input, {
@@ -282,6 +283,8 @@ const ACTIONS = [
   ...[["select", "v"], ["draw", "d"], ["exclude", "x"], ["scale", "s"], ["threshold", "t"]].map(([name, key]) => [name, [key], () => choose(name)]),
   ["candidates", ["m"], () => showCandidates(!viewer.showsCandidates)],
   ["lines", ["h"], () => viewer.toggleLines()],
+  ["photos", ["b"], () => viewer.togglePhotos()],
+  [null, ["i"], () => detail.openOriginal()],
   ["fit", ["f"], () => viewer.fit()],
   ["help", ["?"], () => byId("keys").showModal()],
   [null, ["j"], () => stepCrack(1)],
@@ -307,7 +310,7 @@ document.addEventListener("keydown", (event) => {
   const held = event.ctrlKey || event.metaKey ? `ctrl+${event.shiftKey ? "shift+" : ""}` : "";
   const key = held + event.key.toLowerCase();
   const { id } = event.target;
-  if (!state || event.altKey || byId("keys").open) return;
+  if (!state || event.altKey || document.querySelector("dialog[open]")) return;
   if (id === "gauge" || id === "note") {
     if (key === "escape") event.target.value = event.target.defaultValue;
     if (key === "escape" || key === "enter") event.target.blur();
@@ -340,7 +343,8 @@ byId("viewer").addEventListener("pointerdown", () => document.activeElement.matc
 
 viewer.map.keyboard.disable();
 viewer.onPick = (crack, place) => queued(() => pick(crack, place));
-viewer.map.on("dblclick", () => queued(() => ["draw", "exclude"].includes(toolbox.name) && finish()));
+viewer.map.on("dblclick", () => queued(() =>
+  toolbox.name === "select" ? detail.openOriginal() : ["draw", "exclude"].includes(toolbox.name) && finish()));
 byId("keys").onclick = () => byId("keys").close();
 byId("inputs").append(...inputs.map(inputRow), ...DATA.inputs.filter((each) => each.status === "failed").map((each) =>
   el("p", {}, `${each.source} failed: ${each.message}`)));

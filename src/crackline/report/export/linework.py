@@ -1,0 +1,92 @@
+"""What the PDF draws over its pictures. It is SVG, so that it stays sharp at any zoom, and holds numbers only."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
+
+import numpy as np
+import shapely
+
+from crackline.branches import runs
+from crackline.geometry import Points
+from crackline.grade.assessed import AssessedInput
+from crackline.grade.classes import WidthClasses
+from crackline.grade.left_out import unread_runs
+from crackline.grade.stretches import stretches
+from crackline.scale.coverage import coverage, elsewhere, holes
+
+Key = list[tuple[str, str, str]]
+"""Labels, each with a colour and the kind of swatch that report.typ gives it."""
+Lines = Mapping[tuple[int, bool], Sequence[Points]]
+"""By width class, and by whether they are dashed for having no width read."""
+_INK, _PHOTO, _HOLE, _ELSEWHERE = "#17202e", "#0f766e", "#c026d3", "#7c5cd6"
+
+
+def svg(size: Sequence[float], *parts: str) -> str:
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="-0.5 -0.5 {size[0]} {size[1]}" fill="none" '
+        f'fill-rule="evenodd" stroke-linecap="round" stroke-linejoin="round">{"".join(parts)}</svg>'
+    )
+
+
+def path(lines: Iterable[shapely.Geometry], **look: object) -> str:
+    """Of lines, or of the rings of areas."""
+    parts = shapely.get_parts(np.array(list(lines), object))
+    drawn = (*parts[shapely.get_dimensions(parts) == 1], *shapely.get_rings(parts))
+    steps = ("M" + "L".join(f"{x:.1f},{y:.1f}" for x, y in shapely.get_coordinates(line)) for line in drawn)
+    attributes = "".join(f' {name.replace("_", "-")}="{value}"' for name, value in look.items())
+    return f'<path d="{"".join(steps)}"{attributes}/>'
+
+
+def of_cracks(lines: Lines, classes: WidthClasses, pen: float) -> tuple[str, Key]:
+    halos, strokes, key = [], [], {}
+    for (index, is_unread), own in sorted(lines.items()):
+        each, drawn = classes.listed[index], [shapely.LineString(points).simplify(pen / 6) for points in own]
+        dashes = f"{pen} {2.5 * pen}" if each.is_dashed else f"{3 * pen} {4.5 * pen}" if is_unread else "none"
+        halo = {"stroke": _INK if each.is_pale else "#fff", "stroke_dasharray": dashes if is_unread else "none"}
+        halos.append(path(drawn, stroke_opacity=0.75, stroke_width=pen * (each.pen + 0.9), **halo))
+        strokes.append(path(drawn, stroke=each.colour, stroke_width=pen * each.pen, stroke_dasharray=dashes))
+        key[index] = each.label, each.colour, "dotted" if each.is_dashed else "line"
+    unread = [("width not read", _INK, "dashed")] * any(is_unread for _, is_unread in lines)
+    return "".join(halos + strokes), [*key.values(), *unread]
+
+
+def of_input(result: AssessedInput, classes: WidthClasses, pen: float, ringed: Container[int]) -> tuple[str, Key]:
+    """With a ring at the maximum of each crack whose number is in `ringed`."""
+    lines = defaultdict(list)
+    for crack in result.cracks:
+        for branch, own in zip(crack.branches, stretches(crack, classes), strict=True):
+            points, is_unread = np.array(branch.points_px), np.zeros(len(branch.stations) - 1, bool)
+            for run in unread_runs(crack, branch):
+                is_unread[run[:-1]] = True
+            for stretch in own:
+                for kind in (False, True):
+                    for run in runs(is_unread[stretch.first : stretch.last] == kind):
+                        lines[stretch.class_index, kind].append(points[stretch.points][run[0] : run[-1] + 2])
+    cracks, key = of_cracks(lines, classes, pen)
+    widest = [crack for crack in result.cracks if crack.max_width_at_px and crack.crack_id in ringed]
+    rings = [shapely.Point(crack.place_px).buffer(5 * pen + (crack.max_width_px or 0) / 2) for crack in widest]
+    marks = path(rings, stroke="#fff", stroke_width=1.9 * pen) + path(rings, stroke=_INK, stroke_width=0.8 * pen)
+    key += [("widest", _INK, "ring")] * bool(rings)
+    excluded = [path([shapely.Polygon(area)], fill="#10151e", fill_opacity=0.55) for area in result.excluded_px]
+    wall, wall_key = _of_wall(result, pen, 0.45) if result.photos else ("", [])
+    return svg(result.size_px or (1, 1), *excluded, wall, cracks, marks), key + wall_key
+
+
+def of_photos(wall: AssessedInput, pen: float) -> str:
+    veil = path([coverage(wall)], fill="#fff", fill_opacity=0.45)
+    return svg(wall.size_px or (1, 1), veil, _of_wall(wall, 2 * pen, 1)[0])
+
+
+def _of_wall(wall: AssessedInput, pen: float, opacity: float) -> tuple[str, Key]:
+    covered, (width, height) = coverage(wall), wall.size_px or (1, 1)
+    outlines, other = [shapely.Polygon(photo.outline_px) for photo in wall.photos], elsewhere(wall)
+    missing, starts = shapely.union_all(holes(covered)), np.arange(0, width + height, 7 * pen)
+    hatching = shapely.MultiLineString([[(x, 0), (x - height, height)] for x in starts]) & missing
+    parts = [
+        path([other], fill=_ELSEWHERE, fill_opacity=0.35),
+        path(outlines, stroke=_PHOTO, stroke_opacity=opacity, stroke_width=0.6 * pen),
+        path([covered], stroke=_INK, stroke_width=0.6 * pen),
+        path([missing, hatching], stroke=_HOLE, stroke_width=0.7 * pen),
+    ]
+    key = [("photo", _PHOTO, "outline")] + [("not photographed", _HOLE, "hatched")] * (not missing.is_empty)
+    return "".join(parts), key + [("another surface", f"{_ELSEWHERE}60", "shaded")] * (not other.is_empty)
