@@ -1,6 +1,7 @@
 """Finding the crack that an edit was made on, in a result that may come from another model."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 import shapely
@@ -15,7 +16,9 @@ _SAME_LINE_PX = 1.0
 
 def geometry(lines_px: Iterable[Sequence[Point]]) -> shapely.MultiLineString:
     """Stored records and anchors may hold a line of equal points, which GEOS refuses."""
-    return shapely.MultiLineString([line for line in lines_px if any(point != line[0] for point in line)])
+    kept = (line for line in lines_px if any(point != line[0] for point in line))
+    flat = (np.fromiter(chain.from_iterable(line), float) for line in kept)  # several times quicker than from pairs
+    return shapely.MultiLineString([shapely.linestrings(line.reshape(-1, 2)) for line in flat])
 
 
 def centre_lines(crack: Crack | Candidate) -> shapely.MultiLineString:

@@ -8,6 +8,7 @@ import numpy as np
 
 from crackline.branches import hidden, runs
 from crackline.geometry import Floats, Ints, arc_lengths
+from crackline.grade.remembered import remembered
 from crackline.results import HIDDEN_PX, Branch, Crack, Station
 
 REASONS: dict[str, str] = {
@@ -35,8 +36,13 @@ class LeftOut(NamedTuple):
     end_y_px: float
 
 
-def left_out(crack: Crack) -> Iterator[LeftOut]:
+@remembered
+def left_out(crack: Crack) -> list[LeftOut]:
     """Each point stands for the line halfway to its neighbours. Widths that come from a mask leave nothing out."""
+    return list(_left_out(crack))
+
+
+def _left_out(crack: Crack) -> Iterator[LeftOut]:
     for branch in crack.branches if crack.width_quality != "from mask" else ():
         in_px = arc_lengths(np.array(branch.points_px))
         in_mm = arc_lengths(np.array(branch.points_mm)) if branch.points_mm else None

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from crackline.geometry import Floats, Ints, arc_lengths, resample, unit
+from crackline.grade.remembered import remembered
 from crackline.results import Branch, Crack
 
 ORIENTATIONS = ("longitudinal", "circumferential", "horizontal", "vertical", "oblique", "mesh")
@@ -22,6 +23,7 @@ _REACH_LENGTHS = 2
 _SHORTEST_MM = 50  # anything less is a speck or a twig
 
 
+@remembered
 def orientation(crack: Crack, axis_deg: float | None) -> str:
     """By the way that its length runs, over all branches. Without an axis, the names refer to the picture."""
     if _is_mesh(crack):
@@ -37,6 +39,7 @@ def orientation(crack: Crack, axis_deg: float | None) -> str:
     return along if off_axis <= _ALONG_DEG else across if off_axis >= 90 - _ALONG_DEG else "oblique"
 
 
+@remembered
 def _is_mesh(crack: Crack) -> bool:
     """Whether it covers an area, and much of it closes round blocks. One line that parts and rejoins does not."""
     nodes = {node: b.points_px[end] for b in crack.branches for node, end in zip(b.nodes, (0, -1), strict=True)}
@@ -109,6 +112,7 @@ def spacings_mm(cracks: Sequence[Crack], picture_mm: float = math.inf) -> list[f
     return [spacing_mm(number, crack) for number, crack in enumerate(cracks)]
 
 
+@remembered
 def _real_chords(crack: Crack, shortest_mm: float) -> tuple[Floats, Ints]:
     """As `_chords`, less twigs; and none for a speck, or for a crack without millimetres."""
     meeting = Counter(chain.from_iterable(branch.nodes for branch in crack.branches))

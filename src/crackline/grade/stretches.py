@@ -10,6 +10,7 @@ from scipy.spatial import cKDTree
 from crackline.branches import hidden
 from crackline.geometry import Floats, Ints, Mask, arc_lengths, median
 from crackline.grade.classes import WidthClasses
+from crackline.grade.remembered import remembered
 from crackline.results import COUNTED_STATIONS, Branch, Crack
 
 _LONGEST_LINK_PX = 50
@@ -38,6 +39,7 @@ def counted_stations(branch: Branch) -> Mask:
     return np.array([station in COUNTED_STATIONS for station in branch.stations])
 
 
+@remembered
 def stretches(crack: Crack, classes: WidthClasses) -> list[list[Stretch]]:
     """Those of each branch, in order. They add up to the crack's length, and the widest is in its maximum's class."""
     by_width = zip(crack.branches, _by_width(crack, classes), strict=True)

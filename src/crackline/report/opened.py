@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Container, Iterator
+from weakref import WeakValueDictionary
 
 from crackline.edits.model import EditLog
 from crackline.edits.replay import replay
@@ -11,12 +12,14 @@ from crackline.grade.assessed import AssessedInput
 from crackline.grade.choices import ReportSettings
 from crackline.io.atomic import write_atomic
 from crackline.options import ReportOptions
+from crackline.results import InputResult
 from crackline.store import format_1
 from crackline.store.folder import Entry, ResultFolder
 from crackline.store.versioned import Versioned, read_versioned
 
 SETTINGS_FILE = "report-settings.json"
 _TITLE_DATA = {"title", "client", "inspector", "date", "date_text"}
+_IN_USE = WeakValueDictionary[bytes, InputResult]()
 
 
 class _StoredSettings(Versioned):
@@ -50,10 +53,17 @@ class OpenedFolder:
             digest.update(file.read_bytes() if file.exists() else b"none")
         return digest.hexdigest()
 
+    def stored(self, entry: Entry) -> InputResult:
+        """The machine's result. While anyone holds it, as the review does, it is not read a second time."""
+        digest, file = hashlib.sha256(entry.model_dump_json().encode()), self.folder.part("record", entry.source)
+        digest.update(file.read_bytes() if file.is_file() else b"none")
+        result = _IN_USE[digest.digest()] = _IN_USE.get(digest.digest()) or self.folder.result(entry)
+        return result
+
     def result(self, entry: Entry, log: EditLog | None = None) -> AssessedInput:
         """With the stored edits, or with those of `log` in their place. A photo's edits have passed to its wall."""
         edits = () if entry.wall else (log or self.edits.read(entry)).edits
-        return assess(replay(self.folder.result(entry), edits, self.settings.units), self.settings)
+        return assess(replay(self.stored(entry), edits, self.settings.units), self.settings)
 
     def results(self, sources: Container[str] | None = None) -> Iterator[AssessedInput]:
         """One at a time, so that a large survey is never held in memory."""

@@ -26,6 +26,7 @@ from crackline.store.folder import Entry, ResultFolder, part_name
 
 PREVIEW_FILE = "preview.jpg"
 _PREVIEW_PX, _MARGIN_PX = 2400, 96
+_STATION_STEP = 8
 _LINE, _INK, _HALO = (255, 40, 120), (20, 20, 20), (255, 255, 255)
 Tile = tuple[int, int]
 Size = tuple[int, int]
@@ -70,7 +71,7 @@ def keep_originals(folder: ResultFolder, entries: Mapping[str, Entry], wall: Ass
     """The tiles of a wall's photos in which its widths were read. Without a photo, close-ups come from its preview."""
     read_in = defaultdict(list)
     for branch in (branch for crack in wall.cracks for branch in crack.branches if branch.photos):
-        points, photos = np.array(branch.points_px), np.array(branch.photos)
+        points, photos = np.array(branch.points_px[::_STATION_STEP]), np.array((branch.photos or ())[::_STATION_STEP])
         for index in np.unique(photos[photos >= 0]):
             read_in[index].append(points[photos == index])
     for index, parts in read_in.items():

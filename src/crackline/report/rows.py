@@ -35,7 +35,7 @@ def crack_row(result: AssessedInput, crack: AssessedCrack) -> Row:
     row["gauge_disagrees"] = "yes" if crack.gauge_disagrees else ""
     if result.photos and crack.max_width_at_px and (photo := widest_in(result, crack)):
         row["max_width_photo"] = photo.source
-    unread = list(left_out(crack))
+    unread = left_out(crack)
     row["read_percent"] = max(0, round(100 - 100 * sum(each.length_px for each in unread) / (crack.length_px or 1)))
     if chips := [each for each in unread if each.reason == REASONS[Station.CHIPPED]]:
         row["chipped_px"] = round(sum(each.length_px for each in chips), 1)

@@ -9,13 +9,14 @@ import shapely
 from PIL import Image
 
 from crackline.geometry import Floats, Ints, Points, polyline_length
-from crackline.grade.assessed import AssessedCrack, AssessedInput
+from crackline.grade.assessed import AssessedInput
 from crackline.grade.classes import WidthClasses
 from crackline.grade.left_out import unread_runs
+from crackline.grade.remembered import remembered
 from crackline.grade.stretches import Stretch, counted_stations, stretches
 from crackline.report.pictures import PREVIEW_FILE, Size, shrink_of
 from crackline.report.rows import crack_row
-from crackline.results import Branch, Pyramid, ScaleRecord, WallPhoto
+from crackline.results import Branch, Crack, Pyramid, ScaleRecord, WallPhoto
 from crackline.scale.coverage import coverage, elsewhere, holes
 from crackline.scale.placement import pitches
 from crackline.scale.stored import jacobians_at, polygons_of
@@ -126,7 +127,7 @@ def _middles(size: Size, cells: int) -> Points:
     return np.stack(np.meshgrid(*((np.arange(cells) + 0.5) / cells * side for side in size)), axis=2).reshape(-1, 2)
 
 
-def _walk(crack: AssessedCrack) -> Iterator[tuple[int, bool]]:
+def _walk(crack: Crack) -> Iterator[tuple[int, bool]]:
     """Each branch's number, and whether to read it backwards, so that a width profile follows the crack from a tip."""
     at: dict[int, list[int]] = defaultdict(list)
     for number, branch in sorted(enumerate(crack.branches), key=lambda pair: pair[1].length_px):
@@ -146,7 +147,8 @@ def _walk(crack: AssessedCrack) -> Iterator[tuple[int, bool]]:
             waiting.append(branch.nodes[branch.nodes[0] == node])
 
 
-def _lines(crack: AssessedCrack, step: int, classes: WidthClasses) -> list[dict[str, Any]]:
+@remembered
+def _lines(crack: Crack, step: int, classes: WidthClasses) -> list[dict[str, Any]]:
     cut = stretches(crack, classes)
     walk = ((crack.branches[number], cut[number], flipped) for number, flipped in _walk(crack))
     return [_line(branch, own, unread_runs(crack, branch), flipped, step) for branch, own, flipped in walk]

@@ -90,6 +90,7 @@ class Session:
         return {"revision": opened.fingerprint(entry)} | self._shown(opened, entry, opened.edits.read(entry))
 
     def _shown(self, opened: OpenedFolder, entry: Entry, log: model.EditLog) -> dict[str, Any]:
+        self._open_result = opened.stored(entry)  # held, so that the next edit and the tables need not read it
         source, result = entry.source, opened.result(entry, log)
         if result.status == "failed":
             raise UsageError(f"{source}: {result.message}")
