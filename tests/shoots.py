@@ -7,6 +7,9 @@ import cv2
 import numpy as np
 
 from crackline.io.photos import write_picture
+from crackline.register.landmarks import landmarks_of
+from crackline.register.overlap import overlap_of
+from crackline.register.texture import Sample
 from crackline.scale.marker import DICTIONARY
 from crackline.synth import crack_shape
 from crackline.synth.hand_held import Optics, build_face, walk
@@ -67,3 +70,15 @@ def save_shots(folder, shots, names="abcdefghijklmnop", scaled=(0,)):
         (folder / "scales.csv").write_text(f"source,mm_per_px\n{rows}")
         options["scales"] = folder / "scales.csv"
     return folder / "pier", options
+
+
+def sample_of(rgb):
+    return Sample(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), rgb.shape[1::-1])
+
+
+def overlaps_among(pictures, pairs):
+    """Those of the pairs that overlap, or seem to."""
+    samples = list(map(sample_of, pictures))
+    marks = [landmarks_of(each.grey, each.size_px) for each in samples]
+    found = {(a, b): overlap_of(marks[a], marks[b], lambda a=a, b=b: (samples[a], samples[b])) for a, b in pairs}
+    return {pair: overlap for pair, overlap in found.items() if overlap}

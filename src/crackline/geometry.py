@@ -84,6 +84,19 @@ def project(homography: Floats, points: Points) -> Points:
     return np.asarray(mapped[:, :2] / np.where(mapped[:, 2:] > 0, mapped[:, 2:], np.nan))
 
 
+def bow(flat: Floats, middle: Floats, foot: Floats, height: Floats | float, curvature: Floats) -> Floats:
+    """From where a camera's rays cross a surface's tangent plane at `middle` to where they meet it, unrolled.
+
+    `curvature` has the terms in xx, xy and yy. The camera is `height` above its `foot` on that plane.
+    """
+    matrix, moved = curvature[[[0, 1], [1, 2]]], np.zeros(2)
+    for _ in range(2):
+        slopes = (offsets := flat + moved - middle) @ matrix
+        depths = (slopes * offsets).sum(axis=-1, keepdims=True) / 2
+        moved = depths * (flat - foot) / height
+    return np.asarray(moved + depths * slopes / 3)  # the last is an arc's length over its chord's
+
+
 def heading(angle_deg: float) -> Floats:
     """The unit vector that is seen at `angle_deg` counter-clockwise from the horizontal."""
     return np.array([np.cos(np.radians(angle_deg)), -np.sin(np.radians(angle_deg))])

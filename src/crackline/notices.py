@@ -239,7 +239,7 @@ class NotMerged(Notice):
 
 
 class OtherSurface(Notice):
-    wording = "Part of {.photos} shows another surface, beyond a corner or behind. Cracks there have no millimetres."
+    wording = "Part of {.photos} may show another surface, such as a corner's. Cracks there have no millimetres."
     advice = "Photograph each face square-on."
     photos: str
 

@@ -276,6 +276,15 @@ class Framing(Frozen):
     """Roughly what is transparent, ignored or under a target."""
 
 
+class Bow(Frozen):
+    """How a curved wall moves what a photo shows, in the wall's pixels: see `geometry.bow`."""
+
+    middle_px: Point
+    foot_px: Point
+    height_px: float
+    curvature: Row3
+
+
 class WallPhoto(Frozen):
     """A photo in its place on a wall. scale/placement.py maps points between the two."""
 
@@ -286,6 +295,8 @@ class WallPhoto(Frozen):
     """From its pixels, after `lens` is undone, to the wall's."""
     lens: Lens | None = None
     """As calibrated, or as the overlaps show it."""
+    bow: Bow | None = None
+    """Added after the homography, where the wall is curved."""
     outline_px: tuple[Point, ...]
     """In the wall's pixels."""
     elsewhere_px: Polygons = ()

@@ -10,6 +10,7 @@ _LISTED = 15
 
 def show_summary(out: Path) -> bool:
     """Print the inputs with the worst cracks, the warnings and every failure. True if nothing failed."""
+    from crackline.notices import counted
     from crackline.report import content
     from crackline.report.export import out_of_date
     from crackline.report.opened import OpenedFolder
@@ -43,5 +44,8 @@ def show_summary(out: Path) -> bool:
     for digest in failures:
         say(f"Failed: {digest.source}: {digest.message}", "red")
     report = out / "report.html"
-    say(f"Inspected: {len(rows)}. Cracks: {whole.cracks}. Failed: {len(failures)}. Report: {report}")
+    walls = sum(digest.row["kind"] == "wall" for digest in summary.inspected)
+    merged = f" {len(summary.members)} of them make {counted(walls, 'wall')}." * bool(walls)
+    inspected = len(rows) - walls + len(summary.members)
+    say(f"Inspected: {inspected}.{merged} Cracks: {whole.cracks}. Failed: {len(failures)}. Report: {report}")
     return not failures

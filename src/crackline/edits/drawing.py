@@ -7,12 +7,14 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import shapely
 from scipy.spatial import cKDTree
 
 from crackline.branches import shifted, stretch
 from crackline.edits.adding import linked, read_along
 from crackline.edits.matching import anchor
 from crackline.edits.model import Add, Draw, Edit
+from crackline.edits.originals import in_photos, into, out_of
 from crackline.edits.snap import MAX_STRAY_PX, snap
 from crackline.edits.store import EditStore
 from crackline.errors import InputError
@@ -24,7 +26,8 @@ from crackline.measure.marks import without_marks
 from crackline.measure.reader import width_reader
 from crackline.notices import Interlaced
 from crackline.options import Tone
-from crackline.results import Branch, Candidate, InputResult, Station
+from crackline.results import Branch, Candidate, InputResult, Station, WallPhoto
+from crackline.scale.placement import merits, pitches
 from crackline.store.folder import Entry, Index, ResultFolder
 from crackline.tiling import Window, corner_of, grown
 from crackline.trace.between import Surroundings
@@ -42,9 +45,27 @@ class Canvas:
 
     def draw(self, clicks: Points, reach_px: float) -> Draw:
         clicks = clicks[np.r_[True, np.diff(arc_lengths(clicks)) > 0]]
-        photo, low = self._round(clicks)
-        branch = self._placed(snap(photo, clicks - low, reach_px), low)
-        return Draw(branch=branch, reach_px=reach_px, **self._stamp)
+        return Draw(branch=self._snapped(clicks, reach_px), reach_px=reach_px, **self._stamp)
+
+    def _snapped(self, clicks: Points, reach_px: float) -> Branch:
+        if not self.result.photos:
+            photo, low = self._round(clicks)
+            return self._placed(snap(photo, clicks - low, reach_px), low)
+
+        def in_photo(photo: WallPhoto, points: Points) -> Branch:
+            own_reach_px = np.clip(reach_px / pitches(photo, points[:1])[0], _SAME_PLACE_PX, MAX_STRAY_PX)
+            return self._of(photo)._snapped(
+                shapely.get_coordinates(shapely.LineString(points).simplify(0.5)), own_reach_px
+            )
+
+        dense = shapely.get_coordinates(shapely.LineString(clicks).segmentize(_SAME_PLACE_PX))
+        return in_photos(self.result.photos, dense, in_photo)
+
+    def _of(self, photo: WallPhoto) -> "Canvas":
+        """One of a wall's photos."""
+        entry = next(entry for entry in self.folder.read_index().inputs if entry.source == photo.source)
+        result = self.result.model_copy(update={"photos": (), "pyramid": None, "size_px": photo.size_px})
+        return replace(self, entry=entry, result=result)
 
     def add(self, candidate: Candidate) -> Add:
         branches = self._read_along(candidate.branches, candidate.mask_width_px)
@@ -55,7 +76,11 @@ class Canvas:
     def measured_again(self, edit: Edit) -> Edit:
         """The line stays where it is, since later edits name it by its place. One that was kept as clicked stays so."""
         stamp = self._stamp
-        if not isinstance(edit, Draw | Add) or edit.size_px != stamp["size_px"]:
+        if (
+            not isinstance(edit, Draw | Add)
+            or edit.size_px != stamp["size_px"]
+            or (edit.origin and edit.origin.left_out)
+        ):
             return edit
         if (edit.method, edit.tone) == (stamp["method"], stamp["tone"]):
             return edit
@@ -73,9 +98,24 @@ class Canvas:
         return {"size_px": self.result.size_px, "method": width_reader().name, "tone": self.tone}
 
     def _read_along(self, branches: Sequence[Branch], width_px: float) -> list[Branch]:
-        photo, low = self._round(np.vstack([branch.points_px for branch in branches]))
+        points = np.vstack([branch.points_px for branch in branches])
+        if photos := self.result.photos:
+            return self._read_in_photos(photos, branches, width_px)
+        photo, low = self._round(points)
         read = read_along(photo, [shifted(each, -low) for each in branches], width_px)
         return [self._placed(each, low) for each in read]
+
+    def _read_in_photos(self, photos: Sequence[WallPhoto], branches: Sequence[Branch], width_px: float) -> list[Branch]:
+        """Together in one photo if that shows them all, and otherwise each by itself, where it lies."""
+        points = np.vstack([branch.points_px for branch in branches])
+        worst = [merits(photo, points).min() for photo in photos]
+        if max(worst) > 0:
+            photo = photos[index := int(np.argmax(worst))]
+            pitch = float(pitches(photo, into(photo).points(points[:1]))[0])
+            read = self._of(photo)._read_along(list(into(photo).branches(branches)), width_px / pitch)
+            if len(read := out_of(photos, index, read)) == len(branches):
+                return read
+        return [_with_widths_of(each, self._snapped(np.array(each.points_px), width_px)) for each in branches]
 
     def _placed(self, branch: Branch, corner: Ints) -> Branch:
         """A result does not keep which way an interlaced video's rows ran, so any line may run along them."""
@@ -106,7 +146,7 @@ def measure_drawn_lines_again(folder: ResultFolder, index: Index) -> None:
     """Those that another method or tone measured, undone ones too."""
     store, tone = EditStore(folder, index.inputs), index.settings.get("tone", "camera")
     photo_of = lru_cache(1)(lambda entry: read_photo(folder.original_file(entry)))
-    for entry in (entry for entry in index.inputs if store.file(entry).exists()):
+    for entry in (entry for entry in index.inputs if store.file(entry).exists() and not entry.wall):
         log, again = store.read(entry), Canvas(folder, entry, folder.result(entry), tone, photo_of).measured_again
         with suppress(InputError):  # the photo has just gone. Its lines then have a notice
             edits, undone = tuple(map(again, log.edits)), tuple(map(again, log.undone))

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from crackline.options import Tone
-from crackline.results import Branch, Frozen, Point
+from crackline.results import Branch, Frozen, Point, WallPhoto
 from crackline.store import format_1
 from crackline.store.versioned import Versioned
 
@@ -24,7 +24,20 @@ class Anchor(Frozen):
     """Its widest place."""
 
 
+class Origin(Frozen):
+    """Where an edit was made, if it has been carried here from another picture."""
+
+    key: str
+    """The same in all of its copies."""
+    source: str
+    photos: tuple[str, ...]
+    """The SHA-256 of each that the picture was made of."""
+    left_out: str = ""
+    """Why it could not be carried. Its places are then still those of that picture."""
+
+
 class _Edit(Frozen):
+    origin: Origin | None = None
     size_px: tuple[int, int]
     """Of the picture. A wall that is stitched again to another size is another picture."""
     made: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
@@ -119,6 +132,12 @@ class EditLog(Versioned):
     sha256: str
     copies: tuple[str, ...] = ()
     """The other inputs that had the same content. None of them is this one under a new name."""
+    photos: tuple[WallPhoto, ...] = ()
+    """Those of a wall, as they lay when the edits were made."""
+    taken: tuple[str, ...] = ()
+    """The key of every edit that was ever carried here, so that one which is missing is known to have been undone."""
+    is_handed_on: bool = False
+    """Its photos are now in another picture, which has taken over its edits."""
     edits: tuple[Edit, ...] = ()
     """In the order made."""
     undone: tuple[Edit, ...] = ()

@@ -37,6 +37,7 @@ from crackline.grade.units import Units
 from crackline.measure.cracks import assemble
 from crackline.notices import DrawnByAnotherMethod
 from crackline.results import Branch, Crack, InputResult
+from crackline.scale.placement import rescaled
 from crackline.scale.plane import between_points
 
 _ALREADY_FOUND_SHARE = 0.7
@@ -56,18 +57,21 @@ def _replay(result: InputResult, edits: Sequence[model.Edit], units: Units, fail
     state = _State(AssessedInput.of(result), units)
     outcomes = []
     for index, edit in enumerate(edits):
+        left_out = edit.origin and edit.origin.left_out and f", {edit.origin.left_out}"
+        is_here = edit.size_px == result.size_px and not left_out
         try:
-            done = state.apply(edit) if edit.size_px == result.size_px and index not in failed else None
+            done = state.apply(edit) if is_here and index not in failed else None
         except Exception as error:  # one edit must not lock a folder. It may be half applied, so begin again
             return _replay(result, edits, units, failed | {index: f", which failed: {error!r}"})
         anchored = None if done else getattr(edit, "crack", None)
+        description = done or describe(edit, "a crack", units) + (left_out or failed.get(index, ""))
         outcomes.append(
             EditOutcome(
                 action=edit.action,
                 made=edit.made,
-                description=done or describe(edit, "a crack", units) + failed.get(index, ""),
+                description=f"{description} (in {edit.origin.source})" if edit.origin else description,
                 applied=done is not None,
-                lines_px=anchored.lines_px if anchored and edit.size_px == result.size_px else (),
+                lines_px=anchored.lines_px if anchored and is_here else (),
             )
         )
     cracks = [state.cracks[number] for number in sorted(state.cracks)]
@@ -127,6 +131,8 @@ class _State:
         self.notes: list[tuple[model.Anchor, str]] = []
         self.settled: list[shapely.Geometry] = []
         """Lines along which no candidate is open any longer."""
+        self.picture_notes: dict[str, str] = {}
+        self.checks: list[model.Check] = []
 
     def update(self, **fields: Any) -> None:
         self.result = self.result.model_copy(update=fields)
@@ -161,19 +167,46 @@ class _State:
             case model.Rescale():
                 self._rescale(edit)
             case model.Note():
-                self.update(note=edit.text)
+                self._note(edit)
             case model.Threshold():
                 self.update(reference_threshold=edit.threshold)
             case model.Check():
                 unjudged = {n: self.lines[n] for n, crack in self.cracks.items() if crack.review in ("", "trimmed")}
-                unseen = cracks_beyond(edit.seen, unjudged)
+                self.checks = [*self.checks, edit] if edit.origin else [edit]
+                looked_at = {photo for each in self.checks if each.origin for photo in each.origin.photos}
+                if edit.origin and not looked_at >= {photo.sha256 for photo in self.result.photos}:
+                    return describe(edit, "", self.units)
+                unseen = cracks_beyond([anchored for each in self.checks for anchored in each.seen], unjudged)
                 self.update(checked=not unseen)
                 if unseen:
                     return f"{describe(edit, '', self.units)}, before a later run found {_named(unseen)}"
         return describe(edit, "", self.units)
 
+    def _note(self, edit: model.Note) -> None:
+        """A wall has the notes of all its photos, until it is given one of its own."""
+        if edit.origin:
+            self.picture_notes[edit.origin.source] = edit.text and f"{edit.origin.source}: {edit.text}"
+        else:
+            self.picture_notes = {"": edit.text}
+        self.update(note=" ".join(filter(None, self.picture_notes.values())))
+
+    def _seen_of(self, edit: model.Verdict) -> list[int]:
+        """A verdict from a photo that showed only part of a crack. To reject it is to reject that part."""
+        numbers = crack_at(edit.crack, self.lines)
+        if edit.action == "accept" or not numbers or self.cracks[numbers[0]].review == "rejected":
+            return numbers
+        crack, seen = self.cracks[numbers[0]], geometry(edit.crack.lines_px).buffer(edit.crack.reach_px)
+        parts = outside(crack.branches, self.lines[numbers[0]].buffer(1).difference(seen))
+        self._cut_out(seen, numbers)
+        numbers = [next(self.new_numbers) for _ in parts]
+        for number, branches in zip(numbers, parts, strict=True):
+            self._put(remeasured(crack, branches, self.result.scale), number, crack.review)
+        return numbers
+
     def _judge(self, edit: model.Verdict) -> str | None:
         numbers, is_taken_back = cracks_along(edit.crack, self.lines), False
+        if edit.origin and not numbers:
+            numbers = self._seen_of(edit)
         for number in numbers:
             crack = self.cracks[number]
             if crack.review in BY_HAND:
@@ -248,9 +281,12 @@ class _State:
         return sorted(number for number in counted if shapely.dwithin(shape, self.lines[number], reach))
 
     def _cut(self, corners: Sequence[tuple[float, float]]) -> None:
-        """The longest piece of a crack keeps its number and its note. A gauge reading stays where it was taken."""
         area = shapely.make_valid(shapely.Polygon(corners))
-        for number in self._counted_near(area, 0):
+        self._cut_out(area, self._counted_near(area, 0))
+
+    def _cut_out(self, area: shapely.Geometry, numbers: Sequence[int]) -> None:
+        """The longest piece of a crack keeps its number and its note. A gauge reading stays where it was taken."""
+        for number in numbers:
             if not shapely.intersects_xy(area, shapely.get_coordinates(self.lines[number])).any():
                 continue
             crack, gauged_at = self._take(number), self.gauged_at.pop(number, None)
@@ -267,6 +303,8 @@ class _State:
         old, capture = self.result.scale, self.result.capture
         record = between_points(np.array(edit.points_px), edit.distance_mm, old.lens if old else None).record
         record = record.model_copy(update={"source": "two points set in review"})
+        if self.result.photos:
+            record = rescaled(self.result.photos, record, np.array(edit.points_px))
         for number, crack in list(self.cracks.items()):
             again = remeasured(crack.model_copy(update={"scale": None}), crack.branches, record)
             self._put(again, number, crack.review, crack.gauge_mm, crack.note)

@@ -24,7 +24,7 @@ class EditStore:
     """A log follows its photo through a rename. It is never applied to other content under the same name."""
 
     def __init__(self, folder: ResultFolder, entries: Sequence[Entry]) -> None:
-        self._folder = folder.path / "edits"
+        self._folder, self._results = folder.path / "edits", folder
         stored = {file.name for file in self._folder.glob("[!.]*-*.json")}
         unclaimed: dict[str, list[str]] = defaultdict(list)
         for name in sorted(stored - {_name(entry) for entry in entries}):
@@ -52,12 +52,16 @@ class EditStore:
 
     def write(self, entry: Entry, log: EditLog) -> None:
         copies = tuple(source for source in self._sources[entry.sha256] if source != entry.source)
-        named = log.model_copy(update={"source": entry.source, "copies": copies})
+        photos = log.photos or (self._results.own_result(entry).photos if entry.photos else ())
+        named = log.model_copy(update={"source": entry.source, "copies": copies, "photos": photos})
         write_atomic(self.file(entry), named.model_dump_json())
 
     def orphans(self) -> list[EditLog]:
         """The logs of files that have changed, or are no longer among the inputs."""
-        return [log for log in map(self._stored, self._orphans) if log.edits]
+        return [log for _, log in self.unclaimed() if log.edits and not (log.is_handed_on and log.photos)]
+
+    def unclaimed(self) -> list[tuple[Path, EditLog]]:
+        return [(self._folder / name, self._stored(name)) for name in self._orphans]
 
     def _stored(self, name: str) -> EditLog:
         return read_versioned(self._folder / name, EditLog)

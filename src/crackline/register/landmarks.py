@@ -1,6 +1,7 @@
 """What is kept of a picture to find it again in others, and which of two pictures' landmarks go together."""
 
 import io
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,11 +11,13 @@ import numpy as np
 from crackline.geometry import Floats, Ints, Mask, Pixels, Points
 from crackline.io.arrays import ONE_AT_A_TIME
 
-_SHRINK, _LEAST_WORKING_PX, _MOST_WORKING_PX = 2.4, 280, 1000  # SIFT doubles what it is given
+# The side that SIFT is given, which it doubles, by the picture's: the time must stay a small share of inspecting's.
+_WORKING_PX = (0, 160, 400, 640, 1200, 1700, 3400), (0, 160, 170, 235, 440, 560, 1000)
+_THOROUGH_PX = (0, 256, 480, 800, 1700, 3400), (0, 256, 280, 540, 620, 1000)
 _LEAST_SIDE_PX = 48
-_PX_EACH, _MOST_LANDMARKS = 100, 2400
+_PX_EACH, _THOROUGH_PX_EACH, _MOST_LANDMARKS = 110, 75, 1800
 _CELLS_A_SIDE = 6
-_RATIO, _MOST_MATCHES = 0.88, 400
+_RATIO, _MOST_MATCHES, _LEAST_ZOOM = 0.88, 400, 2.8
 _TURN_AND_ZOOM, _SKEW = 0.4, 0.35  # what opposite tilts of 30 degrees and SIFT's own errors leave between two matches
 
 
@@ -37,9 +40,14 @@ class Landmarks:
             return cls(**stored)
 
 
-def landmarks_of(grey: Pixels, size_px: tuple[int, int], surface: Mask | None = None) -> Landmarks:
-    """`grey` shows the whole of a picture of `size_px`, and may be shrunk. `surface` may be of any size."""
-    longest_px = min(np.clip(max(size_px) / _SHRINK, _LEAST_WORKING_PX, _MOST_WORKING_PX), max(grey.shape))
+def landmarks_of(
+    grey: Pixels, size_px: tuple[int, int], surface: Mask | None = None, *, is_thorough: bool = True
+) -> Landmarks:
+    """`grey` shows the whole of a picture of `size_px`, and may be shrunk. `surface` may be of any size.
+
+    Being thorough takes longer on a small picture, and lets it be the overview of a close-up five times as fine.
+    """
+    longest_px = min(np.interp(max(size_px), *(_THOROUGH_PX if is_thorough else _WORKING_PX)), max(grey.shape))
     working = [max(1, round(side * longest_px / max(grey.shape))) for side in grey.shape[::-1]]
     found: list[cv2.KeyPoint] = []
     descriptors = np.empty((0, 128), np.float32)
@@ -47,7 +55,8 @@ def landmarks_of(grey: Pixels, size_px: tuple[int, int], surface: Mask | None = 
         texture = _evened(cv2.resize(grey, working, interpolation=cv2.INTER_AREA))
         allowed = None if surface is None else cv2.resize(surface.view(np.uint8), working)
         sift = cv2.SIFT.create(contrastThreshold=0.03, enable_precise_upscale=True)
-        if found := _spread(list(sift.detect(texture, allowed)), working):
+        count = min(_MOST_LANDMARKS, texture.size // (_THOROUGH_PX_EACH if is_thorough else _PX_EACH))
+        if found := _spread(list(sift.detect(texture, allowed)), working, count):
             descriptors = np.asarray(sift.compute(texture, found)[1])
     zoom = np.divide(size_px, working)
     points = (np.array([each.pt for each in found]).reshape(-1, 2) + 0.5) * zoom - 0.5
@@ -65,13 +74,12 @@ def _evened(grey: Pixels) -> Pixels:
     return np.asarray(127.5 + 127 * np.tanh(detail / 4), np.uint8)
 
 
-def _spread(found: list[cv2.KeyPoint], size: list[int]) -> list[cv2.KeyPoint]:
+def _spread(found: list[cv2.KeyPoint], size: list[int], count: int) -> list[cv2.KeyPoint]:
     """The best of each part of the picture, since an overlap may be a strip along one edge. Large ones last longer."""
     x, y, sizes, responses = np.array([(*each.pt, each.size, each.response) for each in found]).reshape(-1, 4).T
     cells = x * _CELLS_A_SIDE // size[0] + _CELLS_A_SIDE * (y * _CELLS_A_SIDE // size[1])
     order = np.lexsort((y, x, -responses * np.sqrt(sizes), cells))
     ranks = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
-    count = min(_MOST_LANDMARKS, size[0] * size[1] // _PX_EACH)
     return [found[index] for index in order[np.argsort(ranks, kind="stable")[:count]]]
 
 
@@ -81,19 +89,34 @@ def unit_rows(descriptors: Pixels) -> Floats:
     return np.asarray(rows / np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1)[:, None])
 
 
-def matches(first: Landmarks, second: Landmarks) -> Ints:
-    """(n, 2) indices of those that are each other's nearest by a margin, the clearest first. Many are still wrong."""
+def matches(first: Landmarks, second: Landmarks) -> Iterator[Ints]:
+    """Lists of (n, 2) indices, of which many are wrong.
+
+    The first has those that are each other's nearest by a margin. The others take one picture for a close-up inside the
+    other: so few of its landmarks are broad enough to show there that each gets its nearest, with no margin asked.
+    """
     if min(len(first.points), len(second.points)) < 2:
-        return np.empty((0, 2), int)
+        return
     likeness = unit_rows(first.descriptors) @ unit_rows(second.descriptors).T
     rows, nearest = np.arange(len(likeness)), likeness.argmax(axis=1)
     best = likeness[rows, nearest]
     is_mutual = best >= likeness.max(axis=0)[nearest]
     likeness[rows, nearest] = -1
     ratios = np.sqrt(np.maximum(1 - best, 0) / np.maximum(1 - likeness.max(axis=1), 1e-6))
+    likeness[rows, nearest] = best
     kept = np.flatnonzero(is_mutual & (ratios < _RATIO))
     kept = kept[np.argsort(ratios[kept], kind="stable")[:_MOST_MATCHES]]
-    return np.column_stack([kept, nearest[kept]])
+    yield np.column_stack([kept, nearest[kept]])
+    yield _as_close_up(first, second, likeness)
+    yield _as_close_up(second, first, likeness.T)[:, ::-1]
+
+
+def _as_close_up(near: Landmarks, far: Landmarks, likeness: Floats) -> Ints:
+    sizes, theirs = (np.abs(each.frames) / np.abs(each.frames).min() for each in (near, far))
+    broad = np.flatnonzero(sizes > _LEAST_ZOOM)
+    fitting = likeness[broad] * (theirs * _LEAST_ZOOM < sizes[broad, None])
+    kept = np.argsort(-fitting.max(axis=1), kind="stable")[: _MOST_MATCHES // 2]
+    return np.column_stack([broad, fitting.argmax(axis=1)])[kept]
 
 
 def largest_accord(first: Landmarks, second: Landmarks, pairs: Ints) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 import cv2
 import numpy as np
@@ -12,13 +13,13 @@ from crackline.register.landmarks import Landmarks, largest_accord, matches
 from crackline.register.texture import Cells, Sample, compare, zoom_at
 from crackline.results import Frozen, Matrix, Point
 
-_GUESSES, _LEAST_MATCHES = 3, 5
+_GUESSES, _LEAST_MATCHES = 3, 4
 _MATCH_MISS = 0.006  # of the diagonal
 _COARSE_PIXELS, _FINE_PIXELS, _ROUNDS = 70_000, 300_000, 4
 _LEAST_CELLS, _LEAST_SHARE, _LEAST_AREA = 10, 0.4, 0.05
 _SEEMING_MATCHES, _SEEMING_AREA = 12, 0.06
 _OTHER_SURFACE = 0.012  # of the diagonal. No lens puts one plane this far off its homography
-_MOST_TIES = 80
+_FOLD_PX, _MOST_TIES = 12, 80
 
 
 class Overlap(Frozen):
@@ -37,6 +38,8 @@ class Overlap(Frozen):
     first_apart: tuple[Point, ...] = ()
     second_apart: tuple[Point, ...] = ()
     """Spots that both show on another surface: beyond a corner, or behind."""
+    folded_area: float = 0
+    """Of such surfaces as run on from the main one with no step, as round a corner or a curve."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,9 @@ class _Surface:
 
 def overlap_of(first: Landmarks, second: Landmarks, samples: Callable[[], tuple[Sample, Sample]]) -> Overlap | None:
     """`samples` is called only if the landmarks suggest something, and may be called again."""
-    pairs, surfaces, seeming = matches(first, second), list[_Surface](), None
-    for homography, spots in _guesses(first, second, pairs):
+    surfaces, seeming = list[_Surface](), None
+    lists = takewhile(lambda _: not surfaces, matches(first, second))
+    for homography, spots in (guess for pairs in lists for guess in _guesses(first, second, pairs)):
         one, other = samples()
         if any(_miss(each.homography, *spots, other) < _OTHER_SURFACE for each in surfaces):
             continue
@@ -124,9 +128,12 @@ def _borne_out(first: Sample, second: Sample, homography: Floats) -> _Surface | 
 def _judged(surfaces: list[_Surface]) -> Overlap | None:
     main = max(surfaces, key=lambda surface: surface.centrality)
     cells, first_apart, second_apart = main.cells, [np.empty((0, 2))], [np.empty((0, 2))]
+    folded_area = 0.0
     for other in (each for each in surfaces if each is not main and each.area >= _LEAST_AREA):
         here, there = other.cells.first[other.cells.agrees], other.cells.second[other.cells.agrees]
-        is_apart = np.linalg.norm(project(main.homography, here) - there, axis=1) > 4 * cells.px_each
+        steps = np.nan_to_num(np.linalg.norm(project(main.homography, here) - there, axis=1), nan=np.inf)
+        is_apart = steps > 4 * cells.px_each
+        folded_area += other.area * is_apart.mean() * (steps.min() < _FOLD_PX * cells.px_each)
         first_apart.append(here[is_apart])
         second_apart.append(there[is_apart])
     is_apart = cKDTree(np.vstack(second_apart)).query(cells.second)[0] < cells.step_px
@@ -142,6 +149,7 @@ def _judged(surfaces: list[_Surface]) -> Overlap | None:
         brighter=round(cells.brighter, 3),
         first_apart=_thinned(np.vstack(first_apart)),
         second_apart=_thinned(np.vstack(second_apart)),
+        folded_area=round(folded_area, 3),
     )
 
 

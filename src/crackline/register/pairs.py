@@ -4,30 +4,45 @@ Landmarks are sorted into bins of like ones, and look for their twins only there
 are paired.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
 
 from crackline.geometry import Floats, Ints
 from crackline.register.landmarks import Landmarks, largest_accord, unit_rows
+from crackline.register.overlap import Overlap
+from crackline.register.texture import zoom_at
 
-_ALL_PAIRS_UP_TO = 12
+ALL_PAIRS_UP_TO = 12
 _BATCH = 1000  # pictures that are searched together, which bounds the memory
 _BIN, _ROWS_AT_ONCE = 700, 2048
 _TWINS, _RATIO = 3, 0.86  # a twin must stand out from the next one after these
 _LEAST_ACCORD, _MOST_VOTES = 4, 120
 _WEIGHED, _PARTNERS = 24, 8
+_OVERVIEW_ZOOM, _CLOSE_UPS = 2, 12
 
 
 def likely_pairs(count: int, landmarks: Callable[[int], Landmarks]) -> list[tuple[int, int]]:
     """Each with its lower index first. Neighbours in the list are always paired: photos are mostly named in a row."""
-    if count <= _ALL_PAIRS_UP_TO:
+    if count <= ALL_PAIRS_UP_TO:
         return list(combinations(range(count), 2))
     pairs = {(first, first + 1) for first in range(count - 1)}
     for start in range(0, max(1, count - _BATCH // 5), _BATCH - _BATCH // 5):
         batch = [landmarks(index) for index in range(start, min(count, start + _BATCH))]
         pairs |= {(start + min(pair), start + max(pair)) for pair in _partners(batch)}
+    return sorted(pairs)
+
+
+def close_up_pairs(count: int, overlaps: Mapping[tuple[int, int], Overlap]) -> list[tuple[int, int]]:
+    """A close-up has few twins in its overview. So once one is found, the pictures named round about are tried too."""
+    pairs = set()
+    for (first, second), overlap in overlaps.items():
+        zoom = zoom_at(np.array(overlap.homography), np.array(overlap.first[0])) if overlap.first else 1
+        if max(zoom, 1 / zoom) > _OVERVIEW_ZOOM:
+            far = first if zoom > 1 else second
+            others = range(max(0, far - _CLOSE_UPS), min(count, far + _CLOSE_UPS + 1))
+            pairs |= {(min(far, other), max(far, other)) for other in others if other != far}
     return sorted(pairs)
 
 

@@ -4,17 +4,25 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import cv2
 import numpy as np
+import shapely
+from scipy.spatial.distance import cdist
 
-from crackline.geometry import Floats
-from crackline.register.joint import Frame, JointFit, Placing, Ties, misses, straightened
+from crackline.geometry import Floats, Points
+from crackline.register.joint import JointFit
+from crackline.register.placing import Frame, Placing, Ties, misses, straightened
 
 MOST_MISS = 0.008
 """Of a half-diagonal, for a typical spot of an overlap. More is a curved surface."""
 _CONTRADICTED = 0.12
 _MOST_MISFIT, _MOST_TILT_DEG, _MOST_PERSPECTIVE = 0.15, 52, 0.7
+_CURVATURES = -0.45, 0.15  # over a half-diagonal: a tunnel is unrolled, and a column is not
+_COLUMN = 0.22
+_TRUE_CAMERAS, _TRUE_MISFIT_SD, _TRUE_MISFIT, _CORNER_MISFIT = 3, 0.012, 0.04, 0.065
+_SAME_PLACE, _SHARED, _MOST_FOLDED = 0.06, 0.15, 0.3
 _PLAIN_MISFIT, _GROWTH_BETWEEN_FITS = 0.05, 1.25
 
 
@@ -36,33 +44,37 @@ def planes(frames: Sequence[Frame], ties: Sequence[Ties]) -> Iterator[Plane]:
         of_photo[each.second].append(each)
     free = set(of_photo)
     for root in sorted(free, key=lambda index: (-sum(min(0.4, each.area) for each in of_photo[index]), index)):
-        if root in free and (plane := _Growth(frames, of_photo, root).grown(free)):
+        if root in free and (plane := _Growth(frames, of_photo, free, root).grown()):
             free -= set(plane.members)
             yield plane
 
 
 class _Growth:
-    def __init__(self, frames: Sequence[Frame], of_photo: Mapping[int, Sequence[Ties]], root: int) -> None:
-        self._frames, self._of_photo = frames, of_photo
+    def __init__(
+        self, frames: Sequence[Frame], of_photo: Mapping[int, Sequence[Ties]], free: set[int], root: int
+    ) -> None:
+        self._frames, self._of_photo, self._free = frames, of_photo, free
         self._places, self._ties = {root: 0}, list[Ties]()
         self._placing = Placing(np.eye(3)[None], np.array([[np.log(frames[root].focal), 0]]))
         self._fitted = 1
 
-    def grown(self, free: set[int]) -> Plane | None:
+    def grown(self) -> Plane | None:
         waiting, newest = list[tuple[float, int, int, int]](), next(iter(self._places))
         while True:
             for number, each in enumerate(self._of_photo[newest]):
                 heapq.heappush(waiting, (-each.area, each.first + each.second - newest, newest, number))
             while waiting:
                 _, newest, known, number = heapq.heappop(waiting)
-                if newest in free and newest not in self._places and self._add(newest, self._of_photo[known][number]):
+                is_open = {newest, known} <= self._free and newest not in self._places
+                if is_open and self._add(newest, self._of_photo[known][number]):
                     break
             else:
                 break
         if not self._ties:
             return None
         fit = JointFit([self._frames[index] for index in self._places], self._ties)
-        placing = fit.settled(self._placing)
+        placing = fit.finished(self._placing)
+        placing = placing if _is_flat(placing, [], MOST_MISS) else self._placing
         return Plane(list(self._places), self._ties, placing, *fit.uncertainty(placing))
 
     def _add(self, photo: int, through: Ties) -> bool:
@@ -72,19 +84,44 @@ class _Growth:
         def renumbered(ties: Ties) -> Ties:
             return replace(ties, first=places[ties.first], second=places[ties.second])
 
-        if (placing := self._with(frames, renumbered(through))) is None:
+        if self._is_on_another(renumbered(through)) or (placing := self._with(frames, renumbered(through))) is None:
             return False
         own = [renumbered(each) for each in self._of_photo[photo] if {each.first, each.second} <= places.keys()]
         own = [each for each in own if np.median(misses(placing, each)) < _CONTRADICTED]
+        own = [each for each in own if not self._is_on_another(each, renumbered(through))]
         ties, misfit = self._ties + own, np.linalg.norm(placing.misfits()[-1])
         is_plain = misfit < max(_PLAIN_MISFIT, 3 * placing.misfit_sd) and _is_flat(placing, own, 4 * MOST_MISS)
         is_plain = is_plain and _is_flat(placing, [renumbered(through)], MOST_MISS)
         if not (is_plain and len(places) < _GROWTH_BETWEEN_FITS * self._fitted):
             if not own or not _is_flat(placing := JointFit(frames, ties).settled(placing), own, MOST_MISS):
+                if len(places) == 2 and _curvatures(placing)[1] > _COLUMN:  # a narrower overlap would not show it
+                    self._free -= places.keys()
                 return False
             self._fitted = len(places)
+        if np.linalg.norm(placing.misfits(), axis=1).max() > self._most_misfit(own):
+            return False
         self._places, self._ties, self._placing = places, ties, placing
         return True
+
+    def _most_misfit(self, own: Sequence[Ties]) -> float:
+        """A photo that no camera could have taken of this plane shows another, unless three photos share a place."""
+        for ties, held in product(own, self._ties):
+            for photo in {held.first, held.second} & {ties.first, ties.second}:
+                hull = shapely.multipoints(_spots_in(held, photo)[0]).convex_hull
+                if shapely.intersects_xy(hull, _spots_in(ties, photo)[0]).mean() > _SHARED:
+                    return _MOST_MISFIT
+        has_true_cameras = self._fitted > _TRUE_CAMERAS and self._placing.misfit_sd < _TRUE_MISFIT_SD
+        so_far = np.linalg.norm(self._placing.misfits(), axis=1).max() * bool(self._ties)
+        return max(_TRUE_MISFIT if has_true_cameras else _CORNER_MISFIT, 1.5 * float(so_far))
+
+    def _is_on_another(self, ties: Ties, *others: Ties) -> bool:
+        """Whether its spots lie where a held overlap has another surface, or the other way round."""
+        for held in (*self._ties, *others):
+            for photo in {held.first, held.second} & {ties.first, ties.second}:
+                (on, off), (own, own_off) = (_spots_in(each, photo) for each in (held, ties))
+                if max(_share_nearer(own, off, on), _share_nearer(on, own_off, own)) > 0.3:
+                    return True
+        return False
 
     def _with(self, frames: Sequence[Frame], through: Ties) -> Placing | None:
         """The placing with one more photo, where these ties put it."""
@@ -102,11 +139,32 @@ class _Growth:
         return replace(placing, homographies=homographies, lenses=lenses)
 
 
+def _spots_in(ties: Ties, photo: int) -> tuple[Points, Points]:
+    return (ties.here, ties.apart[0]) if photo == ties.first else (ties.there, ties.apart[1])
+
+
+def _share_nearer(spots: Points, to: Points, than: Points) -> float:
+    if not len(to):
+        return 0
+    near, far = (cdist(spots, each).min(axis=1) for each in (to, than))
+    return float(np.mean((near < far) & (near < 3 * _SAME_PLACE) & (far > _SAME_PLACE)))
+
+
+def _curvatures(placing: Placing) -> Floats:
+    """The least and the greatest, over a half-diagonal."""
+    frame = np.median(np.sqrt(np.abs(np.linalg.det(placing.steps))))
+    return np.asarray(np.linalg.eigvalsh(np.nan_to_num(placing.curvature[[[0, 1], [1, 2]]])) * frame)
+
+
 def _is_flat(placing: Placing, ties: Sequence[Ties], most_miss: float) -> bool:
+    least, most = _curvatures(placing)
+    folded = (each for each in ties if each.folded_area > _MOST_FOLDED * each.area)
     return bool(
         (placing.homographies[:, 2, 2] > 0).all()
+        and _CURVATURES[0] < least <= most < _CURVATURES[1]
         and np.linalg.norm(placing.misfits(), axis=1).max() < _MOST_MISFIT
         and np.linalg.norm(placing.perspectives, axis=1).max() < _MOST_PERSPECTIVE
         and placing.tilts_deg.max() < _MOST_TILT_DEG
         and all(np.median(misses(placing, each)) < max(most_miss, 4 * each.sd) for each in ties)
+        and all(np.median(misses(placing, each, apart=True)) < 2 * most_miss for each in folded)
     )

@@ -1,7 +1,7 @@
 """Whether two pictures show the same grain of the surface, cell by cell, near a guessed homography.
 
 Joints, bolts, tie holes and printed cards repeat, and match under a wrong guess as well. Pores and grit do not. So
-strong lines and edges are blanked, and a cell counts only if it finds its twin where its neighbours find theirs.
+lines, edges and print are blanked, and a cell counts only if it finds its twin where its neighbours find theirs.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from crackline.register.motion import inside
 _CELL_PX, _REACH_PX, _MOST_CELLS = 24, 6, 240
 _LEAST_PEAK, _SAME_SHIFT_PX, _LEAST_NEIGHBOURS = 0.25, 1.5, 2
 _FLAT_LEVELS = 0.12  # of band-passed grey. Less is a clipped or blank part
+_PRINT_LEVELS = 5
 
 
 @dataclass(frozen=True)
@@ -108,15 +109,16 @@ def _resampled(sample: Sample, to_picture: Floats, size: tuple[int, ...], px_eac
 
 
 def _grain(grey: Floats, is_shared: Mask) -> Floats:
-    """Fine texture at one strength. 0 along strong lines and edges, and where there is none."""
+    """Fine texture at one strength. 0 along strong lines and edges, on print, and where there is none."""
     smooth = cv2.GaussianBlur(grey, (0, 0), 0.9)
     detail = smooth - cv2.blur(smooth, (7, 7))
     strength = cv2.blur(np.abs(detail), (9, 9))
     across, down = (cv2.Sobel(detail, -1, dx, 1 - dx, ksize=1) for dx in (1, 0))
     xx, yy, xy = (cv2.blur(product, (11, 11)) for product in (across * across, down * down, across * down))
     is_lined = (xx - yy) ** 2 + 4 * xy**2 > (0.6 * (xx + yy)) ** 2
-    is_lined &= strength > 1.5 * np.median(strength[::3, ::3][is_shared[::3, ::3] | ~is_shared[::3, ::3].any()])
-    return np.asarray(detail / (strength + _FLAT_LEVELS) * (is_shared & ~is_lined & (strength > _FLAT_LEVELS)))
+    faint, usual = np.quantile(strength[::3, ::3][is_shared[::3, ::3] | ~is_shared[::3, ::3].any()], (0.25, 0.5))
+    is_made = (is_lined & (strength > 1.5 * usual)) | (strength > max(_PRINT_LEVELS, 4 * faint))
+    return np.asarray(detail / (strength + _FLAT_LEVELS) * (is_shared & ~is_made & (strength > _FLAT_LEVELS)))
 
 
 def _cells(first: Floats, second: Floats, step: int) -> tuple[Points, Points, Mask]:

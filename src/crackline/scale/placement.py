@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from crackline.geometry import Floats, Ints, Points, project
+from crackline.geometry import Floats, Ints, Points, bow, project
 from crackline.io.rigs import Eye
 from crackline.results import Crack, InputResult, Region, ScaleRecord, WallPhoto
 from crackline.scale.plane import undistort, uniform
@@ -14,16 +14,26 @@ from crackline.scale.stored import polygons_of, sd_levels, shape_of
 
 MOST_SD = 0.12
 """A scale is carried no farther than this."""
-_EDGE_PX = 4
+_EDGE_PX, _UNBOWING_STEPS = 4, 12
 
 
 def to_wall(photo: WallPhoto, points_px: Points) -> Points:
-    return project(np.array(photo.homography), undistort(points_px, photo.lens))
+    flat = project(np.array(photo.homography), undistort(points_px, photo.lens))
+    return flat + _bow(photo, flat)
+
+
+def _bow(photo: WallPhoto, flat: Points) -> Points:
+    if (own := photo.bow) is None:
+        return np.zeros_like(flat)
+    return bow(flat, np.array(own.middle_px), np.array(own.foot_px), own.height_px, np.array(own.curvature))
 
 
 def to_photo(photo: WallPhoto, wall_px: Points) -> Points:
     """May be NaN for points that lie well outside it."""
-    ideal = project(np.linalg.inv(photo.homography), wall_px)
+    flat = wall_px
+    for _ in range(_UNBOWING_STEPS if photo.bow else 0):
+        flat = wall_px - np.clip(_bow(photo, flat), -1e5, 1e5)
+    ideal = project(np.linalg.inv(photo.homography), flat)
     if photo.lens is None:
         return ideal
     eye = Eye(np.array(photo.lens.matrix), np.array(photo.lens.distortion))
@@ -84,6 +94,13 @@ def wall_scale(photos: Sequence[WallPhoto], mm_per_px: float, source: str, sds: 
     ]
     is_partial = bool(sds.max() > most) or any(photo.elsewhere_px for photo in photos)
     return record.model_copy(update={"regions": tuple(regions), "only_in_regions": is_partial})
+
+
+def rescaled(photos: Sequence[WallPhoto], record: ScaleRecord, points_px: Points) -> ScaleRecord:
+    """A scale that was measured at these points of a wall, and is less sure in its other photos."""
+    drifts, here = np.array([photo.shape_sd for photo in photos]), best_photos(photos, points_px)
+    sds = np.sqrt(record.relative_sd**2 + drifts**2 + (drifts[here].max() ** 2) * ~np.isin(range(len(photos)), here))
+    return wall_scale(photos, record.mm_per_px, record.source, sds)
 
 
 def scale_in(photo: WallPhoto, wall: ScaleRecord, sd: float) -> ScaleRecord:

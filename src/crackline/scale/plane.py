@@ -41,7 +41,7 @@ class PlaneScale:
 
 
 def undistort(points_px: Points, lens: Lens | None) -> Points:
-    if lens is None:
+    if lens is None or not len(points_px):
         return points_px
     matrix = np.array(lens.matrix)
     flat = np.ascontiguousarray(points_px, float).reshape(-1, 1, 2)

@@ -19,6 +19,7 @@ from crackline.pipeline import Means
 from crackline.scale.table import PhotoFacts, read_photo_table
 from crackline.sources import Source
 from crackline.sources.scene import Given, Scene
+from crackline.store.folder import Entry
 
 MeansFor = Callable[[InspectOptions], Means]
 """A module's own function, so that a worker can be sent it by name."""
@@ -52,9 +53,13 @@ class Inspector:
             raise UsageError(f"start_chainage_m belongs to one picture. {each_its_own}")
         if self.masks and self.masks.path.is_file():
             raise UsageError(f"{self.masks.path} is one mask for {len(self.sources)} photos. Give a folder of masks")
-        unplaced = [source for source in self.sources if self.facts.get(source, PhotoFacts()).chainage_m is None]
-        if options["tunnel_radius_m"] and unplaced:
-            self.notices.append(NoChainage(count=len(unplaced), example=unplaced[0]))
+
+    def unplaced(self, entries: Sequence[Entry]) -> list[NoChainage]:
+        """In a tunnel, of the pictures that have no chainage. A wall has one if any of its photos has."""
+        placed = {source for source, facts in self.facts.items() if facts.chainage_m is not None}
+        lacking = [e.source for e in entries if not e.wall and placed.isdisjoint(e.photos or [e.source])]
+        is_needed = self.options["tunnel_radius_m"] and len(self.sources) > 1 and lacking
+        return [NoChainage(count=len(lacking), example=lacking[0])] if is_needed else []
 
     def given(self, item: Input, scratch: Path = Path()) -> Given:
         """Raises InputError for an input that has no mask, or two."""

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
+from crackline.edits.carrying import carry_edits
 from crackline.edits.drawing import measure_drawn_lines_again
 from crackline.edits.store import EditStore
 from crackline.errors import CracklineError, InputError
@@ -73,8 +74,13 @@ def survey(
         folder.sweep()
         digests.remember()
         notes = run.bring_up_to_date(list(zip(inputs, entries, strict=True)))
+        index = folder.read_index()  # which now has the walls
+        if unplaced := inspector.unplaced(index.inputs):
+            folder.write_index(index.model_copy(update={"notices": (*index.notices, *unplaced)}))
         with editing(folder):
-            measure_drawn_lines_again(folder, folder.read_index())
+            if heirs := carry_edits(folder, index):
+                notes.append(f"Edits have followed their photos to {some(heirs)}. Look them over in review.")
+            measure_drawn_lines_again(folder, index)
         if not summarise:
             return notes
         summary = write_summaries(folder, options)

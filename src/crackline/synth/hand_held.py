@@ -17,7 +17,7 @@ from crackline.synth.surfaces import concrete, shade
 
 _FINENESS, _GRID_STEP_PX = 2, 4
 _BRUSH_PX = 3
-_FAR_MM = 1e6
+_FAR_MM, _SEAM_MM = 1e6, 1e-6
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Face:
             origin, step = (eye - corner) / heading, ahead / heading
             reach = -origin.imag / np.where(step.imag > 1e-9, step.imag, np.nan)
             there = origin.real + reach * step.real
-            hits = (reach > 0) & (reach < nearest) & (there >= 0) & (there <= length)
+            hits = (reach > 0) & (reach < nearest) & (there >= -_SEAM_MM) & (there <= length + _SEAM_MM)
             nearest[hits], along[hits] = reach[hits], start + there[hits]
         return np.stack([along, pose.at_mm[1] - pose.distance_mm * axis[1] + nearest * rays[..., 1]], axis=-1)
 

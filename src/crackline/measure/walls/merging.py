@@ -16,7 +16,7 @@ from crackline.measure.walls.tracings import Tracing
 from crackline.results import BOUNDED_STATIONS, WIDTH_FIELDS, Branch, Candidate, Point, Station
 from crackline.trace import Line
 
-LEAST_CONFIDENCE = 0.3
+LEAST_CONFIDENCE = 0.4
 """A mark that the other views leave with less is only a candidate."""
 OFF_PLANE = "they lie on another surface than the wall's"
 _OFF_PLANE_LOOSENESS = 6
@@ -70,8 +70,18 @@ def _confidence(stretches: Sequence[Ints], points: Points, readings: Readings) -
 
 
 def _without_outvoted(graph: nx.MultiGraph, points: Points, readings: Readings) -> nx.MultiGraph:
-    """Takes them off the graph from the tips inwards, so that no crack is broken in two, and returns them."""
-    doubted, tips = nx.MultiGraph(), [node for node, degree in graph.degree if degree == 1]
+    """Takes them off the graph and returns them: first out of loops, then from the tips inwards, so that no crack is
+    broken in two."""
+    doubted = nx.MultiGraph()
+    edges = [
+        (_confidence([edge["rows"]], points, readings) or 1, a, b, key)
+        for a, b, key, edge in graph.edges(keys=True, data=True)
+    ]
+    for _, first, last, key in sorted(edge for edge in edges if edge[0] < LEAST_CONFIDENCE):
+        if nx.has_path(nx.restricted_view(graph, [], [(first, last, key)]), first, last):
+            doubted.add_edge(first, last, **graph.edges[first, last, key])
+            graph.remove_edge(first, last, key)
+    tips = [node for node, degree in graph.degree if degree == 1]
     while tips:
         if graph.degree[tip := tips.pop()] == 1:
             ((_, base, edge),) = graph.edges(tip, data=True)

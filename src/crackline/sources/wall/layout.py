@@ -10,12 +10,11 @@ from scipy.spatial import cKDTree
 
 from crackline.geometry import Floats, Points, frame_grid, project
 from crackline.notices import Notices, OtherSurface, TwoVisits, some
-from crackline.register.joint import misses
 from crackline.register.overlap import Overlap
-from crackline.register.planes import Plane, planes
-from crackline.results import ONE_VISIT_DAYS, ScaleRecord, WallPhoto
+from crackline.register.placing import Placing, Ties, misses
+from crackline.register.planes import MOST_MISS, Plane, planes
+from crackline.results import ONE_VISIT_DAYS, Bow, ScaleRecord, WallPhoto
 from crackline.scale.placement import to_wall, wall_scale
-from crackline.scale.plane import undistort
 from crackline.scale.stored import outline_of, polygons_of, shape_of
 from crackline.sources.wall.members import Member, ties_of
 from crackline.sources.wall.sizes import drifts, size_of
@@ -25,9 +24,12 @@ Overlaps = Mapping[tuple[int, int], Overlap]
 MOST_PIXELS = 400_000_000
 """That its photos cover. A larger wall is drawn coarser, which costs its measurements nothing."""
 _MOST_BOUNDING_PIXELS = 1_500_000_000
+_MOST_ENLARGED = 3  # an overview is not blown up to the detail of its close-ups
 _SAME_WAY_UP_DEG = 25
 _SD_PER_MISS = 4  # a surface that is so curved as to leave such misses is foreshortened by about this much more
-_CELLS_A_SIDE = 48
+_CELLS_A_SIDE, _STEEP_DEG, _BEYOND_SPOTS = 48, 39, 0.04
+_DRAFT_PX = 10_000
+_FLAT = 0.001  # a curvature that moves nothing by a pixel
 
 
 @dataclass(frozen=True)
@@ -62,51 +64,67 @@ def _layout(everyone: list[Member], plane: Plane, overlaps: Overlaps, tilts: Map
         own, ends = misses(placing, each), [each.first, each.second]
         worst[ends] = np.maximum(worst[ends], np.quantile(own, 0.9) * sizes[each.second])
         typical[ends] = np.maximum(typical[ends], np.median(own) - each.sd)
-    lenses = [member.lens_with(bend) for member, bend in zip(members, placing.lenses[:, 1], strict=True)]
-    homographies = _upright(placing.steps) @ placing.homographies @ [member.to_frame for member in members]
+    upright = _upright(placing.steps)
     outlines = [
-        project(homography, undistort(_border(member.size_px), lens))
-        for homography, member, lens in zip(homographies, members, lenses, strict=True)
+        shapely.Polygon(_placed(each, placing, place, upright).outline_px) for place, each in enumerate(members)
     ]
-    low, extent = np.vstack(outlines).min(axis=0), np.ptp(np.vstack(outlines), axis=0)
-    pitches = sizes / [member.radius_px for member in members]
-    covered = shapely.union_all([shapely.Polygon(outline) for outline in outlines]).area
-    coarsest = np.sqrt(max(covered / MOST_PIXELS, extent.prod() / _MOST_BOUNDING_PIXELS))
-    pitch = max(pitches.min(), np.median(pitches) / 2, coarsest)
-    onto_wall = np.array([[1, 0, -low[0] - pitch / 2], [0, 1, -low[1] - pitch / 2], [0, 0, pitch]])
-    shape_sds, photos = np.hypot(drifts(plane), _SD_PER_MISS * typical), []
-    for place, (index, member) in enumerate(zip(plane.members, members, strict=True)):
-        homography, result = onto_wall @ homographies[place], member.result
-        depth = homography[2] @ (*np.divide(member.size_px, 2), 1)
-        photo = WallPhoto(
-            source=result.source,
-            sha256=member.sha256,
-            size_px=member.size_px,
-            homography=[[float(f"{value:.9g}") for value in row] for row in homography / depth],
-            lens=lenses[place],
-            outline_px=project(onto_wall, outlines[place]).round(1).tolist(),
-            tilt_deg=round(tilts[index], 1),
-            shape_sd=round(shape_sds[place], 5),
-            taken=result.taken,
-            chainage_m=result.chainage_m,
-            clock=result.clock,
-        )
-        photos.append(_with_elsewhere(photo, *_spots(index, overlaps, held, tilts)))
-    size, order = size_of(members, plane), np.argsort(plane.members)
-    sds, gains = np.hypot(size.sds, _SD_PER_MISS * typical)[order], _gains(plane, [overlaps[pair] for pair in held])
-    photos = [photos[place] for place in order]
-    width, height = np.ceil(extent / pitch).astype(int).tolist()
+    low, high = shapely.total_bounds(outlines).reshape(2, 2)
+    pitches = _DRAFT_PX * sizes / [member.radius_px for member in members]
+    most_pixels = min(MOST_PIXELS, _MOST_ENLARGED * sum(np.prod(member.size_px) for member in members))
+    coarsest = max(shapely.union_all(outlines).area / most_pixels, (high - low).prod() / _MOST_BOUNDING_PIXELS)
+    pitch = max(pitches.min(), np.median(pitches) / 2, np.sqrt(coarsest))
+    onto_wall = np.array([[1 / pitch, 0, -low[0] / pitch - 0.5], [0, 1 / pitch, -low[1] / pitch - 0.5], [0, 0, 1]])
+    size, order, photos = size_of(members, plane), np.argsort(plane.members), []
+    shape_sds, sds = (np.hypot(each, _SD_PER_MISS * typical) for each in (drifts(plane), size.sds))
+    for place in order:
+        photo = _placed(members[place], placing, place, onto_wall @ upright)
+        photo = photo.model_copy(update={"shape_sd": round(float(shape_sds[place]), 5)})
+        photos.append(_with_elsewhere(photo, *_spots(plane.members[place], overlaps, held, placing, tilts)))
+    width, height = np.ceil((high - low) / pitch).astype(int).tolist()
+    mm_per_px = size.mm_per_unit and size.mm_per_unit * pitch / _DRAFT_PX
     return Layout(
         members=tuple(sorted(plane.members)),
         photos=tuple(photos),
         size_px=(width, height),
-        scale=wall_scale(photos, size.mm_per_unit * pitch, size.source, sds) if size.mm_per_unit else None,
-        scale_sds=tuple(sds.round(5).tolist()),
-        misses_px=tuple((worst[order] / pitch).round(1).tolist()),
-        gains=tuple(gains[order].round(3).tolist()),
+        scale=wall_scale(photos, mm_per_px, size.source, sds[order]) if mm_per_px else None,
+        scale_sds=tuple(sds[order].round(5).tolist()),
+        misses_px=tuple((worst[order] * _DRAFT_PX / pitch).round(1).tolist()),
+        gains=tuple(_gains(plane, [overlaps[pair] for pair in held])[order].round(3).tolist()),
         notices=(*size.notices, *_notices(photos)),
         held=frozenset(held),
     )
+
+
+def _placed(member: Member, placing: Placing, place: int, onto_wall: Floats) -> WallPhoto:
+    """`onto_wall` turns, enlarges and shifts the fit's wall."""
+    result, own, bow = member.result, placing.of(np.array([place])), None
+    homography = onto_wall @ own.homographies[0] @ member.to_frame
+    homography /= homography[2] @ (*np.divide(member.size_px, 2), 1)
+    if np.abs(own.curvature).max() > _FLAT:
+        (middle, foot, (height,)), (xx, xy, yy), back = own.stances(), own.curvature, np.linalg.inv(onto_wall[:2, :2])
+        zoom = float(np.hypot(*onto_wall[0, :2]))
+        terms = (zoom * back.T @ [[xx, xy], [xy, yy]] @ back)[[0, 0, 1], [0, 1, 1]]
+        middle_px, foot_px = project(onto_wall, np.vstack([middle, foot])).round(2).tolist()
+        bow = Bow(middle_px=middle_px, foot_px=foot_px, height_px=round(zoom * height, 2), curvature=_short(terms))
+    photo = WallPhoto(
+        source=result.source,
+        sha256=member.sha256,
+        size_px=member.size_px,
+        homography=list(map(_short, homography)),
+        lens=member.lens_with(own.lenses[0, 1]),
+        bow=bow,
+        outline_px=(),
+        tilt_deg=round(own.tilts_deg[0], 1),
+        taken=result.taken,
+        chainage_m=result.chainage_m,
+        clock=result.clock,
+    )
+    outline = to_wall(photo, _border(member.size_px)).round(1)
+    return photo.model_copy(update={"outline_px": tuple(map(tuple, outline.tolist()))})
+
+
+def _short(values: Floats) -> list[float]:
+    return [float(f"{value:.9g}") for value in values]
 
 
 def _border(size_px: tuple[int, int]) -> Points:
@@ -116,11 +134,11 @@ def _border(size_px: tuple[int, int]) -> Points:
 
 
 def _upright(steps: Floats) -> Floats:
-    """The turn that stands the wall up as most of its photos were held."""
+    """The turn that stands the wall up as most of its photos were held, and makes its unit `_DRAFT_PX`."""
     across = steps[:, 0, 0] + steps[:, 1, 1] + 1j * (steps[:, 1, 0] - steps[:, 0, 1])
     across /= np.abs(across)
     alike = np.abs(np.angle(across / across[:, None], deg=True)) < _SAME_WAY_UP_DEG
-    turn = np.exp(-1j * np.angle(across[alike[alike.sum(axis=1).argmax()]].sum()))
+    turn = _DRAFT_PX * np.exp(-1j * np.angle(across[alike[alike.sum(axis=1).argmax()]].sum()))
     return np.array([[turn.real, -turn.imag, 0], [turn.imag, turn.real, 0], [0, 0, 1]])
 
 
@@ -135,7 +153,7 @@ def _gains(plane: Plane, overlaps: Sequence[Overlap]) -> Floats:
 
 
 def _spots(
-    index: int, overlaps: Overlaps, held: Mapping[tuple[int, int], object], tilts: Mapping[int, float]
+    index: int, overlaps: Overlaps, held: Mapping[tuple[int, int], Ties], placing: Placing, tilts: Mapping[int, float]
 ) -> tuple[Points, Points]:
     """Those of a photo that are known to lie on its wall, and those that are known not to.
 
@@ -148,18 +166,23 @@ def _spots(
             spots = np.array((overlap.first, overlap.second)[side])
             if pair in held:
                 on.append(spots)
-                off.append(np.array((overlap.first_apart, overlap.second_apart)[side]).reshape(-1, 2))
+                apart = np.array((overlap.first_apart, overlap.second_apart)[side]).reshape(-1, 2)
+                off.append(apart[misses(placing, held[pair], apart=True) > 2 * MOST_MISS])  # or the curve explains them
             elif tilts[index] > tilts.get(pair[1 - side], 0):
                 off.append(spots)
     return np.vstack(on), np.vstack(off)
 
 
 def _with_elsewhere(photo: WallPhoto, on: Points, off: Points) -> WallPhoto:
-    off = off[~shapely.intersects_xy(shapely.multipoints(on).convex_hull, off)]
-    if len(off) < 10:
+    """A photo at a steep slant may be of a corner, so it counts only as far as others bear it out."""
+    known, middles = shapely.multipoints(on).convex_hull, frame_grid(photo.size_px, _CELLS_A_SIDE, 0.5 / _CELLS_A_SIDE)
+    is_off = np.zeros(len(middles), bool)
+    if len(off := off[~shapely.intersects_xy(known, off)]) >= 10:
+        is_off = cKDTree(off).query(middles)[0] < cKDTree(on).query(middles)[0]
+    if photo.tilt_deg > _STEEP_DEG:
+        is_off |= ~shapely.intersects_xy(known.buffer(_BEYOND_SPOTS * np.hypot(*photo.size_px)), middles)
+    if not is_off.any():
         return photo
-    middles = frame_grid(photo.size_px, _CELLS_A_SIDE, 0.5 / _CELLS_A_SIDE)
-    is_off = cKDTree(off).query(middles)[0] < cKDTree(on).query(middles)[0]
     shape = shape_of(outline_of(is_off.reshape(_CELLS_A_SIDE, -1), photo.size_px))
     on_wall = shapely.make_valid(shapely.transform(shape, lambda points: to_wall(photo, points)))
     return photo.model_copy(update={"elsewhere_px": polygons_of(on_wall)})

@@ -1,14 +1,15 @@
 """A photo as the joint fit sees it: what is known of its camera, and its pixels as points of its frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from crackline.geometry import Floats, Points, project
-from crackline.register.joint import Frame, Ties
 from crackline.register.overlap import Overlap
-from crackline.results import Framing, InputResult, Lens
+from crackline.register.placing import Frame, Ties
+from crackline.results import Framing, InputResult, Lens, Point
 from crackline.scale.plane import undistort
 
 _EXIF_FOCAL_SD, _CALIBRATED_FOCAL_SD = 0.06, 0.01
@@ -21,6 +22,7 @@ class Member:
     result: InputResult
     """As it was inspected alone. Its cracks may be left out."""
     sha256: str = ""
+    is_in_tunnel: bool = False
 
     @property
     def size_px(self) -> tuple[int, int]:
@@ -46,13 +48,14 @@ class Member:
         x, y = np.array([1, aspect]) / self.radius_px
         return np.array([[x, 0, -x * middle[0]], [0, y, -y * middle[1]], [0, 0, 1]])
 
-    def in_frame(self, points_px: Points) -> Points:
-        return project(self.to_frame, undistort(np.asarray(points_px, float), self.framing.lens))
+    def in_frame(self, points_px: Sequence[Point]) -> Points:
+        return project(self.to_frame, undistort(np.array(points_px, float).reshape(-1, 2), self.framing.lens))
 
     @property
     def frame(self) -> Frame:
         framing, scale = self.framing, self.result.scale
         known: dict[str, object] = {"camera": repr((framing.camera, sorted(self.size_px), bool(framing.lens)))}
+        known["is_in_tunnel"] = self.is_in_tunnel
         if framing.lens:
             focal = framing.lens.matrix[0][0] / self.radius_px
             known |= {"focal": focal, "focal_sd": _CALIBRATED_FOCAL_SD, "is_calibrated": True}
@@ -78,5 +81,8 @@ class Member:
 
 
 def ties_of(members: list[Member], first: int, second: int, overlap: Overlap) -> Ties:
-    here, there = members[first].in_frame(np.array(overlap.first)), members[second].in_frame(np.array(overlap.second))
-    return Ties(first, second, here, there, overlap.sd_px / members[second].radius_px, overlap.area)
+    here, there = members[first].in_frame(overlap.first), members[second].in_frame(overlap.second)
+    apart = members[first].in_frame(overlap.first_apart), members[second].in_frame(overlap.second_apart)
+    return Ties(
+        first, second, here, there, overlap.sd_px / members[second].radius_px, overlap.area, apart, overlap.folded_area
+    )

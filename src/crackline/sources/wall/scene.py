@@ -8,23 +8,25 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import shapely
 
 from crackline.errors import NoScaleError
+from crackline.geometry import Floats, Points
 from crackline.io.photos import Photo, read_photo
-from crackline.io.rigs import Eye
 from crackline.measure.walls.tracings import Seen
 from crackline.options import Curve
 from crackline.register.sheet import painted
 from crackline.register.views import Shot, View
 from crackline.results import InputResult, WallPhoto
-from crackline.scale.placement import pitches
+from crackline.scale.placement import pitches, to_photo, to_wall
 from crackline.scale.plane import PlaneScale
 from crackline.scale.stored import record_along
 from crackline.sources.scene import Given, Scene
-from crackline.sources.stitched import FlatChart
 from crackline.sources.wall.layout import Layout
 from crackline.tiling import Window, corner_of
 from crackline.trace import Network
+
+_BEYOND_PX = 32
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,23 @@ def _view(photo: WallPhoto, file: Path, gain: float, curve: Curve | None) -> Vie
             rgb = cv2.blur(rgb, (round(1 / pitch) | 1,) * 2)
         return replace(whole, rgb=cv2.convertScaleAbs(rgb, alpha=gain))
 
-    eye = Eye(np.array(photo.lens.matrix), np.array(photo.lens.distortion)) if photo.lens else None
-    chart = FlatChart(eye, photo.size_px, np.array(photo.homography), np.inf)
-    return View(Shot(size=photo.size_px, sharpness=1, read=read), chart, np.eye(3))
+    return View(Shot(size=photo.size_px, sharpness=1, read=read), _Chart(photo), np.eye(3))
+
+
+@dataclass(frozen=True)
+class _Chart:
+    photo: WallPhoto
+
+    def to_surface(self, points_px: Points) -> Points:
+        return to_wall(self.photo, points_px)
+
+    def to_pixels(self, flat: Points) -> Points:
+        """NaN well outside the photo, where a lens or a bow would fold back."""
+        near = shapely.Polygon(self.photo.outline_px).buffer(_BEYOND_PX)
+        return np.where(shapely.intersects_xy(near, flat)[:, None], to_photo(self.photo, flat), np.nan)
+
+    def relative_sd(self, points_px: Points) -> Floats:
+        return np.full(len(points_px), np.inf)
 
 
 def open_wall(given: Given, layout: Layout, results: Sequence[Callable[[], InputResult]]) -> Scene:

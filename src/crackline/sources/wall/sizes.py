@@ -7,7 +7,7 @@ import numpy as np
 
 from crackline.geometry import Floats, polyline_length, project
 from crackline.notices import NoScale, Notices, ScalesDisagree, some
-from crackline.register.joint import straightened
+from crackline.register.placing import straightened
 from crackline.register.planes import Plane
 from crackline.sources.wall.members import Member
 

@@ -19,7 +19,7 @@ from crackline.geometry import frame_grid
 from crackline.io.atomic import write_atomic
 from crackline.register.landmarks import Landmarks, landmarks_of
 from crackline.register.overlap import Overlap, overlap_of
-from crackline.register.pairs import likely_pairs
+from crackline.register.pairs import ALL_PAIRS_UP_TO, close_up_pairs, likely_pairs
 from crackline.register.texture import Sample
 from crackline.report.pictures import PREVIEW_FILE, shrink_of
 from crackline.results import Frozen, Polygons
@@ -30,7 +30,7 @@ from crackline.store.versioned import read_cache
 from crackline.survey.inspector import Inspector
 from crackline.survey.tasks import Pool, Task
 
-METHOD = "1"
+METHOD = "2"
 """Raised whenever the landmarks, the overlaps or the walls would come out otherwise."""
 _PREVIEW_MEGAPIXELS, _SURFACE_CELLS = 6, 128
 _OUTCOME: TypeAdapter[Overlap | None] = TypeAdapter(Overlap | None)
@@ -60,10 +60,14 @@ class OverlapSearch:
     def __init__(self, folder: ResultFolder, members: Sequence[Member], pool: Pool) -> None:
         self._folder, self._members, self._pool = folder, members, pool
         self._cache = folder.path / WORK / "overlaps"
+        self._is_thorough = len(members) <= ALL_PAIRS_UP_TO
 
     @cached_property
     def _keys(self) -> list[str]:
-        facts = ((METHOD, each.sha256, each.size_px, each.framing.off_surface_px) for each in self._members)
+        facts = (
+            (METHOD, self._is_thorough, each.sha256, each.size_px, each.framing.off_surface_px)
+            for each in self._members
+        )
         return [hashlib.sha256(repr(own).encode()).hexdigest()[:24] for own in facts]
 
     def overlaps(self) -> dict[tuple[int, int], Overlap]:
@@ -71,16 +75,26 @@ class OverlapSearch:
         if len(self._members) < 2:
             return {}
         self._find_landmarks()
-        pairs = likely_pairs(len(self._members), lambda index: Landmarks.from_bytes(self._landmarks(index)))
-        names = {pair: f"{self._keys[pair[0]]} {self._keys[pair[1]]}" for pair in pairs}
         earlier = read_cache(file := self._cache / "pairs.json", _Known) or _Known(pairs={})
-        known = {name: earlier.pairs[name] for name in names.values() if name in earlier.pairs}
+        count, known = len(self._members), dict[str, Overlap | None]()
+        found = self._compared(
+            likely_pairs(count, lambda index: Landmarks.from_bytes(self._landmarks(index))), earlier, known
+        )
+        found |= self._compared(close_up_pairs(count, found), earlier, known)
+        if known != earlier.pairs:
+            write_atomic(file, _Known(pairs=dict(sorted(known.items()))).model_dump_json(exclude_defaults=True))
+        return dict(sorted(found.items()))
+
+    def _compared(
+        self, pairs: Sequence[tuple[int, int]], earlier: _Known, known: dict[str, Overlap | None]
+    ) -> dict[tuple[int, int], Overlap]:
+        """`known` gains what each pair comes to."""
+        names = {pair: f"{self._keys[pair[0]]} {self._keys[pair[1]]}" for pair in pairs}
+        known |= {name: earlier.pairs[name] for name in names.values() if name in earlier.pairs}
         missing = [pair for pair in pairs if names[pair] not in known]
         for _, outcome in self._pool(self._comparisons(missing, names), len({first for first, _ in missing})):
             if not isinstance(outcome, InputError):
                 known |= {name: _OUTCOME.validate_json(content) for name, content in outcome.items()}
-        if known != earlier.pairs:
-            write_atomic(file, _Known(pairs=dict(sorted(known.items()))).model_dump_json(exclude_defaults=True))
         return {pair: overlap for pair in pairs if (overlap := known.get(names[pair]))}
 
     def forget_others(self) -> None:
@@ -105,7 +119,10 @@ class OverlapSearch:
 
     def _find_landmarks(self) -> None:
         missing = [index for index in range(len(self._members)) if not self._has_landmarks(index)]
-        tasks = (self._task(index, _find, self._file(index).name, self._preview(index)) for index in missing)
+        tasks = (
+            self._task(index, _find, self._file(index).name, self._preview(index), self._is_thorough)
+            for index in missing
+        )
         for task, outcome in self._pool(tasks, len(missing)):
             name = task.arguments[0]
             none = partial(landmarks_of, np.zeros((1, 1), np.uint8), (1, 1))
@@ -122,9 +139,9 @@ class OverlapSearch:
             yield self._task(first, _compare, self._landmarks(first), self._preview(first), others)
 
 
-def _find(_: Inspector, name: str, preview: _Preview) -> Files:
+def _find(_: Inspector, name: str, preview: _Preview, is_thorough: bool) -> Files:
     sample = preview.sample()
-    return {name: landmarks_of(sample.grey, sample.size_px, sample.surface).to_bytes()}
+    return {name: landmarks_of(sample.grey, sample.size_px, sample.surface, is_thorough=is_thorough).to_bytes()}
 
 
 def _compare(_: Inspector, landmarks: bytes, preview: _Preview, others: Mapping[str, tuple[bytes, _Preview]]) -> Files:

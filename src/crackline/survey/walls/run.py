@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import median_low
 
+from scipy.cluster.hierarchy import DisjointSet
 from threadpoolctl import threadpool_limits
 
 from crackline.errors import CracklineError, InputError
 from crackline.io.inputs import Input
 from crackline.io.masks import name_key
 from crackline.notices import NotMerged, some
-from crackline.register.overlap import Overlap
 from crackline.report.pictures import PREVIEW_FILE
 from crackline.scale.placement import scale_in
 from crackline.scale.table import PhotoFacts
 from crackline.sources.scene import Given
-from crackline.sources.wall.layout import Layout, layouts
+from crackline.sources.wall.layout import Layout, Overlaps, layouts
 from crackline.sources.wall.members import Member
 from crackline.sources.wall.scene import open_wall
 from crackline.store.folder import Entry, ResultFolder
@@ -29,7 +29,7 @@ from crackline.survey.walls.building import build, windows_of
 from crackline.survey.walls.naming import wall_name
 from crackline.survey.walls.overlaps import METHOD, OverlapSearch
 
-_UNSURE = "they look alike, but their fine texture does not bear it out"
+_UNSURE = "they look alike, but on no one plane does their fine texture agree, as with a repeating pattern or a column"
 _NOT_FLAT = "they do not lie on one plane, as at a corner or round a column"
 _ELEMENTS = "they are of different elements"
 _REMEDIES = {_UNSURE: "If they do overlap, take sharper photos that share a third or more"}
@@ -64,11 +64,13 @@ class WallRun:
         matched = _digest(METHOD, self._merges, facts)
         if index.matched == matched and all(self._is_built(entry) for entry in index.inputs if entry.photos):
             return
-        members = list({member.sha256: member for member in reversed(everyone)}.values())[::-1]
+        # Of copies of one file, the one that was given the most stands for them all.
+        told = sorted(everyone, key=lambda each: (not each.result.scale, not each.result.element))
+        members = sorted({each.sha256: each for each in told[::-1]}.values(), key=lambda each: each.result.source)
         search = OverlapSearch(self.folder, members, self.pool)
         with threadpool_limits(1):  # so that the sums are added in one order, whatever the machine
             overlaps = search.overlaps()
-            causes = {pair: self._why_not(members, pair, overlap) for pair, overlap in overlaps.items()}
+            causes = dict(sorted(self._why_not(members, overlaps)))
             placed = layouts(members, {pair: overlaps[pair] for pair, cause in causes.items() if cause is None})
         if self._merges:
             search.forget_others()
@@ -93,6 +95,7 @@ class WallRun:
 
     def _members(self) -> Iterator[Member]:
         """The inputs that may overlap. Where none is merged, only those with cracks could count one twice."""
+        is_in_tunnel = bool(self.inspector.options["tunnel_radius_m"])
         for entry in self._entries.values() if len(self._entries) > 1 else ():
             result = self.folder.own_result(entry)
             if (
@@ -100,16 +103,24 @@ class WallRun:
                 and not result.pyramid
                 and (result.cracks or (self._merges and result.framing))
             ):
-                yield Member(result.model_copy(update={"cracks": (), "candidates": ()}), entry.sha256)
+                yield Member(result.model_copy(update={"cracks": (), "candidates": ()}), entry.sha256, is_in_tunnel)
 
-    def _why_not(self, members: Sequence[Member], pair: tuple[int, int], overlap: Overlap) -> str | None:
-        """None for two that are to be merged. Empty where that was never asked for."""
-        results = [members[index].result for index in pair]
-        if not self._merges or not all(result.framing for result in results):
-            return ""
-        if not overlap.first:
-            return _UNSURE
-        return _ELEMENTS if len({result.element for result in results} - {""}) > 1 else None
+    def _why_not(self, members: Sequence[Member], overlaps: Overlaps) -> Iterator[tuple[tuple[int, int], str | None]]:
+        """For each pair: None if it is to be merged, and empty where that was never asked for.
+
+        A photo of no element goes with the one that it shares most with.
+        """
+        groups, elements = DisjointSet(range(len(members))), [member.result.element for member in members]
+        for pair in sorted(overlaps, key=lambda pair: -overlaps[pair].area):
+            named = {elements[groups[index]] for index in pair} - {""}
+            if not self._merges or not all(members[index].result.framing for index in pair):
+                yield pair, ""
+            elif not overlaps[pair].first or len(named) > 1:
+                yield pair, _ELEMENTS if overlaps[pair].first else _UNSURE
+            else:
+                groups.merge(*pair)
+                elements[groups[pair[0]]] = max(named, default="")
+                yield pair, None
 
     def _walls(self, placed: Sequence[Layout], everyone: Sequence[Member]) -> Iterator[_Wall]:
         taken = {name_key(source.partition("/")[0]) for source in self._entries}
@@ -121,7 +132,7 @@ class WallRun:
                 (result, place) for place, photo in enumerate(layout.photos) for result in with_content[photo.sha256]
             ]
             files = [self._items[result.source].files[0] for result, _ in own]
-            frame = [(photo.sha256, photo.homography, photo.lens) for photo in layout.photos]
+            frame = [(photo.sha256, photo.homography, photo.lens, photo.bow) for photo in layout.photos]
             entry = Entry(
                 source=wall_name([result.element for result, _ in own], files, taken),
                 files=(),

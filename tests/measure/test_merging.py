@@ -1,0 +1,126 @@
+"""Drawn lines in photos that lie side by side, whose merged cracks have a closed form."""
+
+import numpy as np
+import pytest
+
+from crackline.geometry import resample
+from crackline.measure import assemble
+from crackline.measure.walls.merging import merge
+from crackline.measure.walls.tracings import Seen, Tracing, own_areas_px
+from crackline.results import Branch, InputResult, WallPhoto
+
+SIZE = np.array([400, 300])
+
+
+def line(*corners, width=4.0, letter="R", nodes=(0, 1)):
+    """On the wall."""
+    return resample(np.array(corners, float), 2), width, letter, nodes
+
+
+def photo(left, *cracks, pitch=1.0, off=(0, 0), confidence=0.9, spread=0.1):
+    """It shows the part of each crack's lines that lies in it, `off` their true place."""
+    measured = []
+    for crack in cracks:
+        branches = []
+        for points, width, letter, nodes in crack:
+            own = (points + off - (left, 0)) / pitch
+            is_seen = ((own >= 0) & (own < SIZE)).all(axis=1)
+            own, nodes = (
+                own[is_seen],
+                [
+                    node if is_seen[end] else 9 + 2 * len(branches) + end
+                    for end, node in zip((0, -1), nodes, strict=True)
+                ],
+            )
+            widths = [(width / pitch * (1 + way * spread),) * len(own) for way in (0, -1, 1)]
+            columns = dict(zip(("widths_px", "widths_low_px", "widths_high_px"), widths, strict=True))
+            stations = letter(own * pitch + (left, 0)) if callable(letter) else letter * len(own)
+            branches += (
+                [Branch(nodes=nodes, points_px=own.tolist(), stations=stations, **columns)] if len(own) > 1 else []
+            )
+        measured += [assemble(1, branches, None, confidence=confidence)] if branches else []
+    outline = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * SIZE * pitch + (left - 0.5, -0.5)
+    homography = ((pitch, 0, left), (0, pitch, 0), (0, 0, 1))
+    placed = WallPhoto(source=str(left), size_px=SIZE.tolist(), homography=homography, outline_px=outline.tolist())
+    return Tracing(Seen(placed, 1, lambda: InputResult(source="", cracks=measured)))
+
+
+def cracks_of(*tracings):
+    return [assemble(1, each.branches, None, confidence=each.confidence) for each in merge(tracings)[0]]
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (0, 2, 1)])
+def test_a_crack_through_three_photos_that_lie_a_little_off_is_one_branch(order):
+    crack = [line((20, 100), (880, 100))]
+    photos = [photo(250 * index, crack, off=(0, 3 * (index % 2))) for index in order]
+    (merged,) = cracks_of(*photos)
+    assert (merged.length_px, len(merged.branches), merged.confidence) == (pytest.approx(860, abs=1.5), 1, 0.9)
+    assert sum(area for _, area in own_areas_px(photos)) == pytest.approx(900 * 300)
+
+
+def test_a_fork_and_a_closed_cell_that_lie_across_a_seam_are_kept():
+    upper, lower = (line((300, 100), (400, y), (500, 100), nodes=(1, 2)) for y in (25, 175))
+    crack = [line((100, 100), (300, 100)), upper, lower, line((500, 100), (600, 100), nodes=(2, 3))]
+    (merged,) = cracks_of(photo(0, crack), photo(250, crack, off=(1, 2)))
+    assert (merged.length_px, merged.junctions, len(merged.branches)) == (pytest.approx(800, abs=6), 2, 4)
+
+
+def test_twin_cracks_stay_two():
+    twins = [line((20, 100), (600, 100))], [line((20, 116), (600, 116))]
+    lengths = [crack.length_px for crack in cracks_of(photo(0, *twins), photo(250, *twins, off=(0, 3)))]
+    assert lengths == pytest.approx([580, 580], abs=1.5)
+
+
+@pytest.mark.parametrize("gap_px", [8, 60])
+def test_pieces_are_joined_by_a_photo_that_shows_the_crack_between_them(gap_px):
+    pieces = [line((20, 100), (200, 100))], [line((200 + gap_px, 100), (380, 100))]
+    (merged,) = cracks_of(photo(0, *pieces), photo(0, [line((20, 102), (380, 102))], pitch=1.1))
+    assert merged.length_px == pytest.approx(360, abs=1.5)
+
+
+def test_a_bridge_gives_way_to_a_photo_that_sees_behind_it():
+    def hidden(points):
+        return "".join(np.where(np.abs(points[:, 0] - 200) < 50, "~", "R"))
+
+    bridged, seen = (
+        [line((20, 100), (380, 100), letter=hidden)],
+        [line((20, 100), (150, 100), (200, 137.5), (250, 100), (380, 100))],
+    )
+    (alone,) = cracks_of(photo(0, bridged), photo(390))
+    (merged,) = cracks_of(photo(0, bridged), photo(0, seen, pitch=1.1))
+    assert (alone.length_px, alone.bridged_px) == pytest.approx((360, 100), abs=3)
+    assert (merged.length_px, merged.bridged_px, len(merged.branches)) == pytest.approx((385, 0, 1), abs=4)
+
+
+def test_each_width_is_the_finest_views_and_a_coarse_view_does_not_read_over_a_chip():
+    def chipped(points):
+        return "".join(np.where(np.abs(points[:, 0] - 500) < 20, "C", "R"))
+
+    far, near = (
+        photo(0, [line((20, 100), (1100, 100), width=9)], pitch=3),
+        [line((20, 100), (1100, 100), letter=chipped)],
+    )
+    ((branch,),) = (crack.branches for crack in cracks_of(far, photo(300, near)))
+    x = np.array(branch.points_px)[:, 0]
+    is_near, is_far = np.abs(x - 500) < 190, np.abs(x - 500) > 205
+    for where, expected in ((is_near, (4, 1)), (is_far, (9, 0))):
+        assert set(zip(np.array(branch.widths_px)[where], np.array(branch.photos)[where], strict=True)) == {expected}
+    assert set(np.array(list(branch.stations))[np.abs(x - 500) < 18]) == {"C"}
+
+
+def test_two_good_views_that_disagree_widen_the_interval_and_a_third_settles_it():
+    wide, true = [line((100, 150), (300, 150), width=8)], [line((100, 150), (300, 150))]
+    views = [photo(0, wide), photo(0, true, pitch=1.05), photo(0, true, pitch=1.1)]
+    (two,), (three,) = cracks_of(*views[:2]), cracks_of(*views)
+    assert (two.max_width_low_px, two.max_width_px) == (4, 8)
+    assert two.max_width_at_px in merge(views[:2])[0][0].disputed_px
+    assert (three.max_width_px, three.max_width_high_px) == (4, 4.4)
+
+
+def test_a_mark_that_other_good_views_lack_loses_confidence_and_then_its_row():
+    mark = [line((180, 150), (220, 150))]
+    assert cracks_of(photo(0, mark), photo(0))[0].confidence == 0.45
+    assert cracks_of(photo(0, mark), photo(0, pitch=3))[0].confidence == 0.9  # too coarse to have shown it
+    cracks, (candidate,) = merge([photo(0, mark, confidence=0.6), photo(0), photo(0)])
+    assert (cracks, candidate.confidence, candidate.length_px) == ([], 0.2, 40)
+    assert len(cracks_of(photo(0, mark, confidence=None), photo(0), photo(0))) == 1  # a person's mask

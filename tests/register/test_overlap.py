@@ -1,0 +1,95 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from shoots import MM_PER_PX, OPTICS, face, overlaps_among, sample_of, shoot
+
+from crackline.geometry import project
+from crackline.io.colour import to_linear
+from crackline.register.landmarks import landmarks_of
+from crackline.register.pairs import likely_pairs
+from crackline.synth import Camera
+from crackline.synth.hand_held import Optics, build_face
+from crackline.synth.stereo import Pose
+from crackline.synth.surfaces import concrete
+
+NEAR = MM_PER_PX * OPTICS.focal_px
+
+
+def between(*pictures):
+    return overlaps_among(pictures, [(0, 1)]).get((0, 1))
+
+
+@pytest.mark.parametrize(
+    "poses",
+    [
+        (Pose((100, 80), NEAR), Pose((190, 80), NEAR)),
+        (Pose((110, 80), NEAR, yaw_deg=30), Pose((165, 85), NEAR, pitch_deg=-30, roll_deg=130)),
+    ],
+    ids=["a quarter", "tilted and turned"],
+)
+def test_overlapping_shots_a_stop_apart_are_tied_at_the_same_spots(poses):
+    rng = np.random.default_rng(0)
+    overlap = between(*(face().photograph(rng, pose, OPTICS, stops=-stops)[0] for stops, pose in enumerate(poses)))
+    spots = (np.array(overlap.first), np.array(overlap.second))
+    here, there = (face().seen_at(pose, OPTICS, own) for pose, own in zip(poses, spots, strict=True))
+    assert len(here) > 40
+    assert np.quantile(np.linalg.norm(here - there, axis=1), 0.9) < MM_PER_PX / 2
+    assert overlap.brighter == pytest.approx(-np.log(2) / 2.2, abs=0.04)
+
+
+def test_a_close_up_is_found_in_an_overview_five_times_as_coarse():
+    optics, wall = Optics((800, 600), 800), build_face(np.random.default_rng(0), (800, 600), [], 0.5)
+    wall = replace(wall, light=cv2.resize(wall.light, None, fx=0.5, fy=0.5), texel_mm=0.5)
+    poses = Pose((400, 300), 800), Pose((550, 200), 160, yaw_deg=10, roll_deg=70)
+    overlap = between(*(shot.rgb for shot in shoot(wall, poses, optics)))
+    assert overlap.first
+    middle = project(np.linalg.inv(overlap.homography), np.array([[399.5, 299.5]]))
+    assert wall.seen_at(poses[0], optics, middle)[0] == pytest.approx((550, 200), abs=1)
+
+
+def panel(seed):
+    """The same joints, tie holes and bolts on other concrete."""
+    marks, places = np.zeros((360, 480), np.uint8), np.random.default_rng(0)
+    for x in range(40, 480, 130):
+        cv2.line(marks, (x, 0), (x, 360), 160, 3, cv2.LINE_AA)
+        cv2.line(marks, (0, x), (480, x), 160, 3, cv2.LINE_AA)
+    for x, y, radius in places.integers((20, 20, 5), (460, 340, 14), (30, 3)).tolist():
+        cv2.circle(marks, (x, y), radius, 230, -1, cv2.LINE_AA)
+    rng = np.random.default_rng(seed)
+    return Camera().photograph(rng, concrete(rng, (480, 360)) * (1 - marks[..., None] / np.float32(255)))
+
+
+def test_a_repeating_pattern_is_only_flagged_and_its_own_concrete_is_merged():
+    assert between(panel(1), panel(2)).first == ()
+    assert between(panel(1), np.rot90(panel(1)[:, 150:]).copy()).first
+
+
+def test_one_printed_card_on_two_walls_joins_nothing():
+    printed = np.where(np.random.default_rng(0).random((40, 40)) > 0.5, 255, 0)
+    printed = to_linear(cv2.resize(printed.astype(np.uint8), (150, 150)))
+    pictures = []
+    for seed, left in enumerate((300, 40)):
+        light = concrete(rng := np.random.default_rng(seed), (480, 360))
+        light[100:250, left : left + 150] = 0.7 * printed[..., None]
+        pictures.append(Camera().photograph(rng, light))
+    assert not getattr(between(*pictures), "first", ())
+
+
+def test_many_shuffled_pictures_find_their_neighbours_without_trying_every_pair():
+    rng = np.random.default_rng(0)
+    strip, places = Camera().photograph(rng, concrete(rng, (4200, 160))), rng.permutation(30)
+    samples = [sample_of(np.rot90(strip[:, 130 * place :][:, :200], place).copy()) for place in places]
+    marks = [landmarks_of(each.grey, each.size_px) for each in samples]
+    pairs = {tuple(sorted(places[list(pair)].tolist())) for pair in likely_pairs(len(marks), marks.__getitem__)}
+    assert pairs >= {(place, place + 1) for place in range(29)}
+    assert len(pairs) < 3 * len(places)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 900), (300, 300)])
+def test_a_blank_or_tiny_picture_overlaps_nothing(size):
+    blank = np.full((*size, 3), 128, np.uint8)
+    assert between(blank, blank) is None
+    marks = landmarks_of(blank[..., 0], size[::-1])
+    assert likely_pairs(20, lambda _: marks) == [(index, index + 1) for index in range(19)]

@@ -1,0 +1,135 @@
+"""Placing and scaling, against the millimetres that the renderer knows at each pixel."""
+
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+
+import numpy as np
+import pytest
+import shapely
+from shoots import overlaps_among, shoot
+
+from crackline.geometry import frame_grid
+from crackline.notices import NoScale, OtherSurface, ScalesDisagree, TwoVisits
+from crackline.results import Framing, InputResult, Lens
+from crackline.scale.placement import steps_on_wall, to_photo, to_wall
+from crackline.scale.plane import uniform
+from crackline.scale.stored import record_along, shape_of
+from crackline.sources.wall.layout import layouts
+from crackline.sources.wall.members import Member
+from crackline.synth.hand_held import Optics, build_face
+from crackline.synth.stereo import Pose
+
+OPTICS = Optics((320, 240), 320, barrel=0.03)
+GRID = frame_grid(OPTICS.size_px, 5, 0.1)
+
+
+@cache
+def long_face():
+    return build_face(np.random.default_rng(0), (2300, 420), [], 1.0)
+
+
+def held(xs, tilt_deg=10):
+    """At one millimetre a pixel."""
+    turns = np.random.default_rng(0).uniform(-1, 1, (len(xs), 3)) * (tilt_deg, tilt_deg, 8)
+    return [Pose((x, 210), 320, *turn) for x, turn in zip(xs, turns, strict=True)]
+
+
+class Walk:
+    def __init__(self, poses, folds=(), optics=OPTICS):
+        self.face, self.poses, self.optics = replace(long_face(), folds=tuple(folds)), poses, optics
+        pictures = [shot.rgb for shot in shoot(self.face, poses, optics)]
+        found = overlaps_among(pictures, [(index, index + 1) for index in range(len(poses) - 1)])
+        self.overlaps = {pair: overlap for pair, overlap in found.items() if overlap.first}
+
+    def layouts(self, sizes_mm, lens=None, **columns):
+        members = []
+        for index in range(len(self.poses)):
+            scale = uniform((sizes_mm[index],) * 2, "given", 0.01).record if index in sizes_mm else None
+            own = {name: values[index] for name, values in columns.items()}
+            framing = Framing(lens=lens)
+            result = InputResult(source=str(index), size_px=OPTICS.size_px, framing=framing, scale=scale, **own)
+            members.append(Member(result, str(index)))
+        return layouts(members, self.overlaps)
+
+    def errors(self, layout):
+        """For each photo, the worst of short lengths across and down, wherever it has millimetres."""
+        worst = []
+        for index, photo in zip(layout.members, layout.photos, strict=True):
+            grid = GRID[~shapely.intersects_xy(shape_of(photo.elsewhere_px), to_wall(photo, GRID))]
+            here, *beside = (self.face.seen_at(self.poses[index], self.optics, grid + step) for step in (0, *np.eye(2)))
+            got = np.linalg.norm(steps_on_wall(photo, grid), axis=1).T * layout.scale.mm_per_px
+            worst.append(np.abs(got / np.linalg.norm(np.subtract(beside, here), axis=2) - 1).max())
+        return np.array(worst)
+
+
+@cache
+def row():
+    return Walk(held(range(220, 2100, 200), 18))
+
+
+def test_error_does_not_pile_up_along_a_row_and_the_uncertainty_grows_away_from_the_scale():
+    (wall,) = row().layouts({0: 1})
+    assert len(wall.members) == 10
+    assert row().errors(wall).max() < 0.02
+    assert (row().errors(wall) < 1.645 * np.array(wall.scale_sds)).all()
+    near, far = (record_along(wall.scale, to_wall(photo, GRID[[12]])) for photo in (wall.photos[0], wall.photos[-1]))
+    assert 0.01 < near.relative_sd < far.relative_sd < 0.03
+    assert wall.photos[0].lens.distortion[0] == pytest.approx(-OPTICS.barrel, abs=0.005)
+
+
+def test_a_known_lens_is_used_as_it_is():
+    lens = Lens(
+        size_px=(320, 240), matrix=((320, 0, 159.5), (0, 320, 119.5), (0, 0, 1)), distortion=(-0.077, 0.014, 0, 0)
+    )
+    (wall,) = row().layouts({0: 1}, lens)
+    assert {photo.lens for photo in wall.photos} == {lens}
+    assert row().errors(wall).max() < 0.02
+
+
+def test_scales_are_combined_and_one_that_disagrees_is_named_or_leaves_no_millimetres():
+    (one,), (both,) = row().layouts({0: 1}), row().layouts({0: 1.01, 9: 0.99})
+    assert (both.scale.mm_per_px, both.notices) == (pytest.approx(one.scale.mm_per_px, rel=0.008), ())
+    assert max(both.scale_sds) < max(one.scale_sds)
+
+    (outvoted,) = row().layouts({0: 1, 4: 1.5, 9: 1})
+    assert row().errors(outvoted).mean() < 0.01
+    assert [(type(each), each.left_out) for each in outvoted.notices] == [(ScalesDisagree, "4")]
+
+    (split,) = row().layouts({0: 1, 9: 1.14})
+    assert (row().errors(split) < 1.645 * np.array(split.scale_sds)).all()
+    assert [type(each) for each in split.notices] == [ScalesDisagree]
+
+    (lost,) = row().layouts({0: 1, 9: 2})
+    assert (lost.scale, [type(each) for each in lost.notices]) == (None, [NoScale])
+
+
+def test_photos_of_two_dates_say_so():
+    (wall,) = row().layouts({}, taken=[datetime(2025, 3, 1)] * 9 + [datetime(2026, 3, 1)])
+    assert wall.notices == (TwoVisits(first="2025-03-01", last="2026-03-01"),)
+
+
+@pytest.mark.parametrize("turn_deg", [90, -90])
+def test_a_corner_is_split_and_the_face_beyond_it_gets_no_millimetres(turn_deg):
+    poses = held([680, 860, 999, 1140, 1320], 5)
+    poses[2] = Pose((999, 210), 360, -turn_deg / 2)
+    walk = Walk(poses, [(1000, turn_deg)])
+    walls = walk.layouts({0: 1, 4: 1})
+    assert [set(wall.members) - {2} for wall in walls] == [{0, 1}, {3, 4}]
+    assert all(walk.errors(wall).max() < 0.06 for wall in walls)
+    assert [each for wall in walls for each in wall.notices] == [OtherSurface(photos="2")]
+
+
+def curved(radius_mm):
+    return Walk(held(range(800, 1400, 140), 5), [(x, np.degrees(20 / radius_mm)) for x in range(500, 1700, 20)])
+
+
+def test_a_column_is_not_merged():
+    assert curved(400).layouts({0: 1}) == []
+
+
+def test_a_tunnel_is_unrolled():
+    (wall,) = (walk := curved(-900)).layouts({0: 1})
+    assert len(wall.members) == 5
+    assert walk.errors(wall).max() < 0.025
+    assert to_photo(wall.photos[0], to_wall(wall.photos[0], GRID)) == pytest.approx(GRID, abs=0.01)
