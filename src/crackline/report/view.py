@@ -81,6 +81,7 @@ def _photo(folder: ResultFolder, photo: WallPhoto, scale: ScaleRecord | None) ->
         "outline": shapely.get_coordinates(shapely.LineString(photo.outline_px).simplify(0.5)).round(1).tolist(),
         "from_wall": np.linalg.inv(photo.homography).tolist(),
         "lens": photo.lens,
+        "bow": photo.bow,
         "facts": photo_facts(photo, scale),
     }
 

@@ -3,7 +3,10 @@
 const WALL_COLOURS = { photo: "#7ff0e0", hole: "#e879f9", elsewhere: "#7c5cd6" };
 
 /** A point of the wall in a photo's own pixels, or null if it lies well outside. As scale/placement.py. */
-function toPhoto({ from_wall: matrix, lens, size }, x, y) {
+function toPhoto({ from_wall: matrix, lens, bow, size }, ...onWall) {
+  let [x, y] = onWall;
+  for (let step = 0; bow && step < 12; step++) [x, y] = bowAt(bow, x, y).map((moved, axis) => onWall[axis] - moved);
+  if (!Number.isFinite(x + y)) return null;
   const [across, down, depth] = matrix.map(([a, b, c]) => a * x + b * y + c);
   const ideal = [across / depth, down / depth];
   if (depth <= 0 || ideal.some((place, axis) => Math.abs(place / size[axis] - 0.5) > 0.75)) return null;
@@ -17,6 +20,18 @@ function toPhoto({ from_wall: matrix, lens, size }, x, y) {
     cx + fx * (u * radial + 2 * p1 * u * v + p2 * (r2 + 2 * u * u) + r2 * (s1 + r2 * s2)),
     cy + fy * (v * radial + p1 * (r2 + 2 * v * v) + 2 * p2 * u * v + r2 * (s3 + r2 * s4)),
   ];
+}
+
+/** As `bow` in geometry.py. */
+function bowAt({ middle_px: middle, foot_px: foot, height_px: height, curvature: [xx, xy, yy] }, ...flat) {
+  let [moved, slopes, depth] = [[0, 0], [0, 0], 0];
+  for (let step = 0; step < 2; step++) {
+    const [u, v] = flat.map((place, axis) => place + moved[axis] - middle[axis]);
+    slopes = [xx * u + xy * v, xy * u + yy * v];
+    depth = (slopes[0] * u + slopes[1] * v) / 2;
+    moved = flat.map((place, axis) => (depth * (place - foot[axis])) / height);
+  }
+  return moved.map((own, axis) => own + (depth * slopes[axis]) / 3);
 }
 
 const isInside = (photo, there) => Boolean(there) && there.every((place, axis) => place >= -0.5 && place <= photo.size[axis] - 0.5);
