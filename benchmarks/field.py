@@ -70,7 +70,7 @@ def gauge(data, _):
 def main_cracks(data, model):
     """In each photo of the revisited bridge, the row that has most of its length on the labelled crack."""
     folder = data / "revisits/bridge"
-    results = crackline.inspect(folder / "images", scales=folder / "scales.csv", model=model).inputs
+    results = crackline.inspect(folder / "images", scales=folder / "scales.csv", model=model, merge=False).inputs
 
     def main(result):
         label = read_photo((folder / "masks" / result.source).with_suffix(".png")).rgb[..., 0]
@@ -133,7 +133,7 @@ def hazards(_, model):
 
 
 def unread(data, model):
-    results = crackline.inspect(data / "segmentation/deepcrack/test/images", model=model).inputs
+    results = crackline.inspect(data / "segmentation/deepcrack/test/images", model=model, merge=False).inputs
     longest = [max(result.cracks, key=lambda crack: crack.length_px) for result in results if result.cracks]
     missing = sum(crack.max_width_px is None for crack in longest)
     yield "DeepCrack's test photos: longest cracks with no width", f"{missing} of {len(longest)}", "2"

@@ -102,7 +102,7 @@ class Bench:
             "Our network alone as bundled, same tiling": self._network(None, rgb[:3072, :3072]),
             f"Whole command, the bridge pier ({pier_mp:.0f} MP)": self.inspect(self.pier).seconds / pier_mp,
             f"Whole command, 12 photos of 2 to 24 MP ({dozen_mp:.0f} MP)": (
-                self.inspect(self.scratch / "dozen").seconds / dozen_mp
+                self.inspect(self.scratch / "dozen", "--no-merge").seconds / dozen_mp
             ),
         }
         rows = [(name, f"{rate:.3f}", f"{yardstick / rate:.0f}") for name, rate in rates.items()]
@@ -150,7 +150,7 @@ class Bench:
         rows = []
         for count in (1, 2, 20):
             folder = inputs.copies(self.pier.read_bytes(), self.scratch / f"piers{count}", count)
-            cost = self.inspect(folder, *(("--workers", 2) if self.by_cpu_time else ()))
+            cost = self.inspect(folder, "--no-merge", *(("--workers", 2) if self.by_cpu_time else ()))
             rows.append((count, f"{cost.peak_mb:,.0f}"))
         _table(("Copies of the bridge pier", "Peak MB, all processes"), rows)
 

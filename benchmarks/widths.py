@@ -23,7 +23,7 @@ def rendered_errors(data):
     folder = data / "rendered/widths"
     truths = list(csv.DictReader((folder / "truth.csv").read_text().splitlines()))
     groups = {"0.5 to 2 px": [], "3 to 15 px": []}
-    cracks = crackline.inspect(folder / "images", masks=folder / "masks", tone="srgb").cracks
+    cracks = crackline.inspect(folder / "images", masks=folder / "masks", tone="srgb", merge=False).cracks
     for truth, crack in zip(truths, cracks, strict=True):
         errors = {
             f"{name} %": 100 * abs(getattr(crack, f"{name}_px") / float(truth[name]) - 1)

@@ -4,7 +4,6 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 
 import cv2
 import numpy as np
@@ -56,6 +55,7 @@ class _Growth:
         self._frames, self._of_photo, self._free = frames, of_photo, free
         self._places, self._ties = {root: 0}, list[Ties]()
         self._placing = Placing(np.eye(3)[None], np.array([[np.log(frames[root].focal), 0]]))
+        self._held: dict[int, list[Ties]] = defaultdict(list)
         self._fitted = 1
 
     def grown(self) -> Plane | None:
@@ -101,13 +101,15 @@ class _Growth:
         if np.linalg.norm(placing.misfits(), axis=1).max() > self._most_misfit(own):
             return False
         self._places, self._ties, self._placing = places, ties, placing
+        for each in own:
+            self._held[each.first].append(each)
+            self._held[each.second].append(each)
         return True
 
     def _most_misfit(self, own: Sequence[Ties]) -> float:
         """A photo that no camera could have taken of this plane shows another, unless three photos share a place."""
-        for ties, held in product(own, self._ties):
-            for photo in {held.first, held.second} & {ties.first, ties.second}:
-                hull = shapely.multipoints(_spots_in(held, photo)[0]).convex_hull
+        for ties, photo in ((ties, photo) for ties in own for photo in (ties.first, ties.second)):
+            for hull in (shapely.multipoints(_spots_in(held, photo)[0]).convex_hull for held in self._held[photo]):
                 if shapely.intersects_xy(hull, _spots_in(ties, photo)[0]).mean() > _SHARED:
                     return _MOST_MISFIT
         has_true_cameras = self._fitted > _TRUE_CAMERAS and self._placing.misfit_sd < _TRUE_MISFIT_SD
@@ -116,7 +118,7 @@ class _Growth:
 
     def _is_on_another(self, ties: Ties, *others: Ties) -> bool:
         """Whether its spots lie where a held overlap has another surface, or the other way round."""
-        for held in (*self._ties, *others):
+        for held in (*self._held[ties.first], *self._held[ties.second], *others):
             for photo in {held.first, held.second} & {ties.first, ties.second}:
                 (on, off), (own, own_off) = (_spots_in(each, photo) for each in (held, ties))
                 if max(_share_nearer(own, off, on), _share_nearer(on, own_off, own)) > 0.3:
