@@ -8,6 +8,7 @@ import ezdxf
 import numpy as np
 import pytest
 import shapely
+from drawn_cracks import SETTINGS
 from jobs import Job, greys_under
 from pages import click, colour_at, shows
 from pypdf import PdfReader
@@ -16,11 +17,13 @@ from shoots import MM_PER_PX, OPTICS, save_shots, shoot
 import crackline
 from crackline.errors import UsageError
 from crackline.geometry import polyline_length
+from crackline.grade.assess import assess
 from crackline.io.labels import read_labels
 from crackline.report import pictures, write_summaries
 from crackline.report.export.sheets import Sheets
 from crackline.scale.coverage import coverage, holes
 from crackline.scale.placement import to_photo
+from crackline.scale.stored import polygons_of
 from crackline.store.folder import ResultFolder
 from crackline.synth import crack_shape
 from crackline.synth.hand_held import Optics, build_face, walk
@@ -86,6 +89,18 @@ def test_edits_go_to_the_wall_and_excluding_bare_paper_takes_no_area(copy):
         copy.edit("check", "a.png")
     copy.edit("exclude", WALL, points_px=shapely.get_coordinates(holes(coverage(wall))[0]).tolist())
     assert copy.result(WALL).area_m2 == pytest.approx(wall.area_m2, rel=1e-3)
+
+
+def test_what_lies_on_another_surface_is_in_no_area(ring):
+    wall = ring.result(WALL)
+    shown = [shapely.Polygon(photo.outline_px) & shapely.box(0, 0, 300, 9999) for photo in wall.photos]
+    photos = [
+        photo.model_copy(update={"elsewhere_px": polygons_of(part)})
+        for photo, part in zip(wall.photos, shown, strict=True)
+    ]
+    lost_m2 = shapely.union_all(shown).area * wall.scale.mm_per_px**2 / 1e6
+    folded = assess(wall.model_copy(update={"photos": photos}), SETTINGS)
+    assert folded.area_m2 == pytest.approx(wall.area_m2 - lost_m2, rel=0.01) and lost_m2 > 0.1 * wall.area_m2
 
 
 def test_the_drawing_has_the_wall_at_its_chainage_over_its_picture_and_sheets_to_scale(ring):

@@ -12,7 +12,7 @@ from crackline.grade.choices import ReportSettings
 from crackline.grade.pattern import orientation, spacings_mm
 from crackline.grade.profile import BORDERLINE, NOT_GRADED, Standard, parse_limit
 from crackline.results import HIDDEN_STATIONS, Z_90, Crack
-from crackline.scale.coverage import coverage
+from crackline.scale.coverage import coverage, elsewhere
 from crackline.scale.stored import jacobians_at
 
 _COMPARE = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
@@ -93,7 +93,9 @@ def _area_m2(result: AssessedInput) -> float | None:
     pixels, covered = np.full(len(left), width * height), coverage(result)
     if result.excluded_px or result.photos:
         excluded = shapely.union_all([shapely.make_valid(shapely.Polygon(area)) for area in result.excluded_px])
-        pixels = shapely.area(shapely.box(left, top, left + width, top + height) & (covered - excluded))
+        pixels = shapely.area(
+            shapely.box(left, top, left + width, top + height) & (covered - excluded - elsewhere(result))
+        )
     throughout = result.scale.model_copy(update={"only_in_regions": False})  # the regions leave out bare patches
     steps = jacobians_at(throughout, np.column_stack([left + width / 2, top + height / 2]))
     mm2_per_pixel = np.abs(steps[:, 0, 0] * steps[:, 1, 1] - steps[:, 0, 1] * steps[:, 1, 0])

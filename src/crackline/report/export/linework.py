@@ -74,7 +74,7 @@ def of_input(result: AssessedInput, classes: WidthClasses, pen: float, ringed: C
 
 def of_photos(wall: AssessedInput, pen: float) -> str:
     veil = path([coverage(wall)], fill="#fff", fill_opacity=0.45)
-    return svg(wall.size_px or (1, 1), veil, _of_wall(wall, 2 * pen, 1)[0])
+    return svg(wall.size_px or (1, 1), veil, _of_wall(wall, pen * (2 if len(wall.photos) < 30 else 1), 1)[0])
 
 
 def _of_wall(wall: AssessedInput, pen: float, opacity: float) -> tuple[str, Key]:
