@@ -24,6 +24,7 @@ from crackline.store.folder import ResultFolder
 
 _MOST_POINTS = 120_000
 _SCALE_SAMPLES_A_SIDE = 15
+_BLANK_EDGE_PX = 3  # stitching leaves out the very edge of each photo
 
 
 def view(folder: ResultFolder, result: AssessedInput, classes: WidthClasses) -> dict[str, Any]:
@@ -64,7 +65,7 @@ def _wall(folder: ResultFolder, result: AssessedInput) -> dict[str, Any]:
     covered = coverage(result)
     return {
         "photos": [_photo(folder, photo, result.scale) for photo in result.photos],
-        "covered": polygons_of(covered),
+        "covered": polygons_of(covered.buffer(-_BLANK_EDGE_PX, join_style="mitre")),
         "holes": [polygons_of(hole) for hole in holes(covered)],
         "elsewhere": polygons_of(elsewhere(result)),
     }

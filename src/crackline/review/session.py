@@ -181,7 +181,7 @@ class Session:
             raise UsageError(f"Click points that are at least {_SHORTEST_LINE_PX} pixels apart")
         if request.action == "scale" and result.scale and (result.scale.tilt_deg or 0) > _SQUARE_ON_DEG:
             raise UsageError("This surface is tilted, and its scale corrects for that. Two points cannot")
-        if request.action == "scale" and result.scale and not result.scale.is_one_plane:
+        if request.action == "scale" and result.scale and not (result.scale.is_one_plane or result.photos):
             raise UsageError("This surface is curved, or lies at several distances. Two points cannot scale it")
         if request.action == "exclude" and len(points):
             fields["points_px"] = np.clip(points, -100 * size, 100 * size).tolist()
