@@ -10,8 +10,10 @@ from crackline.io.colour import to_linear
 from crackline.register.landmarks import landmarks_of
 from crackline.register.pairs import likely_pairs
 from crackline.synth import Camera
+from crackline.synth.cracks import mesh_shape
 from crackline.synth.hand_held import Optics, build_face
 from crackline.synth.stereo import Pose
+from crackline.synth.strokes import coverage
 from crackline.synth.surfaces import concrete
 
 NEAR = MM_PER_PX * OPTICS.focal_px
@@ -64,6 +66,13 @@ def panel(seed):
 def test_a_repeating_pattern_is_only_flagged_and_its_own_concrete_is_merged():
     assert between(panel(1), panel(2)).first == ()
     assert between(panel(1), np.rot90(panel(1)[:, 150:]).copy()).first
+
+
+def test_an_overlap_on_a_surface_with_no_grain_does_not_go_unnoticed():
+    rng = np.random.default_rng(0)
+    mesh, plain = mesh_shape(rng, (700, 360), 90, 2.0), np.full((360, 700, 3), 0.4, np.float32)
+    light = plain * (1 - 0.8 * coverage(mesh.strokes, (700, 360))[..., None])
+    assert between(*(Camera().photograph(rng, light[:, left : left + 480]) for left in (0, 220))) is not None
 
 
 def test_one_printed_card_on_two_walls_joins_nothing():

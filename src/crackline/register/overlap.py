@@ -10,14 +10,14 @@ from scipy.spatial import cKDTree
 
 from crackline.geometry import Floats, Ints, Points, project
 from crackline.register.landmarks import Landmarks, largest_accord, matches
-from crackline.register.texture import Cells, Sample, compare, zoom_at
+from crackline.register.texture import Cells, Sample, compare, is_plain, zoom_at
 from crackline.results import Frozen, Matrix, Point
 
 _GUESSES, _LEAST_MATCHES = 3, 4
 _MATCH_MISS = 0.006  # of the diagonal
 _COARSE_PIXELS, _FINE_PIXELS, _ROUNDS = 70_000, 300_000, 4
 _LEAST_CELLS, _LEAST_SHARE, _LEAST_AREA = 10, 0.4, 0.05
-_SEEMING_MATCHES, _SEEMING_AREA = 12, 0.06
+_SEEMING_MATCHES, _MANY_MATCHES, _SEEMING_AREA = 10, 30, 0.06
 _OTHER_SURFACE = 0.012  # of the diagonal. No lens puts one plane this far off its homography
 _FOLD_PX, _MOST_TIES = 12, 80
 
@@ -62,14 +62,9 @@ def overlap_of(first: Landmarks, second: Landmarks, samples: Callable[[], tuple[
         if surface := _borne_out(one, other, homography):
             surfaces.append(surface)
         if seeming is None and len(spots[0]) >= _SEEMING_MATCHES and _spread(spots, one, other) >= _SEEMING_AREA:
-            seeming = Overlap(homography=homography.tolist())
+            is_repeat = not surface and len(spots[0]) < _MANY_MATCHES and not (is_plain(one) or is_plain(other))
+            seeming = None if is_repeat else Overlap(homography=homography.tolist())
     return (_judged(surfaces) if surfaces else None) or seeming
-
-
-def overlap_near(first: Sample, second: Sample, homography: Floats) -> Overlap | None:
-    """Where something else has already said how the two lie, to within about a hundredth of their size."""
-    surface = _borne_out(first, second, homography)
-    return _judged([surface]) if surface else None
 
 
 def _guesses(first: Landmarks, second: Landmarks, pairs: Ints) -> Iterator[tuple[Floats, tuple[Points, Points]]]:

@@ -35,7 +35,7 @@ class Plane:
     shape_variances: Floats
 
 
-def planes(frames: Sequence[Frame], ties: Sequence[Ties]) -> Iterator[Plane]:
+def planes(frames: Mapping[int, Frame], ties: Sequence[Ties]) -> Iterator[Plane]:
     """Those of two photos or more. What ties one to another, or a photo to none, is not flat."""
     of_photo: dict[int, list[Ties]] = defaultdict(list)
     for each in ties:
@@ -50,7 +50,7 @@ def planes(frames: Sequence[Frame], ties: Sequence[Ties]) -> Iterator[Plane]:
 
 class _Growth:
     def __init__(
-        self, frames: Sequence[Frame], of_photo: Mapping[int, Sequence[Ties]], free: set[int], root: int
+        self, frames: Mapping[int, Frame], of_photo: Mapping[int, Sequence[Ties]], free: set[int], root: int
     ) -> None:
         self._frames, self._of_photo, self._free = frames, of_photo, free
         self._places, self._ties = {root: 0}, list[Ties]()
@@ -108,7 +108,7 @@ class _Growth:
 
     def _most_misfit(self, own: Sequence[Ties]) -> float:
         """A photo that no camera could have taken of this plane shows another, unless three photos share a place."""
-        for ties, photo in ((ties, photo) for ties in own for photo in (ties.first, ties.second)):
+        for ties, photo in ((each, end) for each in own for end in (each.first, each.second)):
             for hull in (shapely.multipoints(_spots_in(held, photo)[0]).convex_hull for held in self._held[photo]):
                 if shapely.intersects_xy(hull, _spots_in(ties, photo)[0]).mean() > _SHARED:
                     return _MOST_MISFIT

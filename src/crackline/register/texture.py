@@ -10,12 +10,13 @@ import cv2
 import numpy as np
 
 from crackline.geometry import Floats, Mask, Pixels, Points, frame_grid, project
+from crackline.io.pyramid import within
 from crackline.register.motion import inside
 
 _CELL_PX, _REACH_PX, _MOST_CELLS = 24, 6, 240
 _LEAST_PEAK, _SAME_SHIFT_PX, _LEAST_NEIGHBOURS = 0.25, 1.5, 2
 _FLAT_LEVELS = 0.12  # of band-passed grey. Less is a clipped or blank part
-_PRINT_LEVELS = 5
+_PRINT_LEVELS, _PLAIN_LEVELS, _PLAIN_AT_PX = 5, 0.7, 280
 
 
 @dataclass(frozen=True)
@@ -108,11 +109,22 @@ def _resampled(sample: Sample, to_picture: Floats, size: tuple[int, ...], px_eac
     )
 
 
-def _grain(grey: Floats, is_shared: Mask) -> Floats:
-    """Fine texture at one strength. 0 along strong lines and edges, on print, and where there is none."""
+def is_plain(sample: Sample) -> bool:
+    """Whether it has too little texture for a disagreement to mean anything, as on smooth paint."""
+    grey = within(sample.grey, _PLAIN_AT_PX).astype(np.float32)
+    return bool(np.median(_detail(grey)[1]) < _PLAIN_LEVELS)
+
+
+def _detail(grey: Floats) -> tuple[Floats, Floats]:
+    """Band-passed, and the strength of that round each pixel."""
     smooth = cv2.GaussianBlur(grey, (0, 0), 0.9)
     detail = smooth - cv2.blur(smooth, (7, 7))
-    strength = cv2.blur(np.abs(detail), (9, 9))
+    return detail, cv2.blur(np.abs(detail), (9, 9))
+
+
+def _grain(grey: Floats, is_shared: Mask) -> Floats:
+    """Fine texture at one strength. 0 along strong lines and edges, on print, and where there is none."""
+    detail, strength = _detail(grey)
     across, down = (cv2.Sobel(detail, -1, dx, 1 - dx, ksize=1) for dx in (1, 0))
     xx, yy, xy = (cv2.blur(product, (11, 11)) for product in (across * across, down * down, across * down))
     is_lined = (xx - yy) ** 2 + 4 * xy**2 > (0.6 * (xx + yy)) ** 2

@@ -50,7 +50,7 @@ class Layout:
 
 def layouts(members: list[Member], overlaps: Overlaps) -> list[Layout]:
     ties = [ties_of(members, *pair, overlap) for pair, overlap in overlaps.items()]
-    found = list(planes([member.frame for member in members], ties))
+    found = list(planes({index: members[index].frame for pair in overlaps for index in pair}, ties))
     tilts = {i: tilt for plane in found for i, tilt in zip(plane.members, plane.placing.tilts_deg, strict=True)}
     return sorted((_layout(members, plane, overlaps, tilts) for plane in found), key=lambda layout: layout.members)
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import median_low
 
+import networkx as nx
+import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from threadpoolctl import threadpool_limits
 
@@ -71,7 +73,7 @@ class WallRun:
         with threadpool_limits(1):  # so that the sums are added in one order, whatever the machine
             overlaps = search.overlaps()
             causes = dict(sorted(self._why_not(members, overlaps)))
-            placed = layouts(members, {pair: overlaps[pair] for pair, cause in causes.items() if cause is None})
+            placed = sorted(self._placed(members, overlaps, causes), key=lambda layout: layout.members)
         if self._merges:
             search.forget_others()
         walls, held = list(self._walls(placed, everyone)), {pair for layout in placed for pair in layout.held}
@@ -121,6 +123,21 @@ class WallRun:
                 groups.merge(*pair)
                 elements[groups[pair[0]]] = max(named, default="")
                 yield pair, None
+
+    def _placed(
+        self, members: list[Member], overlaps: Overlaps, causes: dict[tuple[int, int], str | None]
+    ) -> Iterator[Layout]:
+        """A group whose fit breaks down stays apart, and `causes` says so: a survey runs unattended."""
+        graph = nx.Graph([pair for pair, cause in causes.items() if cause is None])
+        for group in nx.connected_components(graph):
+            pairs = sorted((min(edge), max(edge)) for edge in graph.edges(group))
+            try:
+                with np.errstate(all="ignore"):
+                    found = layouts(members, {pair: overlaps[pair] for pair in pairs})
+            except Exception as error:
+                causes |= dict.fromkeys(pairs, f"they could not be placed: {blamed('', error).cause}")
+            else:
+                yield from found
 
     def _walls(self, placed: Sequence[Layout], everyone: Sequence[Member]) -> Iterator[_Wall]:
         taken = {name_key(source.partition("/")[0]) for source in self._entries}
