@@ -51,7 +51,7 @@ def test_a_close_up_is_found_in_an_overview_five_times_as_coarse():
     assert wall.seen_at(poses[0], optics, middle)[0] == pytest.approx((550, 200), abs=1)
 
 
-def panel(seed):
+def panel(seed, texture=1, camera=None):
     """The same joints, tie holes and bolts on other concrete."""
     marks, places = np.zeros((360, 480), np.uint8), np.random.default_rng(0)
     for x in range(40, 480, 130):
@@ -60,12 +60,20 @@ def panel(seed):
     for x, y, radius in places.integers((20, 20, 5), (460, 340, 14), (30, 3)).tolist():
         cv2.circle(marks, (x, y), radius, 230, -1, cv2.LINE_AA)
     rng = np.random.default_rng(seed)
-    return Camera().photograph(rng, concrete(rng, (480, 360)) * (1 - marks[..., None] / np.float32(255)))
+    light = concrete(rng, (480, 360), mottle=0.1 * texture, grit=0.05 * texture, pores_per_mp=150 * texture)
+    return (camera or Camera()).photograph(rng, light * (1 - marks[..., None] / np.float32(255)))
 
 
 def test_a_repeating_pattern_is_only_flagged_and_its_own_concrete_is_merged():
     assert between(panel(1), panel(2)).first == ()
     assert between(panel(1), np.rot90(panel(1)[:, 150:]).copy()).first
+
+
+def test_a_soft_photo_is_judged_by_the_detail_that_it_has_and_a_repeat_on_smooth_paint_is_still_not_merged():
+    soft, rng = Camera(softening_px=2.5), np.random.default_rng(0)
+    light = concrete(rng, (900, 500), mottle=0.04, grit=0.02, pores_per_mp=0)
+    assert between(*(soft.photograph(rng, light[:, left : left + 700]) for left in (0, 200))).first
+    assert not between(panel(1, 0.1, soft), panel(2, 0.1, soft)).first
 
 
 def test_an_overlap_on_a_surface_with_no_grain_does_not_go_unnoticed():

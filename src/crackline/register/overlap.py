@@ -16,7 +16,7 @@ from crackline.results import Frozen, Matrix, Point
 _GUESSES, _LEAST_MATCHES = 3, 4
 _MATCH_MISS = 0.006  # of the diagonal
 _COARSE_PIXELS, _FINE_PIXELS, _ROUNDS = 70_000, 300_000, 4
-_LEAST_CELLS, _LEAST_SHARE, _LEAST_AREA = 10, 0.4, 0.05
+_LEAST_CELLS, _LEAST_SHARE, _LEAST_SOFT_SHARE, _LEAST_AREA = 10, 0.4, 0.5, 0.05
 _SEEMING_MATCHES, _MANY_MATCHES, _SEEMING_AREA = 10, 30, 0.06
 _OTHER_SURFACE = 0.012  # of the diagonal. No lens puts one plane this far off its homography
 _FOLD_PX, _MOST_TIES = 12, 80
@@ -97,27 +97,34 @@ def _through(here: Points, there: Points, tolerance_px: float) -> Floats | None:
 
 
 def _borne_out(first: Sample, second: Sample, homography: Floats) -> _Surface | None:
-    """The part that agrees grows from the guess, in coarse pixels, and is then judged in fine ones."""
-    agreed, most_pixels = 0, _COARSE_PIXELS
-    for done in range(1, _ROUNDS + 2):
-        cells = compare(first, second, homography, most_pixels)
-        if cells is None or (count := int(cells.agrees.sum())) < _LEAST_MATCHES:
+    """The part that agrees grows from the guess, in coarse pixels, and is judged in the finest that show anything."""
+    agreed = 0
+    for _ in range(_ROUNDS):
+        if (coarse := compare(first, second, homography, _COARSE_PIXELS)) is None or (
+            better := _fitted(coarse)
+        ) is None:
             return None
-        here, there = cells.first[cells.agrees], cells.second[cells.agrees]
-        if (better := _through(here, there, 3 * cells.px_each)) is None:
-            return None
-        homography = better
-        if most_pixels == _FINE_PIXELS:
+        homography, agreed, before = better, int(coarse.agrees.sum()), agreed
+        if agreed < 1.15 * before or coarse.agrees.mean() > 0.7:
             break
-        if done == _ROUNDS or count < 1.15 * agreed or cells.agrees.mean() > 0.7:
-            most_pixels = _FINE_PIXELS
-        agreed = count
-    assert cells is not None
+    cells = compare(first, second, homography, _FINE_PIXELS)
+    if cells and cells.is_soft and coarse and coarse.agrees.mean() > _LEAST_SOFT_SHARE:
+        cells = max(cells, coarse, key=lambda each: each.agrees.sum() * each.step_px**2)
+    if cells is None or (better := _fitted(cells)) is None:
+        return None
+    homography, here, there = better, cells.first[cells.agrees], cells.second[cells.agrees]
+    count = len(here)
     zoom = zoom_at(homography, here.mean(axis=0))
     area = count * cells.step_px**2 / min(np.prod(second.size_px), np.prod(first.size_px) * zoom**2)
     offsets = np.hstack([2 * here / first.size_px - 1, 2 * there / second.size_px - 1])
     centrality = area * float(np.exp(-(offsets**2).sum(axis=1)).mean())
     return _Surface(homography, cells, area, centrality) if count >= _LEAST_CELLS else None
+
+
+def _fitted(cells: Cells) -> Floats | None:
+    if cells.agrees.sum() < _LEAST_MATCHES:
+        return None
+    return _through(cells.first[cells.agrees], cells.second[cells.agrees], 3 * cells.px_each)
 
 
 def _judged(surfaces: list[_Surface]) -> Overlap | None:

@@ -16,7 +16,7 @@ from crackline.register.motion import inside
 _CELL_PX, _REACH_PX, _MOST_CELLS = 24, 6, 240
 _LEAST_PEAK, _SAME_SHIFT_PX, _LEAST_NEIGHBOURS = 0.25, 1.5, 2
 _FLAT_LEVELS = 0.12  # of band-passed grey. Less is a clipped or blank part
-_PRINT_LEVELS, _PLAIN_LEVELS, _PLAIN_AT_PX = 5, 0.7, 280
+_PRINT_LEVELS, _SOFT_LEVELS, _PLAIN_LEVELS, _PLAIN_AT_PX = 5, 0.3, 0.5, 280
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Cells:
     """Between cells, in the second picture."""
     brighter: float = 0
     """The logarithm of the second's grey levels over the first's."""
+    is_soft: bool = False
+    """One of them holds no detail this fine, not even noise: it is blurred, or was smoothed."""
 
 
 def shared_outline(first: Sample, second: Sample, homography: Floats) -> Points:
@@ -83,10 +85,12 @@ def compare(first: Sample, second: Sample, homography: Floats, most_pixels: floa
     if not is_shared.any():
         return None
     step = max(_CELL_PX * 3 // 4, round(np.sqrt(np.count_nonzero(is_shared) / _MOST_CELLS)))
-    centres, shifts, agrees = _cells(_grain(mine, is_shared), _grain(theirs, is_shared), step)
+    grains, strengths = zip(_grain(mine, is_shared), _grain(theirs, is_shared), strict=True)
+    centres, shifts, agrees = _cells(grains[0], grains[1], step)
     levels = [np.median(each[::4, ::4][is_shared[::4, ::4]] if agrees.any() else 0) + 4 for each in (mine, theirs)]
     here, there = project(back @ to_second, centres), project(to_second, centres + shifts * agrees[:, None])
-    return Cells(here, there, agrees, px_each, step * px_each, float(np.log(levels[1] / levels[0])))
+    brighter = float(np.log(levels[1] / levels[0]))
+    return Cells(here, there, agrees, px_each, step * px_each, brighter, min(strengths) < _SOFT_LEVELS)
 
 
 def _resampled(sample: Sample, to_picture: Floats, size: tuple[int, ...], px_each: float) -> tuple[Floats, Pixels]:
@@ -112,7 +116,7 @@ def _resampled(sample: Sample, to_picture: Floats, size: tuple[int, ...], px_eac
 def is_plain(sample: Sample) -> bool:
     """Whether it has too little texture for a disagreement to mean anything, as on smooth paint."""
     grey = within(sample.grey, _PLAIN_AT_PX).astype(np.float32)
-    return bool(np.median(_detail(grey)[1]) < _PLAIN_LEVELS)
+    return bool(np.quantile(_detail(grey)[1], 0.2) < _PLAIN_LEVELS)
 
 
 def _detail(grey: Floats) -> tuple[Floats, Floats]:
@@ -122,15 +126,15 @@ def _detail(grey: Floats) -> tuple[Floats, Floats]:
     return detail, cv2.blur(np.abs(detail), (9, 9))
 
 
-def _grain(grey: Floats, is_shared: Mask) -> Floats:
-    """Fine texture at one strength. 0 along strong lines and edges, on print, and where there is none."""
+def _grain(grey: Floats, is_shared: Mask) -> tuple[Floats, float]:
+    """Fine texture at one strength, but 0 along strong lines and edges, and on print. Also its usual strength."""
     detail, strength = _detail(grey)
     across, down = (cv2.Sobel(detail, -1, dx, 1 - dx, ksize=1) for dx in (1, 0))
     xx, yy, xy = (cv2.blur(product, (11, 11)) for product in (across * across, down * down, across * down))
     is_lined = (xx - yy) ** 2 + 4 * xy**2 > (0.6 * (xx + yy)) ** 2
     faint, usual = np.quantile(strength[::3, ::3][is_shared[::3, ::3] | ~is_shared[::3, ::3].any()], (0.25, 0.5))
     is_made = (is_lined & (strength > 1.5 * usual)) | (strength > max(_PRINT_LEVELS, 4 * faint))
-    return np.asarray(detail / (strength + _FLAT_LEVELS) * (is_shared & ~is_made & (strength > _FLAT_LEVELS)))
+    return detail / (strength + _FLAT_LEVELS) * (is_shared & ~is_made & (strength > _FLAT_LEVELS)), float(usual)
 
 
 def _cells(first: Floats, second: Floats, step: int) -> tuple[Points, Points, Mask]:
