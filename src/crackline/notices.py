@@ -238,6 +238,12 @@ class NotMerged(Notice):
     remedy: str = ""
 
 
+class NotCompared(Notice):
+    wording = "It could not be compared with the other photos, so a crack that it shares may count twice: {.cause}."
+    advice = "Run the command again."
+    cause: str
+
+
 class OtherSurface(Notice):
     wording = "Part of {.photos} may show another surface, such as a corner's. Cracks there have no millimetres."
     advice = "Photograph each face square-on."

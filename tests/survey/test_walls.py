@@ -8,7 +8,7 @@ from walls import contents, identities, rows, save_photos
 import crackline
 from crackline.errors import InputError
 from crackline.io.photos import write_picture
-from crackline.notices import NotMerged
+from crackline.notices import NotCompared, NotMerged
 from crackline.scale.placement import to_photo, widest_in
 
 WALL = "pier wall 1"
@@ -112,6 +112,18 @@ def test_a_wall_that_cannot_be_made_leaves_its_photos_flagged_and_is_tried_again
         patch.setattr("crackline.sources.wall.scene.read_photo", fail)
         apart = again()
     assert all(result.overlaps and "the drive has gone" in " ".join(result.warnings) for result in apart.inputs)
+    assert len(again().cracks) == 2
+
+
+def test_a_photo_that_could_not_be_compared_says_so_and_is_tried_again(again, out, monkeypatch):
+    def fail(*_, **__):
+        raise MemoryError
+
+    shutil.rmtree(out / ".work")
+    shutil.rmtree(out / "views" / WALL)
+    with monkeypatch.context() as patch:
+        patch.setattr("crackline.survey.walls.overlaps.overlap_of", fail)
+        assert NotCompared(cause="there is not enough memory for it") in again().inputs[0].notices
     assert len(again().cracks) == 2
 
 

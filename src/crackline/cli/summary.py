@@ -45,7 +45,7 @@ def show_summary(out: Path) -> bool:
         say(f"Failed: {digest.source}: {digest.message}", "red")
     report = out / "report.html"
     walls = sum(digest.row["kind"] == "wall" for digest in summary.inspected)
-    merged = f" {len(summary.members)} of them make {counted(walls, 'wall')}." * bool(walls)
+    merged = f", with {len(summary.members)} in {counted(walls, 'wall')}" * bool(walls)
     inspected = len(rows) - walls + len(summary.members)
-    say(f"Inspected: {inspected}.{merged} Cracks: {whole.cracks}. Failed: {len(failures)}. Report: {report}")
+    say(f"Inspected: {inspected}{merged}. Cracks: {whole.cracks}. Failed: {len(failures)}. Report: {report}")
     return not failures

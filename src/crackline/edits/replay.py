@@ -64,12 +64,13 @@ def _replay(result: InputResult, edits: Sequence[model.Edit], units: Units, fail
         except Exception as error:  # one edit must not lock a folder. It may be half applied, so begin again
             return _replay(result, edits, units, failed | {index: f", which failed: {error!r}"})
         anchored = None if done else getattr(edit, "crack", None)
+        made_on = edit.origin.source if edit.origin else result.source
         description = done or describe(edit, "a crack", units) + (left_out or failed.get(index, ""))
         outcomes.append(
             EditOutcome(
                 action=edit.action,
                 made=edit.made,
-                description=f"{description} (in {edit.origin.source})" if edit.origin else description,
+                description=description if made_on == result.source else f"{description} (in {made_on})",
                 applied=done is not None,
                 lines_px=anchored.lines_px if anchored and is_here else (),
             )
@@ -184,7 +185,7 @@ class _State:
 
     def _note(self, edit: model.Note) -> None:
         """A wall has the notes of all its photos, until it is given one of its own."""
-        if edit.origin:
+        if edit.origin and len(edit.origin.photos) == 1:
             self.picture_notes[edit.origin.source] = edit.text and f"{edit.origin.source}: {edit.text}"
         else:
             self.picture_notes = {"": edit.text}

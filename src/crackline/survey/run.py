@@ -1,9 +1,10 @@
 """Inspecting each input that a result folder still lacks."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from itertools import chain
 from math import prod
@@ -28,7 +29,7 @@ from crackline.survey.cluster import cluster_pool
 from crackline.survey.digests import Digests, stamp
 from crackline.survey.inspector import Inspector, MeansFor
 from crackline.survey.pool import local_pool
-from crackline.survey.tasks import CHANGED, Job, Pool, Task, blamed, inspect_input
+from crackline.survey.tasks import CHANGED, Job, Outcome, Pool, Task, blamed, inspect_input
 from crackline.survey.walls.run import WallRun
 from crackline.survey.windows.run import WindowedRun, window_megapixels
 from crackline.tiling import thread_limit
@@ -47,7 +48,7 @@ def survey(
     *,
     summarise: bool = True,
 ) -> list[str]:
-    """Bring the folder up to date with the inputs. Progress counts photos and mosaics' windows.
+    """Bring the folder up to date with the inputs. Progress counts photos, windows and the steps towards walls.
 
     Returns notes: on inputs that another method had measured, and on any of the user's files that were moved aside.
     """
@@ -148,7 +149,7 @@ class _Run:
                 self._inspect_mosaic(pool, item, entry)
                 self.done = after
                 self._step()
-            WallRun(self.folder, self.inspector, inputs, pool, self._more_steps, self._step).bring_up_to_date()
+            WallRun(self.folder, self.inspector, inputs, partial(self._counted, pool)).bring_up_to_date()
         return notes
 
     def _before_another_method(self, remeasured: Sequence[Entry], entries: Sequence[Entry]) -> str:
@@ -172,8 +173,12 @@ class _Run:
         preview = self.folder.part("views", entry.source) / PREVIEW_FILE
         return preview.exists() and all(self.folder.part(kind, entry.source).exists() for kind in record.parts)
 
-    def _more_steps(self, count: int) -> None:
+    def _counted(self, pool: Pool, tasks: Iterable[Task], count: int) -> Iterator[tuple[Task, Outcome]]:
+        """For tasks whose number is not known at the start."""
         self.total += count
+        for finished in pool(tasks, count):
+            yield finished
+            self._step()
 
     def _step(self) -> None:
         self.done += 1

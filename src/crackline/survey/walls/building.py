@@ -1,6 +1,5 @@
 """One wall's files: its cracks from its photos' records, and its picture window by window."""
 
-from collections.abc import Callable, Sequence
 from math import prod
 
 import numpy as np
@@ -26,17 +25,13 @@ from crackline.tiling import Window, corner_of, grid
 _WINDOW_PX = 4096
 
 
-def windows_of(size_px: tuple[int, int]) -> Sequence[Window]:
-    return [tile.core for tile in grid(size_px, _WINDOW_PX, 0).values()]
-
-
-def build(folder: ResultFolder, entry: Entry, scene: Scene, means: Means, pool: Pool, step: Callable[[], None]) -> None:
+def build(folder: ResultFolder, entry: Entry, scene: Scene, means: Means, pool: Pool) -> None:
     """Its record is written last. Raises InputError if one of its photos can no longer be read."""
     picture, source = scene.picture, entry.source
     assert isinstance(picture, WallPicture)
     size_px, levels = picture.size_px, window_levels(picture.size_px, _WINDOW_PX)
     clear(folder, source)
-    windows, faults = windows_of(size_px), []
+    windows, faults = [tile.core for tile in grid(size_px, _WINDOW_PX, 0).values()], []
     largest_px = max(prod(photo.size_px) for photo, _, _ in picture.photos)
     megapixels = (largest_px + min(prod(size_px), _WINDOW_PX**2)) / 1e6
     views = part_name("views", source)
@@ -46,7 +41,6 @@ def build(folder: ResultFolder, entry: Entry, scene: Scene, means: Means, pool: 
             faults.append(outcome)
         else:
             folder.write(outcome)
-        step()
     if faults:
         raise faults[0]
     tiles = Pyramid(tile_px=pyramid.TILE_PX, levels=pyramid.level_within(size_px, pyramid.TILE_PX) + 1)

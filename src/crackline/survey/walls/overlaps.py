@@ -1,10 +1,10 @@
 """Looking for overlaps in the inputs' previews, as tasks. What was found is kept for the next run."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
 from zipfile import BadZipFile
@@ -60,6 +60,8 @@ class OverlapSearch:
     def __init__(self, folder: ResultFolder, members: Sequence[Member], pool: Pool) -> None:
         self._folder, self._members, self._pool = folder, members, pool
         self._cache = folder.path / WORK / "overlaps"
+        self.faults: dict[str, str] = {}
+        """By source, why a task failed."""
         self._is_thorough = len(members) <= ALL_PAIRS_UP_TO
 
     @cached_property
@@ -91,9 +93,12 @@ class OverlapSearch:
         """`known` gains what each pair comes to."""
         names = {pair: f"{self._keys[pair[0]]} {self._keys[pair[1]]}" for pair in pairs}
         known |= {name: earlier.pairs[name] for name in names.values() if name in earlier.pairs}
-        missing = [pair for pair in pairs if names[pair] not in known]
-        for _, outcome in self._pool(self._comparisons(missing, names), len({first for first, _ in missing})):
-            if not isinstance(outcome, InputError):
+        lacking = {index for index, each in enumerate(self._members) if each.result.source in self.faults}
+        missing = [pair for pair in pairs if names[pair] not in known and lacking.isdisjoint(pair)]
+        for task, outcome in self._pool(self._comparisons(missing, names), len({first for first, _ in missing})):
+            if isinstance(outcome, InputError):
+                self.faults[task.source] = outcome.cause
+            else:
                 known |= {name: _OUTCOME.validate_json(content) for name, content in outcome.items()}
         return {pair: overlap for pair in pairs if (overlap := known.get(names[pair]))}
 
@@ -105,6 +110,8 @@ class OverlapSearch:
         return self._cache / f"{self._keys[index]}.npz"
 
     def _landmarks(self, index: int) -> bytes:
+        if self._members[index].result.source in self.faults and not self._file(index).exists():
+            return landmarks_of(np.zeros((1, 1), np.uint8), (1, 1)).to_bytes()
         return self._file(index).read_bytes()
 
     def _preview(self, index: int) -> _Preview:
@@ -112,10 +119,10 @@ class OverlapSearch:
         file = self._folder.part("views", member.result.source) / PREVIEW_FILE
         return _Preview(file.read_bytes(), member.size_px, member.framing.off_surface_px)
 
-    def _task(self, index: int, function: object, *arguments: object) -> Task:
+    def _task(self, index: int, function: Callable[..., Files], *arguments: object) -> Task:
         member = self._members[index]
         megapixels = min(_PREVIEW_MEGAPIXELS, member.size_px[0] * member.size_px[1] / 1e6)
-        return Task(member.result.source, megapixels, function, arguments)  # type: ignore[arg-type]
+        return Task(member.result.source, megapixels, function, arguments)
 
     def _find_landmarks(self) -> None:
         missing = [index for index in range(len(self._members)) if not self._has_landmarks(index)]
@@ -124,9 +131,10 @@ class OverlapSearch:
             for index in missing
         )
         for task, outcome in self._pool(tasks, len(missing)):
-            name = task.arguments[0]
-            none = partial(landmarks_of, np.zeros((1, 1), np.uint8), (1, 1))
-            write_atomic(self._cache / name, none().to_bytes() if isinstance(outcome, InputError) else outcome[name])
+            if isinstance(outcome, InputError):
+                self.faults[task.source] = outcome.cause
+            else:
+                ResultFolder(self._cache).write(outcome)
 
     def _has_landmarks(self, index: int) -> bool:
         with suppress(OSError, ValueError, EOFError, TypeError, BadZipFile):

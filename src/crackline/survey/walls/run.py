@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from statistics import median_low
@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from crackline.errors import CracklineError, InputError
 from crackline.io.inputs import Input
 from crackline.io.masks import name_key
-from crackline.notices import NotMerged, some
+from crackline.notices import NotCompared, NotMerged, some
 from crackline.report.pictures import PREVIEW_FILE
 from crackline.scale.placement import scale_in
 from crackline.scale.table import PhotoFacts
@@ -27,7 +27,7 @@ from crackline.store.folder import Entry, ResultFolder
 from crackline.survey.claim import clear
 from crackline.survey.inspector import Inspector
 from crackline.survey.tasks import Pool, blamed
-from crackline.survey.walls.building import build, windows_of
+from crackline.survey.walls.building import build
 from crackline.survey.walls.naming import wall_name
 from crackline.survey.walls.overlaps import METHOD, OverlapSearch
 
@@ -51,8 +51,6 @@ class WallRun:
     inspector: Inspector
     inputs: Sequence[tuple[Input, Entry]]
     pool: Pool
-    more_steps: Callable[[int], None]
-    step: Callable[[], None]
 
     def __post_init__(self) -> None:
         self._items = {item.source: item for item, _ in self.inputs}
@@ -76,6 +74,9 @@ class WallRun:
             placed = sorted(self._placed(members, overlaps, causes), key=lambda layout: layout.members)
         if self._merges:
             search.forget_others()
+        for source, cause in search.faults.items():
+            self._entries[source] = self._entries[source].model_copy(update={"notices": (NotCompared(cause=cause),)})
+            matched = ""
         walls, held = list(self._walls(placed, everyone)), {pair for layout in placed for pair in layout.held}
         loose = {
             (members[first].result.source, members[second].result.source): _NOT_FLAT if cause is None else cause
@@ -86,9 +87,7 @@ class WallRun:
         for entry in (entry for entry in index.inputs if entry.photos and entry.source not in names):
             clear(self.folder, entry.source)
         self.folder.write_index(index.model_copy(update={"inputs": self._listed(walls, loose), "matched": ""}))
-        unbuilt = [wall for wall in walls if not self._is_built(wall.entry)]
-        self.more_steps(sum(len(windows_of(wall.layout.size_px)) for wall in unbuilt))
-        for wall in unbuilt:
+        for wall in [wall for wall in walls if not self._is_built(wall.entry)]:
             if fault := self._build(wall):
                 walls.remove(wall)
                 sources = [(members[a].result.source, members[b].result.source) for a, b in sorted(wall.layout.held)]
@@ -175,7 +174,7 @@ class WallRun:
             elif cause == _NOT_FLAT:  # it has come full circle, or is too curved to close a loop
                 others[first][first] = f"{' and '.join(pair)} overlap, but do not meet once it is laid flat"
         for source, causes in others.items():
-            notices = []
+            notices = list(entries[source].notices)
             for cause in sorted(set(causes.values()) - {""}):
                 named = ["itself" if other == source else other for other in sorted(causes) if causes[other] == cause]
                 notices.append(NotMerged(others=some(named), cause=cause, remedy=_REMEDIES.get(cause, "")))
@@ -200,7 +199,7 @@ class WallRun:
         results = [partial(self.folder.own_result, self._entries[photo.source]) for photo in photos]
         scene = open_wall(Given(source, files, self.inspector.options, facts), wall.layout, results)
         try:
-            build(self.folder, wall.entry, scene, self.inspector.means, self.pool, self.step)
+            build(self.folder, wall.entry, scene, self.inspector.means, self.pool)
         except Exception as error:
             if isinstance(error, CracklineError | OSError) and not isinstance(error, InputError):
                 raise  # the disk, the workers or the cluster
