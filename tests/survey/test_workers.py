@@ -64,10 +64,10 @@ def test_only_the_task_that_kills_its_workers_fails_and_few_are_in_flight(inspec
 def test_an_unforeseen_error_fails_one_photo_and_not_the_survey(photos, out, monkeypatch, error, cause):
     read = photo_source.read_photo
 
-    def read_or_fail(path):
+    def read_or_fail(path, **options):
         if path.name == "b.png":
             raise error
-        return read(path)
+        return read(path, **options)
 
     monkeypatch.setattr(photo_source, "read_photo", read_or_fail)
     inspection = crackline.inspect(photos, out=out)
