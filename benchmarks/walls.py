@@ -20,6 +20,7 @@ import psutil
 import shapely
 
 import crackline
+from crackline.geometry import arc_lengths
 from crackline.io.photos import read_photo, stored_size, write_picture
 from crackline.scale.marker import DICTIONARY
 from crackline.scale.placement import to_photo
@@ -83,7 +84,7 @@ def cut_out(rng, rgb, middle, size_px, zoom=1.0, jitter=0.04):
 
 
 def cut(data, model):
-    """The uncut photo is measured only where the six shots reach."""
+    """Against as much of the uncut photo's cracks as the six shots reach."""
     for name in CUT:
         rng, rgb = np.random.default_rng(0), read_photo(data / name).rgb
         size = np.array(rgb.shape[1::-1])
@@ -103,9 +104,14 @@ def cut(data, model):
                 )
             (folder / "scales.csv").write_text("source,mm_per_px\n0.png,0.1\n")
             merged = crackline.inspect(folder / "cut", scales=folder / "scales.csv", model=model)
-        whole = crackline.inspect(np.dstack([rgb, reached * 255]), mm_per_px=0.1, model=model)
-        got, wanted = (sum(crack.length_mm or 0 for crack in each.cracks) for each in (merged, whole))
-        rows = f"{len(merged.cracks)} rows against {len(whole.cracks)}"
+        whole = crackline.inspect(rgb, mm_per_px=0.1, model=model).cracks
+        lines = [np.array(branch.points_px) for crack in whole for branch in crack.branches]
+        within = (
+            (np.diff(arc_lengths(line)), reached[tuple(line[1:].clip(0, size - 1).astype(int).T[::-1])])
+            for line in lines
+        )
+        got, wanted = sum(crack.length_mm or 0 for crack in merged.cracks), 0.1 * sum(a @ b for a, b in within)
+        rows = f"{len(merged.cracks)} rows against {len(whole)}"
         yield f"six shots cut from {Path(name).name}", f"total length {got / wanted - 1:+.1%}; {rows}", "within 10%"
 
 
@@ -258,9 +264,9 @@ def memory(*_):
             time.sleep(0.2)
         with (folder / "out/inputs.csv").open(encoding="utf-8-sig") as file:
             rows = list(csv.DictReader(file))
-    walls = [row["cracks"] for row in rows if row["kind"] == "wall"]
-    measured = f"{peak / 1e9:.2f} GB; {sum(bool(row['wall']) for row in rows)} photos in walls of {walls} cracks"
-    yield "a wall of 200 photos of 12 MP and 10 cracks, with masks given", measured, "under 2 GB"
+    merged, walls = sum(bool(row["wall"]) for row in rows), sum(row["kind"] == "wall" for row in rows)
+    measured = f"{peak / 1e9:.2f} GB; {merged} photos in {walls} wall"
+    yield "a wall of 200 photos of 12 MP, with masks given", measured, "under 2 GB"
 
 
 SECTIONS = {each.__name__: each for each in (rendered, cut, close_ups, bridge, merges, added, growth, memory)}
