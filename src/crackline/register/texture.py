@@ -85,12 +85,14 @@ def compare(first: Sample, second: Sample, homography: Floats, most_pixels: floa
     if not is_shared.any():
         return None
     step = max(_CELL_PX * 3 // 4, round(np.sqrt(np.count_nonzero(is_shared) / _MOST_CELLS)))
-    grains, strengths = zip(_grain(mine, is_shared), _grain(theirs, is_shared), strict=True)
-    centres, shifts, agrees = _cells(grains[0], grains[1], step)
+    (my_grain, my_strength), (their_grain, their_strength) = _grain(mine, is_shared), _grain(theirs, is_shared)
+    centres, shifts, agrees = _cells(my_grain, their_grain, step)
     levels = [np.median(each[::4, ::4][is_shared[::4, ::4]] if agrees.any() else 0) + 4 for each in (mine, theirs)]
     here, there = project(back @ to_second, centres), project(to_second, centres + shifts * agrees[:, None])
     brighter = float(np.log(levels[1] / levels[0]))
-    return Cells(here, there, agrees, px_each, step * px_each, brighter, min(strengths) < _SOFT_LEVELS)
+    return Cells(
+        here, there, agrees, px_each, step * px_each, brighter, min(my_strength, their_strength) < _SOFT_LEVELS
+    )
 
 
 def _resampled(sample: Sample, to_picture: Floats, size: tuple[int, ...], px_each: float) -> tuple[Floats, Pixels]:
