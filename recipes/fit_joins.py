@@ -16,7 +16,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 from sklearn.neural_network import MLPClassifier
 
-from crackline.geometry import heading
+from crackline.geometry import heading, unit
 from crackline.io.colour import to_linear
 from crackline.io.folders import files_below
 from crackline.io.photos import Photo, read_photo
@@ -32,6 +32,7 @@ from crackline.trace.networks import Skeleton, pruned_graph
 
 SIDE = 896
 SIZE = SIDE, SIDE
+PRINT_ASTRAY_PX = 15
 NETWORKS, HIDDEN_UNITS = 4, 20
 COMPANIONS = {
     "steps aside": 0.225,
@@ -97,18 +98,45 @@ def false_marks(rng, strokes):
         yield crack_shape(rng, start, end, log_uniform(rng, 1, 5)).strokes[0]
 
 
-def plate(rng, light, stroke):
-    """A tell-tale, a bracket or a patch of mortar, on a crack."""
-    sides = log_uniform(rng, 40, 400), log_uniform(rng, 20, 250)
-    box = tuple(stroke.points[rng.integers(len(stroke.points))]), sides, rng.uniform(0, 180)
-    share = np.zeros(SIZE, np.float32)
-    cv2.fillConvexPoly(share, cv2.boxPoints(box).round().astype(np.int32), 1)
-    share = cv2.GaussianBlur(share, (0, 0), rng.uniform(0.5, 2))
+def plate(rng, light, stroke, followed):
+    """A tell-tale, a bracket or a patch of mortar, on a crack. Lines of print that a finder follows join `followed`."""
+    at = int(len(stroke.points) * rng.beta(3, 3))
+    middle, sides = stroke.points[at], np.array([log_uniform(rng, 40, 640), log_uniform(rng, 20, 480)])
+    course = unit(stroke.points[min(at + 60, len(stroke.points) - 1)] - stroke.points[max(at - 60, 0)])
+    direction = turned(rng, course, rng.choice([8, 360]))  # a fitting is often square to its crack
+    axes = np.array([direction, direction[::-1] * (-1, 1)])[:: rng.choice([-1, 1])]
+    corners = middle + np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]]) * sides / 2 @ axes
+    whole = np.zeros(SIZE, np.float32)
+    cv2.fillConvexPoly(whole, corners.round().astype(np.int32), 1)
+    if not whole.any():
+        return whole
+    x, y, width, height = cv2.boundingRect(whole.astype(np.uint8))
+    window = grown((slice(y, y + height), slice(x, x + width)), 10, SIZE)
+    light, share = light[window], cv2.GaussianBlur(whole[window], (0, 0), rng.uniform(0.5, 2))
+    wall = light.mean(axis=(0, 1))
     shade(light, np.roll(share, rng.integers(-4, 5, 2), (0, 1)), rng.uniform(0.3, 0.9))
-    colour = rng.choice([light.mean() * rng.uniform(0.6, 1.6), log_uniform(rng, 0.01, 0.9)])
-    paint(light, share * rng.choice([1, 1, 0.5]), colour * np.exp(rng.normal(0, rng.choice([0.03, 0.3]), 3)))
-    shade(light, share * (blobs(rng, SIZE, log_uniform(rng, 4, 40)) > 1), rng.uniform(0.4, 1.3))
-    return share
+    colour = wall * rng.uniform(0.6, 1.7) if rng.random() < 0.6 else log_uniform(rng, 0.01, 0.9)
+    paint(light, share * rng.choice([1, 1, 0.5]), colour * np.exp(rng.normal(0, rng.choice([0.03, 0.03, 0.3]), 3)))
+    if rng.random() < 0.4:
+        shade(light, share * (blobs(rng, share.shape[::-1], log_uniform(rng, 4, 40)) > 1), rng.uniform(0.4, 1.3))
+        return whole
+    ink, extent = np.zeros(SIZE, np.uint8), sides / 2 * rng.uniform(0.5, 1, 2)
+    pitch, thickness = log_uniform(rng, 8, 70), int(rng.integers(1, 4))
+    for axis in (0, 1):
+        for offset in np.arange(-extent[axis], extent[axis], pitch):
+            ends = middle + offset * axes[axis] + np.outer([-1, 1], extent[1 - axis] * axes[1 - axis])
+            cv2.line(ink, *ends.astype(int).tolist(), 255, thickness, cv2.LINE_AA)
+    shade(light, ink[window].astype(np.float32) / 255, rng.uniform(0.2, 0.7))
+    if (under := stroke.points[_on(whole > 0, stroke.points)]).size and rng.random() < 0.4:
+        for end in under[[0, -1]]:
+            line = end.astype(int).tolist(), (end + rng.uniform(0, 0.9) * (middle - end)).astype(int).tolist()
+            cv2.line(followed, *line, 1, 4)
+    return whole
+
+
+def _on(mask, points):
+    x, y = points.astype(int).T
+    return mask[y.clip(0, SIDE - 1), x.clip(0, SIDE - 1)] & (points.min(axis=1) >= 0) & (points.max(axis=1) < SIDE)
 
 
 def discs(rng, strokes, count, radii_px, allows=lambda window: True):
@@ -134,14 +162,17 @@ def brushed(strokes, extra_px):
 
 
 def covered_wall(rng, walls, strokes, bands):
-    """Linear light, and the mask of what lies in front of the wall."""
+    """Linear light, the mask of what lies in front of the wall, and that of the print on it that passes for a crack."""
     if rng.random() < 0.6:
         light = concrete(rng, SIZE, mottle=rng.uniform(0.03, 0.25), grit=rng.uniform(0.02, 0.15))
     else:
         light = cv2.resize(to_linear(read_photo(walls[rng.integers(len(walls))]).rgb), SIZE)
     if rng.random() < 0.3:
         lookalikes.stain(rng, light)
-    shares = [plate(rng, light, strokes[rng.integers(len(strokes))]) for _ in range(rng.integers(1, 4))]
+    followed = np.zeros(SIZE, np.uint8)
+    lengths = np.array([len(stroke.points) for stroke in strokes])
+    chosen = rng.choice(len(strokes), rng.integers(1, 4), p=lengths / lengths.sum())
+    shares = [plate(rng, light, strokes[index], followed) for index in chosen]
     shares += [lookalikes.cable(rng, light) for _ in range(rng.integers(3))]
     shares.append(cv2.GaussianBlur(np.float32(brushed(bands, 0) > 0), (0, 0), 1))
     paint(light, shares[-1], log_uniform(rng, 0.005, 0.9))
@@ -150,13 +181,13 @@ def covered_wall(rng, walls, strokes, bands):
         light *= np.exp(3 * np.clip(blobs(rng, SIZE, 300) + 0.5, 0, 1))[..., None]
         glare = discs(rng, strokes, 8, (10, 120)) & (cv2.blur(light[..., 1], (21, 21)) > 1)
         light[glare], hidden = 20, hidden | glare
-    return light, hidden
+    return light, hidden, followed.view(bool)
 
 
 def scene(rng, walls):
-    """A photo, its mask, its candidates, and the numbers of the strokes as the cracks truly run."""
+    """A photo, its mask, its candidates, the numbers of the strokes as the cracks truly run, and followed print."""
     strokes, ties, bands = some_cracks(rng)
-    marks, (light, hidden) = list(false_marks(rng, strokes)), covered_wall(rng, walls, strokes, bands)
+    marks, (light, hidden, followed) = list(false_marks(rng, strokes)), covered_wall(rng, walls, strokes, bands)
     faint, closed, roots = discs(rng, strokes, 3, (8, 130)), discs(rng, strokes, 5, (2, 10)), np.zeros(SIZE, bool)
     for stroke in strokes:  # a side branch often fades just short of its trunk
         cv2.circle(roots.view(np.uint8), stroke.points[0].astype(int).tolist(), round(log_uniform(rng, 4, 20)), 1, -1)
@@ -177,17 +208,20 @@ def scene(rng, walls):
     margin = np.ones((2 * int(log_uniform(rng, 0.5, 20)) + 1,) * 2, np.uint8)
     reach = cv2.dilate if rng.random() < 0.8 else cv2.erode  # a mask stops short of a cover, or runs onto it
     unseen = reach(hidden.view(np.uint8), margin).view(bool) | closed | sound
+    unseen &= ~(cv2.dilate(followed.view(np.uint8), margin).view(bool) & ~hidden & ~sound)
     cracks, others = brushed(strokes, rng.uniform(0, 3)) > 0, brushed(marks, 1) > 0
     doubted = blobs(rng, SIZE, 150) > 0
     mask = ((cracks & ~faint) | (others & ~doubted)) & ~unseen
+    mask |= followed & (cv2.dilate(cracks.view(np.uint8), np.ones((2 * PRINT_ASTRAY_PX + 1,) * 2, np.uint8)) > 0)
     candidates = ((cracks & faint) | others) & doubted & ~unseen & ~mask
     truth = brushed(strokes + [Stroke.uniform(tie, 1) for tie in ties], 1) * ~sound
-    return Photo(Camera(noise=rng.uniform(0.002, 0.01)).photograph(rng, light)), mask, candidates, truth
+    photo = Photo(Camera(noise=rng.uniform(0.002, 0.01), contrast=rng.uniform(1, 1.6)).photograph(rng, light))
+    return photo, mask, candidates, truth, followed
 
 
 def examples(rng, walls):
     """The evidence for each link, and last whether the crack runs along it. True links are made, as tracing goes on."""
-    photo, mask, candidates, truth = scene(rng, walls)
+    photo, mask, candidates, truth, on_print = scene(rng, walls)
     is_crack, rows = truth > 0, []
     tree, stroke_of = cKDTree(np.argwhere(is_crack)[:, ::-1]), truth[is_crack]
     crack_of = cv2.connectedComponents(is_crack.view(np.uint8))[1][is_crack]
@@ -197,7 +231,8 @@ def examples(rng, walls):
         lengths, shares = np.linalg.norm((ends - starts)[:, :2], axis=1), np.linspace(0, 1, 11)
         distances, nearest = tree.query(starts[:, None, :2] + shares[:, None] * (ends - starts)[:, None, :2])
         from_end, first, last = np.outer(lengths, np.minimum(shares, 1 - shares)), nearest[:, 0], nearest[:, -1]
-        follows = (stroke_of[first] == stroke_of[last]) & (distances <= 3 + 0.7 * from_end).all(axis=1)
+        astray = np.where(_on(on_print, starts[:, :2]) | _on(on_print, ends[:, :2]), PRINT_ASTRAY_PX + 5, 3)[:, None]
+        follows = (stroke_of[first] == stroke_of[last]) & (distances <= astray + 0.7 * from_end).all(axis=1)
         meets = (crack_of[first] == crack_of[last]) & (distances <= 2 + 0.5 * from_end).all(axis=1) & (lengths < 45)
         rows.append(np.column_stack([evidence, follows | meets]))
         return (follows | meets) * (1 - lengths / 1e4)

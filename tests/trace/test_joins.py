@@ -40,6 +40,9 @@ def covered(ends, cover, width_px, seed=0):
     elif cover == "grey plate":
         rgb[band] = 1.1 * rgb.mean()
         rgb[:, [band[1].start, band[1].start + 1, band[1].stop - 2, band[1].stop - 1]] //= 2
+    elif cover == "tell-tale":
+        rgb[band] = 1.2 * rgb.mean()
+        rgb[::12, band[1]] = rgb[:, band[1].start : band[1].stop : 12] = 50
     elif cover:
         rgb[band] = TONES[cover]
     mask[:, band[1].start - 3 : band[1].stop + 3] = False
@@ -52,7 +55,7 @@ def traced(rgb, mask, candidates=None, probability=None, surface=None):
 
 
 @pytest.mark.parametrize("width_px", [20, 60, 160])
-@pytest.mark.parametrize("cover", [*TONES, "dust", "grey plate"])
+@pytest.mark.parametrize("cover", [*TONES, "dust", "grey plate", "tell-tale"])
 def test_a_crack_is_joined_across_what_hides_it(cover, width_px):
     for seed in SEEDS:
         ((line,),) = traced(*covered((ACROSS,), cover, width_px, seed)).networks

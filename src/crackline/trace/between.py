@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from crackline.branches import runs
 from crackline.geometry import Floats, Points, unit
 from crackline.io.photos import Photo
 from crackline.tiling import Window, corner_of, grown
 from crackline.trace.graph import RADIUS
 
-SIGNS = 7
+SIGNS = 11
 _BEHIND_ROWS, _MOST_ROWS, _LANE = 28, 96, 21
 _OTHER_TONE = 0.15  # as the logarithm of a ratio of grey levels
 _CLIPPED = 8, 250
+_LEAST_RELIEF = 0.12  # a step in those logarithms, beyond twice the surface's own
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,20 @@ def signs_between(around: Surroundings, start: Floats, end: Floats) -> Floats:
     grey = cv2.blur(logs.mean(axis=2), (1, 3))
     darkness = cv2.morphologyEx(grey, cv2.MORPH_BLACKHAT, np.ones((1, 9), np.uint8))
     left, middle, right = _darkest_paths(darkness[gap]) * (not around.is_given)
+    is_wall_toned = (otherness < _OTHER_TONE) & ~is_clipped
+    # A tell-tale or a bracket may have the wall's tone all the way, but it bears outlines and print.
+    relief = cv2.morphologyEx(grey + darkness, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    along_way = np.quantile(relief[gap, _LANE // 2 : -_LANE // 2], 0.9, axis=1)
+    flanks = np.delete(np.delete(relief, gap, axis=0), np.s_[_LANE : 2 * _LANE], axis=1)
+    usual = float(np.median(np.quantile(flanks, 0.9, axis=1)))
+    is_busy = along_way > 2 * usual + _LEAST_RELIEF
     return np.array(
         [
-            np.log1p(distance * np.mean((otherness < _OTHER_TONE) & ~is_clipped)),
+            np.log1p(distance * is_wall_toned.mean()),
+            np.log1p(distance * max(map(len, runs(is_wall_toned & ~is_busy)), default=0) / len(is_busy)),
+            is_busy.mean(),
+            np.log(np.quantile(along_way, 0.75) + 0.02),
+            np.log(usual + 0.02),
             np.mean(otherness >= _OTHER_TONE),
             is_clipped.mean(),
             min(1, otherness.max()),

@@ -9,9 +9,9 @@ from scipy.spatial import cKDTree
 from crackline.geometry import Floats, Ints, Mask, unit
 from crackline.trace.graph import RADIUS, CrackGraph
 
-SHORT_PX, LONGEST_PX = 24.0, 400.0
+SHORT_PX, LONGEST_PX = 24.0, 640.0
 _SIDEWAYS_PX = 32.0
-_GAP_PER_LENGTH = 1.5  # of the shorter piece
+_GAP_PER_LENGTH = 2  # of the shorter piece
 _NEIGHBOURS = 16
 _COURSE_PX = 80
 _FAR_FROM_TIP_PX = 200
