@@ -9,13 +9,17 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from scipy.spatial import cKDTree
 
 import crackline
 from crackline.io.colour import to_linear, to_srgb
 from crackline.io.photos import read_photo
+from crackline.results import COUNTED_STATIONS
 
 # Top, left, height and width of three cracks in the upright slab photo, clear of its frame and its gauge.
 SLAB_CRACKS = {"thin": (1360, 260, 200, 840), "plumb": (720, 1240, 1520, 200), "level": (2200, 640, 200, 1200)}
+SLAB_SHRINKS = 1, 4, 8
+_SAME_PLACE_PX = 12  # the smallest copy has a station every 16 full-size pixels
 
 
 def rendered_errors(data):
@@ -37,21 +41,39 @@ def rendered_errors(data):
 
 
 def slab_widths_px(data):
-    """Each crack's median width, in full-size pixels, as measured at full size and shrunk 4 and 8 times."""
+    """Each crack's median width, in full-size pixels, as measured at full size and shrunk 4 and 8 times.
+
+    The medians are over the same places, those that have a width at every size, however the pieces fall into rows.
+    """
     photo = read_photo(data / "field/slab-with-gauge.JPG").rgb
-    widths = {name: {} for name in SLAB_CRACKS}
+    medians = {}
     for name, (top, left, height, width) in SLAB_CRACKS.items():
         rgb = photo[top : top + height, left : left + width]
-        dark = cv2.dilate((rgb[..., 0] < 0.45 * np.median(rgb[..., 0])).astype(np.float32), np.ones((9, 9)))
-        # Its thin end would be joined on at full size alone, and then other stretches would be compared.
-        _, pieces, stats, _ = cv2.connectedComponentsWithStats(dark.astype(np.uint8))
-        dark *= pieces == 1 + stats[1:, cv2.CC_STAT_AREA].argmax()
-        for shrink in (1, 4, 8):
-            size = width // shrink, height // shrink
-            light, mask = (cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in (to_linear(rgb), dark))
-            crack = crackline.inspect(to_srgb(light), masks=mask > 0.3, tone="srgb").cracks[0]
-            widths[name][f"1/{shrink}"] = shrink * crack.median_width_px
-    return widths
+        readings = [_counted_stations(rgb, shrink) for shrink in SLAB_SHRINKS]
+        paired = [cKDTree(rows[:, :2]).query(readings[0][:, :2]) for rows in readings]
+        is_shared = np.max([distances for distances, _ in paired], axis=0) <= _SAME_PLACE_PX
+        medians[name] = {
+            f"1/{shrink}": np.median(rows[nearest[is_shared], 2])
+            for shrink, rows, (_, nearest) in zip(SLAB_SHRINKS, readings, paired, strict=True)
+        }
+        assert is_shared.mean() > 0.75, f"most of the {name} crack must have a width at every size"
+    return medians
+
+
+def _counted_stations(rgb, shrink):
+    """Rows of x, y and width, in full-size pixels. The mask is all that is dark."""
+    dark = cv2.dilate((rgb[..., 0] < 0.45 * np.median(rgb[..., 0])).astype(np.float32), np.ones((9, 9)))
+    size = rgb.shape[1] // shrink, rgb.shape[0] // shrink
+    light, mask = (cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in (to_linear(rgb), dark))
+    cracks = crackline.inspect(to_srgb(light), masks=mask > 0.3, tone="srgb").cracks
+    return shrink * np.array(
+        [
+            (x + 0.5, y + 0.5, width_px)
+            for branch in (branch for crack in cracks for branch in crack.branches if branch.widths_px)
+            for (x, y), width_px, letter in zip(branch.points_px, branch.widths_px, branch.stations, strict=True)
+            if letter in COUNTED_STATIONS
+        ]
+    )
 
 
 if __name__ == "__main__":

@@ -48,6 +48,12 @@ def test_a_picture_that_was_widened_from_8_bits_needs_no_option(tmp_path, step):
     np.testing.assert_allclose(rgb, SCENE.rgb * (rgb.mean() / SCENE.rgb.mean()), atol=1)
 
 
+@pytest.mark.parametrize("bits", [11, 13, 15])
+def test_an_odd_depth_gives_the_plain_width(tmp_path, plain_px, bits):
+    write_tiff(tmp_path / "a.tif", stored(SCENE.rgb / 255, 2**bits - 1))
+    assert width_px(tmp_path / "a.tif") == pytest.approx(plain_px, rel=0.03)
+
+
 @pytest.mark.parametrize("options", [{}, {"window_px": 512}], ids=["photo", "mosaic"])
 def test_the_option_settles_it(tmp_path, plain_px, options):
     write_tiff(path := tmp_path / "a.tif", stored(light_of(DEEP), 1))

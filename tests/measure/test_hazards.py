@@ -35,7 +35,7 @@ def test_the_maximum_is_the_opening(kind):
 
 def test_another_renderers_hazards(data):
     folder = data / "faults/widths"
-    inputs = crackline.inspect(folder, tone="srgb").inputs
+    inputs = crackline.inspect(folder, tone="srgb", merge=False).inputs
     results = {result.source: result.cracks for result in inputs}
     for row in csv.DictReader((folder / "truth.csv").read_text().splitlines()):
         crack, truth = widest(results[row["source"]]), float(row["max_width_px"])

@@ -6,6 +6,7 @@ from field import main_cracks
 
 from crackline.evaluate.gauge import calibrated, gauged, held, read_profiles
 from crackline.measure.reader import width_reader
+from crackline.results import COUNTED_STATIONS
 
 
 def test_a_site_reads_right_with_the_other_sites_calibration(data):
@@ -20,13 +21,22 @@ def test_a_site_reads_right_with_the_other_sites_calibration(data):
         assert held(read).mean() >= 0.8
 
 
+def median_below_the_tell_tale_mm(crack, edge_px, mm_per_px):
+    """Over the stretch of the trunk that both photos show. The nearer one also shows a hairline that branches off."""
+    trunk = max(crack.branches, key=lambda branch: np.array(branch.points_px)[:, 1].max())
+    below_mm = (np.array(trunk.points_px)[:, 1] - edge_px) * mm_per_px
+    is_counted = np.isin(list(trunk.stations), list(COUNTED_STATIONS))
+    return np.median(np.array(trunk.widths_mm)[is_counted & (below_mm > 20) & (below_mm < 115)])
+
+
 def test_one_crack_reads_alike_on_two_visits_by_flash_and_from_farther_off(data):
     names = "640.jpg", "659.jpg", "662.jpg", "641.jpg", "632.jpg", "653.jpg"
     first, second, by_flash, *distant = map(main_cracks(data, "bundled").get, names)
-    # The nearer photo also shows a hairline that branches off.
-    trunks = [max(crack.branches, key=lambda branch: branch.length_px) for crack in (first, second)]
-    assert trunks[1].median_width_mm == pytest.approx(trunks[0].median_width_mm, rel=0.1)
+    assert median_below_the_tell_tale_mm(second, 1044, 0.113) == pytest.approx(
+        median_below_the_tell_tale_mm(first, 765, 0.17), rel=0.1
+    )
     assert second.max_width_mm == pytest.approx(first.max_width_mm, rel=0.25)
-    assert by_flash.max_width_mm == pytest.approx(first.max_width_mm, rel=0.35)
-    assert all(crack.max_width_mm < 4.5 for crack in distant)  # the streaks on them are 7 to 12 mm wide
-    assert distant[0].max_width_low_mm <= first.max_width_mm <= distant[0].max_width_high_mm
+    assert by_flash.max_width_mm == pytest.approx(first.max_width_mm, rel=0.25)
+    assert all(crack.max_width_mm < 4 for crack in distant)  # the streaks on them are 7 to 12 mm wide
+    for crack in distant:
+        assert crack.max_width_low_mm <= by_flash.max_width_mm < first.max_width_mm <= crack.max_width_high_mm

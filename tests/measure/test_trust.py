@@ -69,3 +69,27 @@ def test_a_widening_that_runs_into_a_chip_is_its_shoulder(chip_at, expected):
     width, _, high = sustained_widths(readings, sure_log_width([readings])).widths_px.max(axis=1)
     assert width == pytest.approx(expected, rel=0.1)
     assert high > 6
+
+
+def with_a_wide_island(opening, lower_end, zoom=1):
+    """30 rows of 6 px between two covered stretches, in a crack that is otherwise 5 px at one end and 2 px."""
+    readings = readings_of(2, 0.99, 900)
+    readings.log_widths[:, :100] += np.log(2.5)
+    readings.log_widths[:, 400:630] = np.log(6 * np.array([[1], [lower_end], [1.1]]))
+    readings.sights[400:630] = np.eye(len(Sight))[Sight.COVER]
+    readings.sights[500:530] = readings_of(6, opening, 30).sights
+    readings.log_widths[:] += np.log(zoom)
+    return sustained_widths(readings, sure_log_width([readings]), np.log(2 * zoom)).widths_px[:, 515] / zoom
+
+
+def test_a_plain_island_counts_in_full():
+    assert with_a_wide_island(0.99, 0.9) == pytest.approx([6, 5.4, 6.6], rel=0.01)
+
+
+def test_a_doubtful_island_sinks_towards_the_whole_crack_and_keeps_its_upper_end():
+    width, low, high = with_a_wide_island(0.65, 0.5)
+    assert (width < 4, low < 2, high >= 6.6) == (True, True, True)
+
+
+def test_a_doubtful_island_that_no_damp_edge_could_explain_stays_wide():
+    assert with_a_wide_island(0.65, 0.5, zoom=5)[0] > 5.3

@@ -101,6 +101,18 @@ def test_what_is_not_surface_is_not_taken_for_background():
     assert crack.median_width_px == pytest.approx(4, rel=0.05)
 
 
+@pytest.mark.parametrize("width", [1, 3, 8])
+def test_a_dim_picture_reads_the_same(width):
+    """As when 11 bits are taken for 12. Under the sRGB tone, halved levels are not quite halved light."""
+    scene = wavy_scene(width)
+    for tone, tolerance in (("camera", 0.02), ("srgb", 0.08)):
+        bright, dim = (
+            measure(Photo((gain * scene.rgb).round().astype(np.uint8), tone=tone), trace(scene.mask(5, 4)))[0]
+            for gain in (1.0, 0.5)
+        )
+        assert dim.max_width_px == pytest.approx(bright.max_width_px, rel=tolerance)
+
+
 def test_unequal_pixels_give_the_width_square_to_the_crack_on_the_surface():
     scene = scene_of([ray(np.array([100.0, 400.0]), 45, 400, 6)])
     (crack,) = measured(scene.rgb, scene.mask(8), uniform((0.1, 0.3), "", 0))
@@ -143,10 +155,7 @@ def test_another_renderers_cracks(data):
 
 def test_real_cracks_keep_their_width_when_shrunk(data):
     for full_size, quarter, eighth in (widths.values() for widths in slab_widths_px(data).values()):
-        assert quarter == pytest.approx(full_size, rel=0.1)
-        assert eighth == pytest.approx(
-            full_size, rel=0.12
-        )  # at 3 px, a shaded lip can no longer be told from the crack
+        assert [quarter, eighth] == pytest.approx([full_size] * 2, rel=0.1)
 
 
 @pytest.mark.parametrize(("angle", "tolerance"), [(6, 0.15), (12, 0.07), (25, 0.07)])

@@ -73,14 +73,14 @@ class WidthReader:
         rows = np.pad(pairs.repeat(2, axis=0), ((1, 1), (0, 0)), "edge")
         rows = (rows[:-2] + 2 * rows[1:-1] + rows[2:]) / 4
         log_widths = rows[:, LOG_WIDTH:LOG_BLUR].T + np.log(guide.units_px)
+        blurs_px = np.exp(rows[:, LOG_BLUR]) * guide.units_px
         # The cracks that calibrate it were not lit inside, and cannot speak for one that is.
-        log_widths = (Calibration() if photo.has_flashed else self.calibration).applied(log_widths, photo.tone)
+        calibration = Calibration() if photo.has_flashed else self.calibration
+        log_widths = calibration.applied(log_widths, photo.tone, blurs_px)
         if photo.has_flashed:
             log_widths[2] += np.sqrt(unresolved_share(np.exp(log_widths[0]))) * _PALEST_INSIDE
         log_widths[2] = np.log(np.exp(log_widths[2]) + _GLARE_PX * blown_out(planes))
-        return Readings(
-            rows[:, :SIGHTS], rows[:, CENTRE] * guide.units_px, log_widths, np.exp(rows[:, LOG_BLUR]) * guide.units_px
-        )
+        return Readings(rows[:, :SIGHTS], rows[:, CENTRE] * guide.units_px, log_widths, blurs_px)
 
     def _said(self, planes: Floats, flips: int) -> Floats:
         (views,) = self.network(np.stack([planes[::along, ::across] for along, across in _FLIPS[:flips]]))

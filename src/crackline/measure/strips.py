@@ -23,7 +23,7 @@ _POOLING = np.maximum(0, 1 - np.abs(_EVEN_OFFSETS - OFFSETS[:, None]) / np.gradi
 _POOLING = (_POOLING / _POOLING.sum(axis=1, keepdims=True)).astype(np.float32)
 _ROWS_PER_CROP = 128
 _BLACK = 1e-3
-_LEVEL_PLANE, _WHITE = 5, 0.485
+_CLIPPED_PLANE, _NEARLY_WHITE = 5, 0.94
 _LEVELS = np.arange(256, dtype=np.uint8)
 # A camera's true curve is not known. The network has seen many, each undone by this same rough guess.
 _CURVES = {"srgb": to_linear(_LEVELS), "camera": ((_LEVELS / 255) ** 1.3).astype(np.float32)}
@@ -53,7 +53,7 @@ def strip(photo: Photo, guide: Guide) -> Floats:
 
 def blown_out(planes: Floats) -> Floats:
     """For each row of a strip, 0 to 1: how far its surface is clipped to white."""
-    return along(np.clip(3 * np.mean(planes[..., _LEVEL_PLANE] > _WHITE, axis=1) - 0.5, 0, 1), 4)
+    return along(np.clip(3 * np.mean(planes[..., _CLIPPED_PLANE] > 0.5, axis=1) - 0.5, 0, 1), 4)
 
 
 def _light(photo: Photo, points: Points, across: Points, shrink: float) -> Floats:
@@ -80,7 +80,10 @@ def _light(photo: Photo, points: Points, across: Points, shrink: float) -> Float
 
 
 def _planes(light: Floats, *, is_srgb: bool, has_flashed: bool) -> Floats:
-    """Light against the surface's own at three sensitivities, its hue, its level, where it is, and tone and flash."""
+    """Light against the surface's own at three sensitivities, its hue, where it clips and is, and tone and flash.
+
+    The level itself is left out. So a dim copy of a picture, or one whose bit depth was mistaken, reads the same.
+    """
     red, green, blue, share = np.ascontiguousarray(light.transpose(2, 0, 1))
     seen = share > 0.5
     red, green, blue = (plane * (seen / np.maximum(share, 0.5)) for plane in (red, green, blue))
@@ -98,7 +101,7 @@ def _planes(light: Floats, *, is_srgb: bool, has_flashed: bool) -> Floats:
         hue = (other - green) / (other + green + 0.2 * level)
         # Some of the wall's own hue is left in, or a grey crack in an orange wall would pass for a blue pen.
         planes[..., index] = 5 * (hue - 0.6 * (along(hue.sum(axis=1), 8) / weights)[:, None]) * seen
-    planes[..., _LEVEL_PLANE] = np.sqrt(grey) - 0.5
+    planes[..., _CLIPPED_PLANE] = np.maximum(grey - _NEARLY_WHITE, 0) / (1 - _NEARLY_WHITE)
     planes[..., 6] = ~seen
     planes[..., 7] = (0.5 if is_srgb else -0.5) * (3 if has_flashed else 1)
     return planes

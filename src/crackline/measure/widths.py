@@ -22,6 +22,9 @@ _LEAST_PLAIN_ROWS = 9
 _SHOULDER_ROWS = 24
 _SCATTER = np.log(1.07)  # of the readings along an even hairline, which its own interval already holds
 _SURE_ROWS, _USUAL_SWELL = 60, 1.5
+_VAGUE = np.log([1.3, 1.8])  # a reading over its lower end: from where it begins to be vague, to wholly so
+_SCANT_TRUST = 0.1
+_DAMP_PX = 3.0  # a stain that adds more to a width is seen for what it is
 _REASONS = {
     Sight.CHIP: Station.CHIPPED,
     Sight.NEIGHBOUR: Station.CROWDED,
@@ -68,7 +71,11 @@ def sustained_widths(readings: Readings, sure_log: float, median_log: float = np
     cleanness = np.minimum(trust, 1 - (1 - _TRUSTED) * near_a_chip)
     # A reading is pulled down to its trusted surroundings, all the way by the time that it stops counting.
     weights = (trust * (1 - near_a_chip)) ** 4 + 1e-6
-    around = along(weights * logs[0], _SURROUNDINGS_ROWS) / along(weights, _SURROUNDINGS_ROWS)
+    vagueness = np.interp(along(logs[0] - logs[1], 4), _VAGUE, (0, 1))
+    firm = weights * (1 - vagueness) + 1e-6
+    around = along(firm * logs[0], _SURROUNDINGS_ROWS) / along(firm, _SURROUNDINGS_ROWS)
+    # Where little round about is trusted either, the rest of the crack speaks for it.
+    around -= _damp_share(around, median_log) * _SCANT_TRUST / (_SCANT_TRUST + along(firm, _SURROUNDINGS_ROWS))
     doubt = np.clip((0.9 - cleanness) / (0.9 - _TRUSTED), 0, 1)
     pulled = logs - doubt * np.maximum(logs[0] - np.minimum(around, usual_log), 0)
     # The doubt stays in the upper end, but not that at a tip, where the network has little to go by.
@@ -83,7 +90,8 @@ def sustained_widths(readings: Readings, sure_log: float, median_log: float = np
     typical = along(weights * logs[0], _TYPICAL_ROWS) / along(weights, _TYPICAL_ROWS)
     in_blurs = np.exp(sustained[0]) / along(readings.blurs_px, 6)
     unresolved = np.interp(in_blurs, RESOLVED_BLURS + np.array([-1.5, 1.5]), (1, 0))
-    sustained[1] -= unresolved * np.maximum(sustained[0] - _SCATTER - np.minimum(typical, median_log), 0)
+    may_be_damp = np.maximum(np.interp(in_blurs, (RESOLVED_BLURS, RESOLVED_BLURS + 1.5), (1, 0)), vagueness)
+    sustained[1] -= may_be_damp * _damp_share(sustained[0] - _SCATTER, np.minimum(typical, median_log))
     sustained[2] += unresolved * np.maximum(sustained[0] - _SCATTER - typical, 0) / 2
     widths = np.exp(sustained)
 
@@ -96,6 +104,11 @@ def sustained_widths(readings: Readings, sure_log: float, median_log: float = np
     stations[counted] = np.where(in_blurs >= RESOLVED_BLURS, Station.RESOLVED, Station.ESTIMATED)[counted]
     stations[counted & (widths[0] < 1)] = Station.BELOW_RESOLUTION
     return Widths(widths, stations)
+
+
+def _damp_share(logs: Floats, usual_logs: Floats | float) -> Floats:
+    """How much of a logarithm of a width a damp or nicked edge may account for. A wide crack loses next to nothing."""
+    return np.asarray(np.maximum(logs - np.log(np.maximum(np.exp(logs) - _DAMP_PX, np.exp(usual_logs))), 0))
 
 
 def _middle_means(values: Floats) -> Floats:

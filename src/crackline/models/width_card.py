@@ -35,11 +35,15 @@ class Calibration(Frozen):
     srgb_hairline_gain: float = 1.0
     """Fitted to plain rendered hairlines, which the network reads wide since some that it has seen were pale."""
 
-    def applied(self, log_widths: Floats, tone: Tone = "camera") -> Floats:
-        """To (3, n) logarithms of widths in pixels and of their intervals' ends."""
-        share = unresolved_share(np.exp(log_widths[0]))
+    def applied(self, log_widths: Floats, tone: Tone = "camera", blurs_px: Floats | float = 1.0) -> Floats:
+        """To (3, n) logarithms of widths in pixels and of their intervals' ends.
+
+        Under sRGB, how far a width rests on darkness goes by the blur. A camera's sharpening hides its true blur.
+        """
         if tone == "srgb":  # the upper end still allows for a pale one
+            share = unresolved_share(np.exp(log_widths[0]) / blurs_px)
             return log_widths + np.outer([1, 1, 0], share * np.log(self.srgb_hairline_gain))
+        share = unresolved_share(np.exp(log_widths[0]))
         spread = share * self.hairline_spread + (1 - share) * self.resolved_spread
         doubts = np.abs(log_widths[1:] - log_widths[0])
         below, above = doubts + (spread - 1) * np.minimum(doubts, _USUAL_DOUBT)

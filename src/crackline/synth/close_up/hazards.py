@@ -41,6 +41,19 @@ def halo(sheet: Sheet, crack: Opening) -> None:
     sheet.hide(1 + sheet.under(share, crack.centre) * (transmitted - 1) < 0.22, Sight.COVER)
 
 
+def damp_edges(sheet: Sheet, crack: Opening) -> None:
+    """A narrow, brownish stain that follows a hairline's every jag, as a leaking crack looks from far off."""
+    rng = sheet.rng
+    reach = log_uniform(rng, 0.4, 2.2) * np.exp(rng.uniform(0.15, 0.5) * waved(rng, log_uniform(rng, 15, 70)))
+    low, high = (
+        edge + side * reach * np.exp(0.35 * waved(rng, log_uniform(rng, 6, 25)))
+        for side, edge in ((-1, crack.low), (1, crack.high))
+    )
+    share = sheet.frame.band(low, high, rng.uniform(0.4, 1.1)) * sheet.frame.spread(_extent(rng, 0.4))
+    transmitted = max(rng.uniform(0.3, 0.8), 1.5 * (1 - crack.darkness))
+    shade(sheet.light, share, transmitted ** (1 + rng.uniform(0.05, 0.35) * np.array([-1, 0, 1])))
+
+
 def seepage(sheet: Sheet, crack: Opening) -> None:
     """A dark, blotchy run of water or dirt, in a paler stain, that swallows a thin crack for a stretch."""
     rng = sheet.rng
@@ -160,12 +173,13 @@ def mark(sheet: Sheet, line: Floats, where: Floats, *, is_crossed: bool) -> floa
 def shadow(sheet: Sheet, crack: Opening) -> None:
     """A step in the light or the paint: along the crack, or at any angle."""
     rng = sheet.rng
-    if rng.random() < 0.5:
-        frame, edge = sheet.frame, crack.centre + rng.choice([0, rng.normal(0, 8)])
+    if rng.random() < 0.7:
+        line = smoothed(crack.centre, rng.choice([0.5, 20]))
+        frame, edge = sheet.frame, line + rng.choice([0, 4, 4, 8]) * rng.normal()
     else:
         frame = sheet.frame.turned(rng.choice([0.2, 1.5]) * rng.normal(), (rng.uniform(-70, 70), rng.normal(0, 10)))
         edge = wandering(rng, rng.choice([0, 0.2]), 6)
-    share = frame.band(edge, edge + rng.choice([400, log_uniform(rng, 14, 60)]), log_uniform(rng, 0.3, 4))
+    share = frame.band(edge, edge + rng.choice([400, log_uniform(rng, 14, 60)]), log_uniform(rng, 0.2, 4))
     shade(sheet.light, share, log_uniform(rng, 0.25, 1.5))
 
 

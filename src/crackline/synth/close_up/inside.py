@@ -42,7 +42,7 @@ def draw_lit(sheet: Sheet, crack: Opening, others: Floats | float) -> Floats:
     size = max(1, crack.typical_px / 8)
     sheet.light *= max(1, rng.uniform(0.1, 0.7) / float(sheet.light.mean()))  # such a wall is seldom dim
     core = rng.uniform(-0.15, 0.55) + rng.uniform(0.12, 0.45) * waved(rng, size * log_uniform(rng, 12, 50))
-    core = np.clip(core + rng.uniform(0.03, 0.15) * kinked(rng, size * 4), 0, 1)
+    core = np.clip(core + rng.uniform(0, 0.15) * kinked(rng, size * 4) - 0.3 * (rng.random() < 0.25), 0, 1)
     place = np.clip(rng.uniform(-0.4, 1.4) + 0.8 * waved(rng, size * log_uniform(rng, 20, 90)), 0, 1)
     core_low = crack.low + gap * (1 - core) * place
 
@@ -51,13 +51,13 @@ def draw_lit(sheet: Sheet, crack: Opening, others: Floats | float) -> Floats:
     whole = sheet.frame.band(crack.low, crack.high)
     sheet.light *= 1 + whole[..., None] * (face[..., None] * dirt(rng, 0.6) / 0.6 - 1).astype(np.float32)
 
-    typical_line_px, edges = size * log_uniform(rng, 0.3, 1.3), []
+    typical_line_px, edges = log_uniform(rng, 0.3, 1.3 * size), []
     dark = sheet.frame.band(core_low, core_low + gap * core, size * rng.uniform(0.2, 0.8))
     for side, edge, is_at_core in ((1, crack.low, place < 0.1), (-1, crack.high, place > 0.9)):
-        line = 1 + rng.uniform(0.2, 0.6) * waved(rng, size * log_uniform(rng, 7, 30))
+        line = 1 + rng.uniform(0.05, 0.6) * waved(rng, size * log_uniform(rng, 7, 30))
         line = np.minimum(typical_line_px * rng.uniform(0.5, 1.1) * np.maximum(line, 0), gap / 6)
         dark += (1 - dark) * sheet.frame.band(*np.sort([edge, edge + side * line], axis=0))
-        edges.append(line / size + 1 - paleness + is_at_core * core * gap)
+        edges.append(line + 1 - paleness + is_at_core * core * gap)
     if rng.random() < 0.5:  # a ledge on the face
         ledge = crack.low + gap * np.clip(0.5 + 0.3 * waved(rng, size * 15), 0, 0.9)
         thickness = np.clip(0.5 * typical_line_px * waved(rng, size * 15), 0, gap / 8)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from crackline.geometry import Floats, Ints, Mask, Pixels, Points, along, arc_lengths, median
-from crackline.io.colour import LUMINANCE, to_linear
+from crackline.io.colour import LUMINANCE, quantise, to_linear
 from crackline.io.photos import FLASH_TAG, Photo
 from crackline.options import Tone
 from crackline.results import Sight
@@ -31,7 +31,7 @@ _UNDER_THE_CRACK = (
     (edges.pit, 0.11),
 )
 _UNDER_A_LIT_CRACK = ((hazards.halo, 0.3), (edges.lit_chip, 0.45), (edges.lit_chip, 0.2))
-_OVER_THE_CRACK = ((hazards.pen_across, 0.12), (hazards.shadow, 0.15), (hazards.cable, 0.05))
+_OVER_THE_CRACK = ((hazards.pen_across, 0.12), (hazards.shadow, 0.28), (hazards.cable, 0.05))
 _PLAIN_SHARE = 0.27
 _PROFILE_SHARE = 0.08
 _FLASH_SHARE = 0.06
@@ -71,6 +71,8 @@ def close_up(rng: Rng, backgrounds: Sequence[Pixels], points: int, smoothing_px:
     width_px = draw_width_px(rng)
     has_flashed = not is_profile and rng.random() < _FLASH_SHARE
     is_lit = not is_ruled and rng.random() < _lit_odds(width_px, tone, has_flashed=has_flashed)
+    if is_lit and 4 < width_px < 12 and rng.random() < 0.3:  # its mask is thin, so the first look is not shrunken
+        width_px *= 1.8
     crack = opening(rng, width_px, DEEP if is_lit else _darkness(rng, width_px, is_ruled=is_ruled), is_ruled=is_ruled)
     crack, course, is_there, others = _ended(sheet, crack, may_end=not is_profile)
     is_lit = is_lit and bool(is_there.any())
@@ -79,7 +81,9 @@ def close_up(rng: Rng, backgrounds: Sequence[Pixels], points: int, smoothing_px:
             hazard(sheet, crack)
     if width_px < 2.5 and not is_lit and is_there.any() and rng.random() < 0.16:
         hazards.seepage(sheet, crack)
-    for odds in (0.3, 0.08, 0.04):
+    if width_px < 1.5 and tone == "camera" and not is_lit and is_there.any() and rng.random() < 0.2:
+        hazards.damp_edges(sheet, crack)
+    for odds in (0.36, 0.1, 0.04):
         if not is_plain and is_there.any() and rng.random() < odds:
             others = np.maximum(others, hazards.neighbour(sheet, crack))
     if width_px < 10 and not is_profile and is_there.all() and rng.random() < 0.1:
@@ -88,7 +92,7 @@ def close_up(rng: Rng, backgrounds: Sequence[Pixels], points: int, smoothing_px:
     darkness = np.full(len(ALONG_PX), crack.darkness)
     if is_lit:
         darkness *= draw_lit(sheet, crack, others)
-        course = course + rng.uniform(0, 0.35) * crack.widths_px * np.tanh(waved(rng, 50))  # a mask hugs the dark side
+        course = course + crack.widths_px * _hugging(rng)
     else:
         draw_dark(sheet, crack, others)
     for hazard, odds in _OVER_THE_CRACK:
@@ -98,7 +102,9 @@ def close_up(rng: Rng, backgrounds: Sequence[Pixels], points: int, smoothing_px:
     surface = _surface(sheet, crack) if not is_profile and rng.random() < 0.22 else None
 
     camera = _camera(rng, tone, contrast, crack.typical_px)
-    photo = Photo(camera.photograph(rng, sheet.light), surface, {FLASH_TAG: int(has_flashed)}, tone=tone)
+    photo = Photo(
+        _levelled(rng, camera.photograph(rng, sheet.light), tone), surface, {FLASH_TAG: int(has_flashed)}, tone=tone
+    )
     smear_px = abs(camera.smear_px[1] * np.cos(angle) - camera.smear_px[0] * np.sin(angle))
     blur_px = float(np.sqrt(camera.blur_px**2 + camera.softening_px**2 + (1 + smear_px**2) / 12))
 
@@ -139,7 +145,21 @@ def _lit_odds(width_px: float, tone: Tone, *, has_flashed: bool) -> float:
     """EXIF data gets lost, and a lamp leaves none. Then only a wide crack shows that it is lit inside."""
     if has_flashed:
         return 0.75
-    return float(np.interp(width_px, (1.5, 5), (0, 0.25))) * (tone == "camera")
+    return float(np.interp(width_px, (1.5, 5), (0, 0.3))) * (tone == "camera")
+
+
+def _hugging(rng: Rng) -> Floats:
+    """How far a lit crack's mask lies off its centre, in widths. It keeps to the dark side, or to one edge alone."""
+    if rng.random() < 0.4:
+        return np.asarray(0.5 * np.tanh(3 * (rng.normal(0, 2) + waved(rng, 80))))
+    return np.asarray(rng.uniform(0, 0.35) * np.tanh(waved(rng, 50)))
+
+
+def _levelled(rng: Rng, rgb: Pixels, tone: Tone) -> Pixels:
+    """Some pictures use a part of their grey levels, and some cameras crush or lift their blacks."""
+    white = log_uniform(rng, 0.25, 1) if rng.random() < 0.15 else 1
+    black = rng.uniform(-0.05, 0.08) if tone == "camera" and rng.random() < 0.25 else 0
+    return np.asarray(cv2.LUT(rgb, quantise(white * np.linspace(black, 1, 256))))
 
 
 def _darkness(rng: Rng, width_px: float, *, is_ruled: bool) -> float:

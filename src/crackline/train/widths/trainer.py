@@ -86,9 +86,10 @@ def _calibration(network: OnnxNetwork, profiles: Sequence[Profile], settings: Wi
     rng, log_gains = np.random.default_rng([settings.seed, 0, 2]), []
     for width_px in np.geomspace(0.5, 1.5, min(_PLAIN_HAIRLINES, settings.steps // 10)):
         truth = crack_shape(rng, (20, 40), (300, rng.uniform(40, 160)), width_px)
-        scene = render(rng, (320, 200), [truth], camera=Camera(blur_px=rng.uniform(0.6, 1)))
+        camera = Camera(blur_px=rng.uniform(0.6, 1))
+        scene, blur_px = render(rng, (320, 200), [truth], camera=camera), np.sqrt(camera.blur_px**2 + 1 / 12)
         if read_px := measure(Photo(scene.rgb, tone="srgb"), trace(scene.mask(5)), reader=raw)[0].median_width_px:
-            log_gains.append(np.log(truth.median_width / read_px) / unresolved_share(np.array(read_px)))
+            log_gains.append(np.log(truth.median_width / read_px) / unresolved_share(read_px / blur_px))
     gain = float(np.exp(np.clip(np.median(log_gains or [0]), -1, 1)))
     return on_gauges.model_copy(update={"srgb_hairline_gain": round(gain, 2)})
 
