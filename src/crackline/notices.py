@@ -97,6 +97,11 @@ class SeveralPictures(Notice):
     which: Literal["largest", "first"] = "largest"
 
 
+class TakenAsLinear(Notice):
+    wording = "It has 8 bits and was read as linear light. If it is an ordinary picture, its widths are too narrow."
+    advice = "If so, inspect it without --curve linear."
+
+
 class NoSurface(Notice):
     wording = "All of it is transparent or ignored, so nothing was inspected."
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
@@ -10,6 +11,7 @@ from curves import PROFILE_CURVES, light_of, rgb_profile
 import crackline
 from crackline.errors import InputError
 from crackline.io.photos import read_photo
+from crackline.notices import TakenAsLinear
 from crackline.store.folder import ResultFolder
 from crackline.synth import crack_shape, render
 
@@ -33,7 +35,7 @@ def plain_px():
     return width_px(SCENE.rgb)
 
 
-@pytest.mark.parametrize("white", [1, 1023, 4095, 65535])
+@pytest.mark.parametrize("white", [1, 255, 1023, 4095, 65535])
 @pytest.mark.parametrize("signal", [DEEP / 255, light_of(DEEP), light_of(SCENE.rgb)], ids=["gamma", "linear", "undone"])
 def test_deep_samples_with_no_curve_are_refused(tmp_path, signal, white):
     write_tiff(tmp_path / "a.tif", stored(signal, white))
@@ -41,7 +43,7 @@ def test_deep_samples_with_no_curve_are_refused(tmp_path, signal, white):
         read_photo(tmp_path / "a.tif", curve=None)
 
 
-@pytest.mark.parametrize("step", [1 / 255, 1, 4, 2047 / 255, 16, 4095 / 255, 32767 / 255, 256, 257])
+@pytest.mark.parametrize("step", [1 / 255, 4, 2047 / 255, 16, 4095 / 255, 32767 / 255, 256, 257])
 def test_a_picture_that_was_widened_from_8_bits_needs_no_option(tmp_path, step):
     write_tiff(tmp_path / "a.tif", (SCENE.rgb * float(step)).astype(np.float16 if step < 1 else np.uint16))
     rgb = read_photo(tmp_path / "a.tif", curve=None).rgb
@@ -64,6 +66,15 @@ def test_the_option_settles_it(tmp_path, plain_px, options):
         folder = ResultFolder(tmp_path / "out")
         drawn_on = read_photo(folder.original_file(folder.read_index().inputs[0])).rgb
         np.testing.assert_allclose(drawn_on, SCENE.rgb.astype(int), atol=1)
+
+
+def test_jpeg_2000_and_8_bits_may_be_linear_too(tmp_path):
+    (tmp_path / "a.jp2").write_bytes(imagecodecs.jpeg2k_encode(stored(light_of(DEEP), 65535), codecformat="jp2"))
+    with pytest.raises(InputError, match="--curve linear"):
+        read_photo(tmp_path / "a.jp2", curve=None)
+    np.testing.assert_allclose(read_photo(tmp_path / "a.jp2", curve="linear").rgb, SCENE.rgb.astype(int), atol=1)
+    write_tiff(tmp_path / "a.tif", SCENE.rgb)
+    assert read_photo(tmp_path / "a.tif", curve="linear").notices == (TakenAsLinear(),)
 
 
 def test_the_option_leaves_a_declared_curve_alone(tmp_path):

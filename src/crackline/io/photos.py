@@ -20,7 +20,7 @@ from crackline.io.stills import with_declared_curve
 from crackline.io.tiff import ORIENTATION, read_tiff, tiff_size
 from crackline.io.undeclared import assumed_curve, check_was_eight_bit
 from crackline.io.unread import UNREAD
-from crackline.notices import FlashFired, Notices, SeveralPictures
+from crackline.notices import FlashFired, Notices, SeveralPictures, TakenAsLinear
 from crackline.options import Curve, Tone
 
 MAX_PIXELS = 250_000_000
@@ -171,9 +171,11 @@ def _developed(stored: Stored, given: Curve | None) -> Photo:
         surface = np.isfinite(samples).all(axis=2) & (True if surface is None else surface)
     surface = None if surface is None or surface.all() else surface
     curve = curve_of(stored.profile) if stored.curve is None and stored.profile is not None else stored.curve
+    notices: Notices = (SeveralPictures(count=stored.pictures),) if stored.pictures > 1 else ()
     seen = [samples if surface is None or samples.dtype == np.uint8 else samples[surface]]
     if stored.profile is None and not stored.declares_curve and stored.tags.get(ExifTags.Base.ColorSpace) != _SRGB:
         curve = assumed_curve(given)
+        notices += (TakenAsLinear(),) * (given == "linear" and samples.dtype == np.uint8)
         if given is None and samples.dtype != np.uint8:
             check_was_eight_bit(seen)
     white = white_level(seen, samples.dtype, stored.top, curve, is_negative=stored.is_negative)
@@ -182,8 +184,7 @@ def _developed(stored: Stored, given: Curve | None) -> Photo:
     rgb = upright(eight_bit(samples, white, curve, is_negative=stored.is_negative), orientation)
     surface = None if surface is None else upright(surface.view(np.uint8), orientation).view(bool)
     photo = Photo(rgb, surface, stored.tags, stored.turned if stored.turned in range(2, 9) else orientation)
-    several = (SeveralPictures(count=stored.pictures),) if stored.pictures > 1 else ()
-    return replace(photo, notices=(*several, FlashFired()) if photo.has_flashed else several)
+    return replace(photo, notices=(*notices, FlashFired()) if photo.has_flashed else notices)
 
 
 def write_picture(path: Path, pixels: Pixels | Mask) -> None:

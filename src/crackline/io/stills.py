@@ -17,8 +17,7 @@ _PNG_HEAD_BYTES = 1 << 20
 
 def with_declared_curve(path: Path, image: Image.Image, stored: Stored) -> Stored:
     transfer = _transfer(path, image)
-    # JPEG 2000, AVIF and HEIF hold finished pictures, which are sRGB unless they say otherwise.
-    is_finished = image.format in ("JPEG2000", "AVIF", "HEIF")
+    is_finished = image.format in ("AVIF", "HEIF")  # such pictures are sRGB unless they say otherwise
     return replace(
         stored,
         curve=_curve(path, image, transfer, stored.samples),

@@ -10,7 +10,7 @@ from crackline.options import Curve
 
 _ENOUGH_SAMPLES = 20_000
 _LEAST_SHARE = 0.9  # the rest may be feathered edges, hot pixels or a resampled patch
-_WHOLE_STEPS = [step for bits in range(9, 17) for step in ((2**bits - 1) / 255, 2 ** (bits - 8))]
+_WHOLE_STEPS = [step for bits in range(10, 17) for step in ((2**bits - 1) / 255, 2 ** (bits - 8))]
 _REFUSAL = (
     "it has over 8 bits and declares no tone curve, on which widths depend. "
     "Give --curve linear if its values are proportional to light, or --curve gamma if it is an ordinary picture"
@@ -25,13 +25,15 @@ def assumed_curve(curve: Curve | None) -> Pixels | None:
 def check_was_eight_bit(parts: Iterable[np.ndarray]) -> None:
     """Deep samples are as often linear as not. But an ordinary picture that was only widened keeps its 256 levels."""
     kept: list[np.ndarray] = []
+    steps: list[float] = []
     for part in parts:
+        steps = [] if part.dtype == np.uint16 else [1]  # a dim 10-bit picture also stays under 256
         samples = part.ravel()[:: max(1, part.size // _ENOUGH_SAMPLES) | 1].astype(float)
         kept.append(samples[(samples > 0) & (samples < 65535) & (samples != 1)])  # fill fits any depth
         if sum(map(len, kept)) >= _ENOUGH_SAMPLES / 2:
             break
     samples = np.concatenate([np.empty(0), *kept])
-    steps = [1, *(_WHOLE_STEPS if (samples % 1 == 0).all() else [1 / 255, 1 / 256])]
+    steps += _WHOLE_STEPS if (samples % 1 == 0).all() else [1 / 255, 1 / 256]
     if len(samples) and not any(_share_on_levels(samples / step, step) >= _LEAST_SHARE for step in steps):
         raise ValueError(_REFUSAL)
 
