@@ -304,6 +304,8 @@ class WallPhoto(Frozen):
     tilt_deg: float = 0
     shape_sd: float = 0
     """How well its size is known against the rest of the wall, as a share."""
+    given_scale: tuple[float, float] | None = None
+    """The millimetres in one of the wall's pixels by this photo's own scale, and their relative standard deviation."""
     taken: datetime | None = None
     chainage_m: float | None = None
     clock: float | None = None

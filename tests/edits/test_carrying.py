@@ -145,3 +145,27 @@ def test_two_points_on_one_photo_scale_its_wall(survey):
         "a.png", "scale", points_px=pixels("a", [(30, 30), (110, 70)]).tolist(), distance_mm=2 * np.hypot(80, 40)
     )
     assert survey.run().cracks[1].length_mm == pytest.approx(2 * SHORT.length, rel=0.02)
+
+
+def test_scales_set_on_several_photos_are_compared(survey):
+    def scale(name, factor):
+        points = np.array([(100, 100), (300, 250)])
+        ends = face().seen_at(six_shots()["abcdef".index(name)].pose, OPTICS, points)
+        distance_mm = factor * np.linalg.norm(ends[0] - ends[1])
+        survey.edit(f"{name}.png", "scale", points_px=points.tolist(), distance_mm=distance_mm)
+
+    scale("f", 0.1)
+    wall = survey.run()  # against the table's scale of a.png
+    assert [crack.length_mm for crack in wall.cracks] == [None, None] and survey["a.png"].scale is None
+    assert any("a.png, f.png differ by" in warning for warning in wall.warnings)
+
+    survey.run(merge=False)
+    scale("b", 1)
+    wall = survey.run()
+    assert wall.cracks[0].length_mm == pytest.approx(LONG.length, rel=0.02)
+    assert any("Not used: f.png" in warning for warning in wall.warnings)
+
+    survey.edit(WALL, "scale", points_px=[(100, 100), (500, 100)], distance_mm=800 * wall.scale.mm_per_px)
+    assert survey[WALL].cracks[0].length_mm == pytest.approx(2 * LONG.length, rel=0.02)
+    assert not any("differ" in warning for warning in survey[WALL].warnings)
+    assert survey["c.png"].scale.mm_per_px == pytest.approx(2 * six_shots()[2].mm_per_px, rel=0.04)

@@ -21,6 +21,7 @@ from crackline.edits.matching import (
     share_along,
     still_open,
 )
+from crackline.edits.scales import reviewed_scale
 from crackline.edits.surgery import (
     as_one,
     bridges_read_by,
@@ -37,8 +38,6 @@ from crackline.grade.units import Units
 from crackline.measure.cracks import assemble
 from crackline.notices import DrawnByAnotherMethod
 from crackline.results import Branch, Crack, InputResult
-from crackline.scale.placement import rescaled
-from crackline.scale.plane import between_points
 
 _ALREADY_FOUND_SHARE = 0.7
 
@@ -121,7 +120,8 @@ def _named(numbers: Sequence[int]) -> str:
 
 class _State:
     def __init__(self, result: AssessedInput, units: Units) -> None:
-        self.result, self.units = result, units
+        self.result, self.machine, self.units = result, result, units
+        self.scales: list[model.Rescale] = []
         self.cracks = {crack.crack_id: crack for crack in result.cracks}
         self.lines = {number: centre_lines(crack) for number, crack in self.cracks.items()}
         self.new_numbers = count(max(self.cracks, default=0) + 1)
@@ -301,20 +301,17 @@ class _State:
                 self._put(piece, own, review, crack.gauge_mm if is_gauged else None, "" if order else crack.note)
 
     def _rescale(self, edit: model.Rescale) -> None:
-        old, capture = self.result.scale, self.result.capture
-        record = between_points(np.array(edit.points_px), edit.distance_mm, old.lens if old else None).record
-        record = record.model_copy(update={"source": "two points set in review"})
-        if self.result.photos:
-            record = rescaled(self.result.photos, record, np.array(edit.points_px))
+        self.scales.append(edit)
+        (record, doubts), capture = reviewed_scale(self.machine, self.scales), self.result.capture
         for number, crack in list(self.cracks.items()):
             again = remeasured(crack.model_copy(update={"scale": None}), crack.branches, record)
             self._put(again, number, crack.review, crack.gauge_mm, crack.note)
         if capture:
-            finest = ("finest_visible", "finest_resolved")
-            in_mm = {f"{name}_mm": round(getattr(capture, f"{name}_px") * record.mm_per_px, 4) for name in finest}
+            in_px = {name: getattr(capture, f"{name}_px") for name in ("finest_visible", "finest_resolved")}
+            in_mm = {f"{name}_mm": record and round(size * record.mm_per_px, 4) for name, size in in_px.items()}
             capture = capture.model_copy(update=in_mm)
-        notices = tuple(notice for notice in self.result.notices if not notice.falls_with_scale)
-        self.update(scale=record, capture=capture, notices=notices)
+        notices = (*(notice for notice in self.result.notices if not notice.falls_with_scale), *doubts)
+        self.update(scale=record, capture=capture, notices=notices, lining=record and self.machine.lining)
 
     def _draw(self, branch: Branch, click_reach_px: float) -> str:
         """Only what no crack already covers is added, so nothing counts twice once a better model finds it too."""

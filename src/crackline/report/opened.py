@@ -4,15 +4,16 @@ import hashlib
 from collections.abc import Container, Iterator
 from weakref import WeakValueDictionary
 
-from crackline.edits.model import EditLog
+from crackline.edits.model import EditLog, Rescale
 from crackline.edits.replay import replay
+from crackline.edits.scales import photo_scales
 from crackline.edits.store import EditStore
 from crackline.grade.assess import assess
 from crackline.grade.assessed import AssessedInput
 from crackline.grade.choices import ReportSettings
 from crackline.io.atomic import write_atomic
 from crackline.options import ReportOptions
-from crackline.results import InputResult
+from crackline.results import InputResult, ScaleRecord
 from crackline.store import format_1
 from crackline.store.folder import Entry, ResultFolder
 from crackline.store.versioned import Versioned, read_versioned
@@ -45,9 +46,11 @@ class OpenedFolder:
         if self.settings != stored:
             write_atomic(file, _StoredSettings(settings=self.settings).model_dump_json(indent=1))
         self._grading = self.settings.model_dump_json(exclude=_TITLE_DATA)
+        self._rescaled: dict[str, tuple[bytes, dict[str, ScaleRecord | None]]] = {}
 
     def fingerprint(self, entry: Entry) -> str:
         """Changes whenever the input's result would."""
+        entry = self._with_wall_scale(entry)
         digest = hashlib.sha256(f"{self._grading}{entry.model_dump_json(exclude={'files'})}".encode())
         for file in (self.folder.part("record", entry.source), self.edits.file(entry)):
             digest.update(file.read_bytes() if file.exists() else b"none")
@@ -55,10 +58,21 @@ class OpenedFolder:
 
     def stored(self, entry: Entry) -> InputResult:
         """The machine's result. While anyone holds it, as the review does, it is not read a second time."""
+        entry = self._with_wall_scale(entry)
         digest, file = hashlib.sha256(entry.model_dump_json().encode()), self.folder.part("record", entry.source)
         digest.update(file.read_bytes() if file.is_file() else b"none")
         result = _IN_USE[digest.digest()] = _IN_USE.get(digest.digest()) or self.folder.result(entry)
         return result
+
+    def _with_wall_scale(self, entry: Entry) -> Entry:
+        """A photo's scale is its wall's, also where that was set in review."""
+        if not (entry.wall and (file := self.edits.file(wall := self.entries[entry.wall])).exists()):
+            return entry
+        stored = hashlib.sha256(file.read_bytes()).digest()
+        if self._rescaled.get(wall.source, (b"",))[0] != stored:
+            edits = [edit for edit in self.edits.read(wall).edits if isinstance(edit, Rescale)]
+            self._rescaled[wall.source] = stored, photo_scales(self.stored(wall), edits) if edits else {}
+        return entry.model_copy(update={"scale": self._rescaled[wall.source][1].get(entry.sha256, entry.scale)})
 
     def result(self, entry: Entry, log: EditLog | None = None) -> AssessedInput:
         """With the stored edits, or with those of `log` in their place. A photo's edits have passed to its wall."""

@@ -78,7 +78,9 @@ def _layout(everyone: list[Member], plane: Plane, overlaps: Overlaps, tilts: Map
     shape_sds, sds = (np.hypot(each, _SD_PER_MISS * typical) for each in (drifts(plane), size.sds))
     for place in order:
         photo = _placed(members[place], placing, place, onto_wall @ upright)
-        photo = photo.model_copy(update={"shape_sd": round(float(shape_sds[place]), 5)})
+        own_scale = size.given.get(place)
+        given = own_scale and (float(f"{own_scale[0] * pitch / _DRAFT_PX:.7g}"), round(own_scale[1], 5))
+        photo = photo.model_copy(update={"shape_sd": round(float(shape_sds[place]), 5), "given_scale": given})
         photos.append(_with_elsewhere(photo, *_spots(plane.members[place], overlaps, held, placing, tilts)))
     width, height = np.ceil((high - low) / pitch).astype(int).tolist()
     mm_per_px = size.mm_per_unit and size.mm_per_unit * pitch / _DRAFT_PX

@@ -1,19 +1,18 @@
 """One scale for a wall, from those that its photos were given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from crackline.geometry import Floats, polyline_length, project
-from crackline.notices import NoScale, Notices, ScalesDisagree, some
+from crackline.notices import NoScale, Notices
 from crackline.register.placing import straightened
 from crackline.register.planes import Plane
+from crackline.scale.vote import vote
 from crackline.sources.wall.members import Member
 
 _SD_FOR_EACH_FRAME = 0.002  # what the fit cannot see, growing as the root of the distance
-_AGREEING_SDS, _LEAST_DISAGREEMENT = 3, 0.03
-_MOST_SPREAD = 0.2
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,8 @@ class Size:
     sds: Floats
     """Of a length in each photo, as a share. Without a scale, against the wall's average."""
     notices: Notices = ()
+    given: dict[int, tuple[float, float]] = field(default_factory=dict)
+    """For each photo that has a scale: the `mm_per_unit` by that alone, and its standard deviation."""
 
 
 def size_of(members: Sequence[Member], plane: Plane) -> Size:
@@ -32,31 +33,17 @@ def size_of(members: Sequence[Member], plane: Plane) -> Size:
         causes = [each for member in members for each in member.result.notices if isinstance(each, NoScale)]
         return Size(None, "", drifts(plane), tuple(sorted(causes, key=lambda each: "none was given" in each.cause)[:1]))
     logs, own_sds = np.array([_log_size(members[index], plane, index) for index in scaled]).T
-    covariance = plane.size_covariance[np.ix_(scaled, scaled)]
-    apart = covariance.diagonal() + covariance.diagonal()[:, None] - 2 * covariance
-    apart += (variances := own_sds**2 + plane.shape_variances[scaled]) + variances[:, None]
-    agree = np.abs(logs - logs[:, None]) <= np.maximum(_AGREEING_SDS * np.sqrt(apart), _LEAST_DISAGREEMENT)
-    kept = agree[agree.sum(axis=1).argmax()]
-    names, spread = [members[index].result.source for index in scaled], float(np.expm1(np.ptp(logs)))
-    if 2 * kept.sum() <= len(kept):  # no majority says which are wrong
-        kept = np.ones(len(kept), bool)
-        if spread > _MOST_SPREAD:
-            cause = f"the scales of its photos {some(names)} differ by {spread:.0%}"
-            return Size(None, "", drifts(plane), (NoScale(cause=cause, remedy="Give only one that is right"),))
-    weights = np.zeros(len(members))
-    weights[scaled] = shares = kept / variances / (kept / variances).sum()
-    mean = shares @ logs
-    # Scales that were had in one way err together, so more of them are no surer than one.
-    sd = np.sqrt(max(shares @ own_sds**2, shares @ (logs - mean) ** 2))
-    notices: Notices = ()
-    if not agree.all():
-        left_out = some([name for name, is_kept in zip(names, kept, strict=True) if not is_kept])
-        notices = (ScalesDisagree(percent=round(100 * spread), left_out=left_out),)
+    given = {int(index): (float(np.exp(log)), float(sd)) for index, log, sd in zip(scaled, logs, own_sds, strict=True)}
+    names = [members[index].result.source for index in scaled]
+    voted = vote(names, logs, own_sds, plane.shape_variances[scaled], plane.size_covariance[np.ix_(scaled, scaled)])
+    if voted.size is None:
+        return Size(None, "", drifts(plane), voted.notices, given)
+    weights, kept = np.zeros(len(members)), voted.shares > 0
+    weights[scaled] = voted.shares
     kinds = dict.fromkeys(scale.source for index in scaled[kept] if (scale := members[index].result.scale))
     where = names[int(kept.argmax())] if kept.sum() == 1 else f"{kept.sum()} photos"
-    return Size(
-        float(np.exp(mean)), f"{' and '.join(kinds)}, in {where}", np.hypot(sd, drifts(plane, weights)), notices
-    )
+    sds = np.hypot(voted.sd, drifts(plane, weights))
+    return Size(voted.size, f"{' and '.join(kinds)}, in {where}", sds, voted.notices, given)
 
 
 def drifts(plane: Plane, weights: Floats | None = None) -> Floats:
