@@ -8,6 +8,7 @@ from shoots import MM_PER_PX, OPTICS, face, overlaps_among, sample_of, shoot
 from crackline.geometry import project
 from crackline.io.colour import to_linear
 from crackline.register.landmarks import landmarks_of
+from crackline.register.overlap import without_islands
 from crackline.register.pairs import likely_pairs
 from crackline.synth import Camera
 from crackline.synth.cracks import mesh_shape
@@ -92,6 +93,29 @@ def test_one_printed_card_on_two_walls_joins_nothing():
         light[100:250, left : left + 150] = 0.7 * printed[..., None]
         pictures.append(Camera().photograph(rng, light))
     assert not getattr(between(*pictures), "first", ())
+
+
+def with_board(seed, left, rows=slice(50, 310)):
+    """Concrete of its own, behind a board whose grain is the same in every shot."""
+    light = concrete(rng := np.random.default_rng(seed), (480, 360))
+    light[rows, left : left + 160] = 0.6 * concrete(np.random.default_rng(99), (160, 360))[rows]
+    return Camera().photograph(rng, light)
+
+
+@pytest.mark.parametrize("rows", [slice(50, 310), slice(80, 360)], ids=["inside", "held from below"])
+def test_a_board_with_a_grain_joins_nothing_though_it_is_most_of_what_two_photos_share(rows):
+    assert between(with_board(0, 285, rows), with_board(1, 35, rows)).first == ()
+
+
+def test_a_board_that_fills_the_shared_strip_is_known_from_another_pair():
+    pictures = [with_board(seed, left) for seed, left in enumerate((320, 0, 160))]
+    found = overlaps_among(pictures, [(0, 1), (0, 2), (1, 2)])
+    assert found[0, 1].first
+    assert not any(overlap.first for overlap in without_islands(found).values())
+
+
+def test_a_pier_before_a_background_that_differs_is_merged():
+    assert between(with_board(0, 285, slice(None)), with_board(1, 35, slice(None))).first
 
 
 def test_many_shuffled_pictures_find_their_neighbours_without_trying_every_pair():

@@ -1,6 +1,7 @@
 """Whether two pictures show the same surface, and how they lie. Landmarks make guesses, and the texture judges them."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -9,6 +10,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from crackline.geometry import Floats, Ints, Points, project
+from crackline.register.islands import is_island, lie_on
 from crackline.register.landmarks import Landmarks, largest_accord, matches
 from crackline.register.texture import Cells, Sample, compare, is_plain, zoom_at
 from crackline.results import Frozen, Matrix, Point
@@ -40,6 +42,9 @@ class Overlap(Frozen):
     """Spots that both show on another surface: beyond a corner, or behind."""
     folded_area: float = 0
     """Of such surfaces as run on from the main one with no step, as round a corner or a curve."""
+    first_island: tuple[Point, ...] = ()
+    second_island: tuple[Point, ...] = ()
+    """Spots of a patch that is all that the two share, such as a card."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class _Surface:
     area: float
     centrality: float
     """Its area, with more weight in the pictures' middles, which is what they were taken for."""
+    is_island: bool
 
 
 def overlap_of(first: Landmarks, second: Landmarks, samples: Callable[[], tuple[Sample, Sample]]) -> Overlap | None:
@@ -64,7 +70,24 @@ def overlap_of(first: Landmarks, second: Landmarks, samples: Callable[[], tuple[
         if seeming is None and len(spots[0]) >= _SEEMING_MATCHES and _spread(spots, one, other) >= _SEEMING_AREA:
             is_repeat = not surface and len(spots[0]) < _MANY_MATCHES and not (is_plain(one) or is_plain(other))
             seeming = None if is_repeat else Overlap(homography=homography.tolist())
-    return (_judged(surfaces) if surfaces else None) or seeming
+    return _judged(surfaces) or _island(surfaces) or seeming
+
+
+def without_islands(overlaps: Mapping[tuple[int, int], Overlap]) -> dict[tuple[int, int], Overlap]:
+    """A card may fill all that two photos share. They only seem to overlap, if another pair has shown it up."""
+    islands = defaultdict(list)
+    for pair, overlap in overlaps.items():
+        for photo, spots in zip(pair, (overlap.first_island, overlap.second_island), strict=True):
+            islands[photo] += [np.array(spots)] * bool(spots)
+
+    def is_on_one(pair: tuple[int, int], overlap: Overlap) -> bool:
+        ends = zip(pair, (overlap.first, overlap.second), strict=True)
+        return any(lie_on(np.array(spots), island) for photo, spots in ends if spots for island in islands[photo])
+
+    return {
+        pair: Overlap(homography=overlap.homography) if is_on_one(pair, overlap) else overlap
+        for pair, overlap in overlaps.items()
+    }
 
 
 def _guesses(first: Landmarks, second: Landmarks, pairs: Ints) -> Iterator[tuple[Floats, tuple[Points, Points]]]:
@@ -118,7 +141,9 @@ def _borne_out(first: Sample, second: Sample, homography: Floats) -> _Surface | 
     area = count * cells.step_px**2 / min(np.prod(second.size_px), np.prod(first.size_px) * zoom**2)
     offsets = np.hstack([2 * here / first.size_px - 1, 2 * there / second.size_px - 1])
     centrality = area * float(np.exp(-(offsets**2).sum(axis=1)).mean())
-    return _Surface(homography, cells, area, centrality) if count >= _LEAST_CELLS else None
+    if count < _LEAST_CELLS:
+        return None
+    return _Surface(homography, cells, area, centrality, is_island(cells, coarse, homography))
 
 
 def _fitted(cells: Cells) -> Floats | None:
@@ -127,8 +152,17 @@ def _fitted(cells: Cells) -> Floats | None:
     return _through(cells.first[cells.agrees], cells.second[cells.agrees], 3 * cells.px_each)
 
 
+def _island(surfaces: list[_Surface]) -> Overlap | None:
+    for each in (each for each in surfaces if each.is_island and each.area >= _LEAST_AREA):
+        here, there = (_thinned(spots[each.cells.agrees]) for spots in (each.cells.first, each.cells.second))
+        return Overlap(homography=each.homography.tolist(), first_island=here, second_island=there)
+    return None
+
+
 def _judged(surfaces: list[_Surface]) -> Overlap | None:
-    main = max(surfaces, key=lambda surface: surface.centrality)
+    main = max((each for each in surfaces if not each.is_island), key=lambda each: each.centrality, default=None)
+    if main is None:
+        return None
     cells, first_apart, second_apart = main.cells, [np.empty((0, 2))], [np.empty((0, 2))]
     folded_area = 0.0
     for other in (each for each in surfaces if each is not main and each.area >= _LEAST_AREA):

@@ -18,7 +18,7 @@ from crackline.errors import InputError
 from crackline.geometry import frame_grid
 from crackline.io.atomic import write_atomic
 from crackline.register.landmarks import Landmarks, landmarks_of
-from crackline.register.overlap import Overlap, overlap_of
+from crackline.register.overlap import Overlap, overlap_of, without_islands
 from crackline.register.pairs import ALL_PAIRS_UP_TO, close_up_pairs, likely_pairs
 from crackline.register.texture import Sample
 from crackline.report.pictures import PREVIEW_FILE, shrink_of
@@ -30,7 +30,7 @@ from crackline.store.versioned import read_cache
 from crackline.survey.inspector import Inspector
 from crackline.survey.tasks import Pool, Task
 
-METHOD = "3"
+METHOD = "4"
 """Raised whenever the landmarks, the overlaps or the walls would come out otherwise."""
 _PREVIEW_MEGAPIXELS, _SURFACE_CELLS = 6, 128
 _OUTCOME: TypeAdapter[Overlap | None] = TypeAdapter(Overlap | None)
@@ -85,7 +85,7 @@ class OverlapSearch:
         found |= self._compared(close_up_pairs(count, found), earlier, known)
         if known != earlier.pairs:
             write_atomic(file, _Known(pairs=dict(sorted(known.items()))).model_dump_json(exclude_defaults=True))
-        return dict(sorted(found.items()))
+        return without_islands(dict(sorted(found.items())))
 
     def _compared(
         self, pairs: Sequence[tuple[int, int]], earlier: _Known, known: dict[str, Overlap | None]

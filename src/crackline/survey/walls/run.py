@@ -31,7 +31,7 @@ from crackline.survey.walls.building import build
 from crackline.survey.walls.naming import wall_name
 from crackline.survey.walls.overlaps import METHOD, OverlapSearch
 
-_UNSURE = "they look alike, but on no one plane does their fine texture agree, as with a repeating pattern or a column"
+_UNSURE = "they look alike, but too little of their fine texture agrees, as with a pattern, a column or a shared card"
 _NOT_FLAT = "they do not lie on one plane, as at a corner or round a column"
 _ELEMENTS = "they are of different elements"
 _REMEDIES = {_UNSURE: "If they do overlap, take sharper photos that share a third or more"}
