@@ -345,6 +345,12 @@ class DrawnByAnotherMethod(Notice):
     method: str
 
 
+class RejectedInOnePhoto(Notice):
+    wording = "A crack that was rejected in {.photos} counts on the wall, since another photo left it in."
+    advice = "If it is no crack, reject it on the wall. Otherwise accept it."
+    photos: str
+
+
 class NoMillimetres(Notice):
     wording = "No millimetres for {.count} of the cracks: {.cause}."
     count: int

@@ -15,6 +15,7 @@ from crackline.scale.placement import to_wall
 from crackline.store.folder import ResultFolder
 
 WALL = "pier wall 1"
+NAMES = [f"{name}.png" for name in "abcdef"]
 LONG, SHORT = cracks()
 
 
@@ -61,6 +62,10 @@ def box(left, top, right, bottom):
     return [(left, top), (right, top), (right, bottom), (left, bottom)]
 
 
+def short_in(result):
+    return next((crack.crack_id for crack in result.cracks if 30 < crack.angle_deg < 90), None)
+
+
 def as_format_1(out):
     for file in (out / "edits").glob("*.json"):
         log = json.loads(file.read_text())
@@ -76,29 +81,33 @@ def test_edits_made_on_single_photos_follow_onto_the_wall_and_back(survey):
     survey.edit("b.png", "note", crack_id=1, text="old")
     survey.edit("d.png", "draw", points_px=pixels("d", [(40, 120), (80, 120)]).tolist())
     survey.edit("c.png", "exclude", points_px=pixels("c", box(245, 50, 275, 85)).tolist())
-    survey.edit("e.png", "reject", crack_id=next(c.crack_id for c in survey["e.png"].cracks if 30 < c.angle_deg < 90))
+    showing = [name for name in NAMES if short_in(survey[name])]
+    for name in showing:
+        survey.edit(name, "reject", crack_id=short_in(survey[name]))
     survey.edit("a.png", "check")
     before = [result.cracks for result in crackline.load(survey.out).inputs]
     as_format_1(survey.out)
 
     wall = survey.run()
     assert all(edit.applied for edit in wall.edits)
-    (long, drawn), (rejected,) = wall.cracks, wall.rejected
+    (long, drawn), rejected_mm = wall.cracks, sum(crack.length_mm for crack in wall.rejected)
     assert (long.gauge_mm, long.note, wall.note, wall.checked) == (1.2, "old", "a.png: damp", False)
     assert long.length_mm == pytest.approx(np.count_nonzero(LONG.strokes[0].points[:, 0] < 245), rel=0.02)
-    assert (drawn.length_mm, rejected.length_mm) == pytest.approx((40, SHORT.length), rel=0.03)
+    assert (drawn.length_mm, rejected_mm) == pytest.approx((40, SHORT.length), rel=0.03)
     assert f"followed their photos to {WALL}" in survey.inspection.warnings[-1]
-    assert len(survey.run().edits) == 7
+    assert len(survey.run().edits) == 6 + len(showing)
 
     survey.run(merge=False)
-    assert [result.cracks for result in survey.inspection.inputs][::3] == before[::3]
-    assert len(survey.run().edits) == 7
+    assert [result.cracks for result in survey.inspection.inputs] == before
+    assert len(survey.run().edits) == 6 + len(showing)
 
 
 def test_rejecting_what_one_photo_shows_leaves_the_rest_of_the_crack(survey):
     survey.edit("a.png", "reject", crack_id=1)
-    seen_mm, wall = survey["a.png"].rejected[0].length_mm, survey.run()
-    assert [crack.length_mm for crack in wall.rejected] == pytest.approx([seen_mm], rel=0.08)
+    left_px = np.vstack([branch.points_px for branch in survey["b.png"].cracks[0].branches])
+    left_mm, wall = face().seen_at(six_shots()[1].pose, OPTICS, left_px)[:, 0].min(), survey.run()
+    only_in_a_mm = np.count_nonzero(LONG.strokes[0].points[:, 0] < left_mm)
+    assert [crack.length_mm for crack in wall.rejected] == pytest.approx([only_in_a_mm], rel=0.08)
     assert sum(crack.length_mm for crack in (*wall.cracks, *wall.rejected)) == pytest.approx(
         LONG.length + SHORT.length, rel=0.02
     )
@@ -110,7 +119,38 @@ def test_what_was_left_out_only_to_count_it_once_is_counted_once(survey):
         survey.edit(name, action, crack_id=next(c.crack_id for c in survey[name].cracks if 30 < c.angle_deg < 90))
     wall = survey.run()
     assert sum(crack.length_mm for crack in wall.cracks) == pytest.approx(LONG.length + SHORT.length, rel=0.02)
-    assert wall.rejected == ()
+    assert wall.rejected == () and all(edit.applied for edit in wall.edits)
+
+
+def test_a_rejected_duplicate_neither_cuts_the_walls_crack_nor_spreads(survey):
+    survey.edit("b.png", "reject", crack_id=1)
+    before, wall = [survey[name].cracks for name in NAMES], survey.run()
+    assert [crack.length_mm for crack in wall.cracks] == pytest.approx([LONG.length, SHORT.length], rel=0.02)
+    assert any("rejected in b.png counts" in warning for warning in wall.warnings)
+    survey.run(merge=False)
+    assert [survey[name].cracks for name in NAMES] == before
+    survey.run()
+    survey.edit(WALL, "accept", crack_id=1)
+    assert not any("rejected in" in warning for warning in survey[WALL].warnings)
+
+
+def test_edits_return_whole_with_a_photo_that_had_left_the_wall(survey):
+    (survey.folder / "pier/f.png").rename(survey.folder / "f.png")
+    photo = next(photo for photo in survey.run().photos if photo.source == "d.png")
+    line, ruler = (to_wall(photo, pixels("d", [(20, 120), (x, 120)])).tolist() for x in (115, 60))
+    survey.edit(WALL, "draw", points_px=line)
+    survey.edit(WALL, "scale", points_px=ruler, distance_mm=80)
+    before_mm = [crack.length_mm for crack in survey[WALL].cracks]
+
+    (survey.folder / "pier/d.png").rename(survey.folder / "d.png")
+    lost = [edit.description for edit in survey.run().edits if not edit.applied]
+    assert len(lost) == 2 and "partly on a photo" in lost[0] + lost[1]
+
+    for name in ("d.png", "f.png"):
+        (survey.folder / name).rename(survey.folder / "pier" / name)
+    wall = survey.run()
+    assert [edit.applied for edit in wall.edits] == [True, True]
+    assert [crack.length_mm for crack in wall.cracks] == pytest.approx(before_mm, rel=0.02)
 
 
 def test_a_line_on_a_wall_is_measured_in_its_photos_and_follows_as_the_wall_grows_and_comes_apart(survey):

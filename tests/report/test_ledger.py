@@ -111,6 +111,14 @@ def test_remarks_are_kept_in_a_folder_that_has_no_digests_of_its_tables(job):
     assert [file.read_bytes() for file in job.out.glob("superseded/*/*")] == [typed]
 
 
+def test_untouched_tables_that_have_no_digests_are_kept_without_a_word(job):
+    (job.out / ".exports.json").unlink()
+    ours = (job.out / "inputs.csv").read_bytes()
+    job.edit("note", text="damp")
+    assert crackline.export(job.out).notes == ()
+    assert ours in [file.read_bytes() for file in job.out.glob("superseded/*/inputs.csv")]
+
+
 def test_remarks_that_cannot_be_kept_aside_are_not_written_over(job):
     typed = add_remarks(job.out / "cracks.csv")
     (job.out / "superseded").write_text("in the way")

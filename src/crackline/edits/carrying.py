@@ -1,176 +1,140 @@
-"""Edits follow their photos: onto a wall, onto that wall again when photos join it, and back onto lone photos.
+"""Edits follow their photos: onto a wall, onto that wall again when photos join or leave it, and onto lone photos.
 
-The picture that now holds a photo takes over the logs of those that held it before. They stay on the disk, marked as
-handed on. An edit that comes back to the picture it was made on is taken from there, so a round trip costs nothing.
+An edit stays in the log of the picture that it was made on. Other pictures get copies, always straight from there, so
+what one picture could not hold is not lost to the next. What was made on one photo goes to its wall and no farther.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from uuid import uuid4
 
-import shapely
+import numpy as np
 
 from crackline.edits import model
-from crackline.edits.matching import geometry, share_along
 from crackline.edits.passage import Passage, alone
+from crackline.edits.repeats import Repeats
 from crackline.edits.store import EditStore
 from crackline.io.atomic import write_atomic
-from crackline.results import InputResult, WallPhoto
+from crackline.scale.placement import best_photos
 from crackline.store.folder import Entry, Index, ResultFolder
 
-_OF_THE_OVERLAP, _MOSTLY = 0.5, 0.7
 _GONE = "on a photo that is no longer part of it"
-_TWICE = "to count an overlap once, which the wall does by itself"
-_ACCEPTED = "against another photo in which it was accepted"
 
 
 @dataclass(frozen=True)
 class _Donor:
+    """The log of a picture that is no longer reviewed: a former wall's, or that of `entry`, which is now in a wall."""
+
     file: Path
     log: model.EditLog
+    entry: Entry | None = None
 
     @cached_property
-    def edits(self) -> list[model.Edit]:
-        return _with_origins(self.log)
+    def contents(self) -> tuple[str, ...]:
+        return tuple(photo.sha256 for photo in self.log.photos) or (self.log.sha256,)
 
-    @property
-    def contents(self) -> set[str]:
-        return {photo.sha256 for photo in self.log.photos} or {self.log.sha256}
-
-    def passage(self, edit: model.Edit, after: Sequence[WallPhoto]) -> Passage:
-        return Passage.between(self.log.photos or alone(self.log.source, self.log.sha256, edit.size_px), after)
+    def edits(self, undone: Container[str]) -> Iterator[model.Edit]:
+        """Those that were made on it, marked as copies."""
+        source = self.entry.source if self.entry else self.log.source
+        for edit in (edit for edit in self.log.edits if edit.origin is None and edit.key not in undone):
+            yield edit.model_copy(update={"origin": model.Origin(source=source, photos=self.contents)})
 
 
 def carry_edits(folder: ResultFolder, index: Index) -> list[str]:
     """Returns the sources that took over edits. A run that is killed in here is finished by the next."""
-    store = EditStore(folder, index.inputs)
-    logs = [(store.file(entry), store.read(entry)) for entry in index.inputs if entry.wall]
-    logs = [(file, log) for file, log in logs if file.exists()] + [each for each in store.unclaimed() if each[1].photos]
-    donors = [_Donor(file, log) for file, log in logs if not log.is_handed_on]
-    contents, heirs = {entry.source: entry.sha256 for entry in index.inputs}, []
-    for entry in (entry for entry in index.inputs if donors and not entry.wall):
-        held = {contents[source] for source in entry.photos or [entry.source]}
-        if (own := [donor for donor in donors if donor.contents & held]) and (result := folder.result(entry)).size_px:
-            heirs.append(_Heir(entry, result, own, contents))
-    moved = [heir.moved() for heir in heirs]
-    placed = {edit.origin.key for own in moved for edit in own if edit.origin and not edit.origin.left_out}
-    for heir, edits in zip(heirs, moved, strict=True):
-        # What stays behind here may have gone to another picture. If not, the first one shows it as unmatched.
-        edits = [edit for edit in edits if not (edit.origin and edit.origin.left_out and edit.origin.key in placed)]
-        placed |= set(map(_key, edits))
-        store.write(heir.entry, _taken_over(store.read(heir.entry), heir.donors, edits))
-    for donor in {donor.file: donor for heir in heirs for donor in heir.donors}.values():
+    store, contents = EditStore(folder, index.inputs), {entry.source: entry.sha256 for entry in index.inputs}
+    logs = {entry.source: store.read(entry) for entry in index.inputs}
+    pictures = [entry for entry in index.inputs if not entry.wall]
+    present, unclaimed = set(contents.values()), store.unclaimed()
+    donors = [_Donor(store.file(entry), logs[entry.source], entry) for entry in index.inputs if entry.wall]
+    donors += [_Donor(file, log) for file, log in unclaimed if present & {photo.sha256 for photo in log.photos}]
+    donors = [_with_keys(donor) for donor in donors if donor.file.exists()]
+    undone = {key for log in (*logs.values(), *(log for _, log in unclaimed)) for key in log.undone_keys}
+
+    by_photo: dict[str, list[_Donor]] = defaultdict(list)
+    for donor in donors:
+        for name in [donor.entry.source] if donor.entry else donor.contents:
+            by_photo[name].append(donor)
+    heirs = []
+    for entry in pictures:
+        names = (name for source in entry.photos or [entry.source] for name in (source, contents[source]))
+        own = list({donor.file: donor for name in names for donor in by_photo[name]}.values())
+        if own or logs[entry.source].is_handed_on or logs[entry.source].taken:
+            heirs.append((entry, own))
+    if all(donor.log.is_handed_on for donor in donors) and not any(
+        not store.file(entry).exists() or _is_stale(logs[entry.source], undone) for entry, _ in heirs
+    ):
+        return []
+
+    moved = {entry.source: _copies(folder, entry, own, undone) for entry, own in heirs}
+    placed, changed = {edit.key for edits in moved.values() for edit in edits or ()}, []
+    handed: dict[Path, _Donor] = {}
+    for entry, own in heirs:
+        if (edits := moved[entry.source]) is None:
+            continue
+        # The first picture that has some of a wall's photos lists what none of them could take.
+        handed |= (first := {donor.file: donor for donor in own if donor.file not in handed})
+        edits += [edit for donor in first.values() for edit in _left_behind(donor, undone, placed, present)]
+        log, known = logs[entry.source], {edit.key for donor in own for edit in donor.log.edits}
+        store.write(entry, _taken_over(log, edits, undone, known))
+        if edits and (log.is_handed_on or {edit.key for edit in edits} - set(log.taken)):
+            changed.append(entry.source)
+    for donor in handed.values():
         write_atomic(donor.file, donor.log.model_copy(update={"is_handed_on": True}).model_dump_json())
-    return [heir.entry.source for heir, edits in zip(heirs, moved, strict=True) if edits]
+    return changed
 
 
-def _with_origins(log: model.EditLog) -> list[model.Edit]:
-    photos, seen, edits = tuple(photo.sha256 for photo in log.photos) or (log.sha256,), Counter[str](), []
-    for edit in log.edits:
-        if edit.origin is None:
-            name = f"{log.sha256[:12]} {log.source} {edit.made.timestamp():.0f} {edit.action}"
-            seen[name] += 1
-            origin = model.Origin(key=f"{name} {seen[name]}", source=log.source, photos=photos)
-            edit = edit.model_copy(update={"origin": origin})
-        edits.append(edit)
-    return edits
+def _with_keys(donor: _Donor) -> _Donor:
+    if all(edit.key for edit in donor.log.edits):
+        return donor
+    edits = tuple(edit.model_copy(update={"key": edit.key or uuid4().hex}) for edit in donor.log.edits)
+    log = donor.log.model_copy(update={"edits": edits, "is_handed_on": False})
+    write_atomic(donor.file, log.model_dump_json())
+    return _Donor(donor.file, log, donor.entry)
 
 
-def _key(edit: model.Edit) -> str:
-    return edit.origin.key if edit.origin else ""
+def _is_stale(log: model.EditLog, undone: Container[str]) -> bool:
+    """What stayed behind is tried again by every run."""
+    return log.is_handed_on or any(edit.key in undone or (edit.origin and edit.origin.left_out) for edit in log.edits)
 
 
-def _taken_over(log: model.EditLog, donors: Sequence[_Donor], moved: Sequence[model.Edit]) -> model.EditLog:
-    """Its own edits, less those that were undone while a donor had them, and then the new ones."""
-    undone = {key for donor in donors for key in donor.log.taken} - {_key(e) for donor in donors for e in donor.edits}
-    arriving = {_key(edit) for edit in moved if edit.origin and not edit.origin.left_out}
-    kept = [
-        (edit, _key(named))
-        for edit, named in zip(log.edits, _with_origins(log), strict=True)
-        if _key(named) not in undone and not (edit.origin and edit.origin.left_out and _key(edit) in arriving)
-    ]
-    known = {key for _, key in kept}
-    edits = [edit for edit, _ in kept] + [edit for edit in moved if _key(edit) not in known]
-    taken = {*log.taken, *map(_key, moved), *(key for donor in donors for key in donor.log.taken)}
-    changes = {"edits": tuple(sorted(edits, key=lambda edit: edit.made)), "taken": tuple(sorted(taken))}
+def _taken_over(log: model.EditLog, copies: Sequence[model.Edit], undone: set[str], known: set[str]) -> model.EditLog:
+    """With its own edits, less those that were undone in another picture, and with new copies for the old."""
+    own = [edit for edit in log.edits if edit.origin is None and edit.key not in undone]
+    changes = {
+        "edits": tuple(sorted([*copies, *own], key=lambda edit: edit.made)),
+        "undone": tuple(edit for edit in log.undone if edit.origin is None or edit.key in known),
+        "taken": tuple(sorted({edit.key for edit in copies} | log.undone_keys)),
+    }
     return log.model_copy(update={**changes, "is_handed_on": False})
 
 
-@dataclass(frozen=True)
-class _Heir:
-    entry: Entry
-    result: InputResult
-    donors: Sequence[_Donor]
-    contents: dict[str, str]
-
-    @cached_property
-    def photos(self) -> Sequence[WallPhoto]:
-        return self.result.photos or alone(self.entry.source, self.entry.sha256, self.result.size_px or (1, 1))
-
-    def moved(self) -> list[model.Edit]:
-        edits = [each for donor in self.donors for edit in donor.edits for each in self._moved(donor, edit)]
-        return [_left_out(edit, _ACCEPTED) if _is_overruled(edit, edits) else edit for edit in edits]
-
-    def _moved(self, donor: _Donor, edit: model.Edit) -> list[model.Edit]:
-        if edit.origin and edit.origin.left_out:
-            return [edit]
-        passage, cause = donor.passage(edit, self.photos), _GONE
-        if isinstance(edit, model.Exclude):
-            area = passage.area(edit.points_px)
-            if not donor.log.photos:
-                area, cause = self._unless_for_an_overlap(donor, area), _TWICE
-            edits: list[model.Edit] = [edit.model_copy(update={"points_px": own}) for own in _rings(area)]
-        else:
-            edits = passage.edits(edit)
-        return [each.model_copy(update={"size_px": self.result.size_px}) for each in edits] or [_left_out(edit, cause)]
-
-    def _unless_for_an_overlap(self, donor: _Donor, area: shapely.Geometry) -> shapely.Geometry:
-        """Excluding an overlap, or a copy, from one photo was the way to count it once. The other photo then holds."""
-        outlines = {photo.sha256: shapely.Polygon(photo.outline_px) for photo in self.photos}
-        own, others = outlines[donor.log.sha256], []
-        names = [name for name in self.entry.photos if self.contents[name] == donor.log.sha256]
-        for source in (each for each in self.entry.photos if each != (donor.log.source if names[1:] else names[0])):
-            shared = own.intersection(outlines[self.contents[source]])
-            if area.intersection(shared).area > _OF_THE_OVERLAP * shared.area > 0:
-                excluded = [
-                    other.passage(edit, self.photos).area(edit.points_px)
-                    for other in self.donors
-                    for edit in other.edits
-                    if other.log.source == source and isinstance(edit, model.Exclude)
-                ]
-                others.append(shared.buffer(3).difference(shapely.union_all(excluded)))
-        return area.difference(shapely.union_all(others))
+def _copies(folder: ResultFolder, entry: Entry, donors: Sequence[_Donor], undone: set[str]) -> list[model.Edit] | None:
+    """None while the picture has no result to put them on."""
+    if (size_px := (result := folder.result(entry)).size_px) is None:
+        return None
+    photos, copies = result.photos or alone(entry.source, entry.sha256, size_px), []
+    on_photos = {donor.entry.source: list(donor.edits(undone)) for donor in donors if donor.entry}
+    repeats = Repeats(folder, entry, photos, on_photos)
+    for donor in donors:
+        for edit in donor.edits(undone):
+            passage = Passage.between(donor.log.photos or alone("", donor.log.sha256, edit.size_px), photos)
+            moved = [each.model_copy(update={"size_px": size_px}) for each in passage.edits(edit)]
+            copies += repeats.without(donor.entry.source, moved) if donor.entry else moved
+    return copies
 
 
-def _left_out(edit: model.Edit, cause: str) -> model.Edit:
-    assert edit.origin is not None
-    return edit.model_copy(update={"origin": edit.origin.model_copy(update={"left_out": cause})})
-
-
-def _is_overruled(edit: model.Edit, edits: Sequence[model.Edit]) -> bool:
-    """A crack that was rejected in one photo and accepted in another is a duplicate, and not a mistake."""
-    if not (isinstance(edit, model.Verdict) and edit.action == "reject" and edit.origin and not edit.origin.left_out):
-        return False
-    last: dict[str, str] = {}
-    for other in (each for each in edits if isinstance(each, model.Verdict)):
-        if other.origin and not other.origin.left_out and not set(other.origin.photos) & set(edit.origin.photos):
-            lines = geometry(edit.crack.lines_px), geometry(other.crack.lines_px)
-            if share_along(*lines, edit.crack.reach_px) >= _MOSTLY:
-                last[other.origin.source] = other.action
-    return "accept" in last.values()
-
-
-def _rings(area: shapely.Geometry) -> Iterator[tuple[tuple[float, float], ...]]:
-    """An excluded area has no holes, so one that has is cut through them."""
-    for part in (part for part in shapely.get_parts(shapely.get_parts(area)) if part.area > 4):
-        holes = [hole for hole in map(shapely.Polygon, part.interiors) if hole.area > 4]
-        if holes:
-            (left, top, right, bottom), x = part.bounds, holes[0].representative_point().x
-            for half in (shapely.box(left, top, x, bottom), shapely.box(x, top, right, bottom)):
-                yield from _rings(part.intersection(half))
-        else:
-            corners = shapely.get_coordinates(part.exterior.simplify(0.5))[:-1].round(1)
-            if len(corners) >= 3:
-                yield tuple(map(tuple, corners[:: 1 + len(corners) // model.MAX_POINTS].tolist()))
+def _left_behind(donor: _Donor, undone: set[str], placed: set[str], present: set[str]) -> Iterator[model.Edit]:
+    remaining = [photo for photo in donor.log.photos if photo.sha256 in present]
+    for edit in donor.edits(undone):
+        branches = [edit.branch] if isinstance(edit, model.Draw) else getattr(edit, "branches", ())
+        lines = (np.array(branch.points_px) for branch in branches if len(remaining) < len(donor.log.photos))
+        if edit.key not in placed:
+            yield model.with_origin(edit, left_out=_GONE)
+        elif any(
+            ((best_photos(remaining, line) < 0) & (best_photos(donor.log.photos, line) >= 0)).any() for line in lines
+        ):
+            yield model.with_origin(edit, left_out=f"partly {_GONE}")

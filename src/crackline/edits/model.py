@@ -27,16 +27,18 @@ class Anchor(Frozen):
 class Origin(Frozen):
     """Where an edit was made, if it has been carried here from another picture."""
 
-    key: str
-    """The same in all of its copies."""
     source: str
     photos: tuple[str, ...]
     """The SHA-256 of each that the picture was made of."""
     left_out: str = ""
     """Why it could not be carried. Its places are then still those of that picture."""
+    needless: str = ""
+    """Why it does nothing here, although it was carried."""
 
 
 class _Edit(Frozen):
+    key: str = ""
+    """Given when it is first carried, and the same in all of its copies."""
     origin: Origin | None = None
     size_px: tuple[int, int]
     """Of the picture. A wall that is stitched again to another size is another picture."""
@@ -127,6 +129,10 @@ Edit = Annotated[
 ]
 
 
+def with_origin(edit: Edit, **changes: str) -> Edit:
+    return edit.model_copy(update={"origin": edit.origin and edit.origin.model_copy(update=changes)})
+
+
 class EditLog(Versioned):
     source: str
     sha256: str
@@ -135,10 +141,14 @@ class EditLog(Versioned):
     photos: tuple[WallPhoto, ...] = ()
     """Those of a wall, as they lay when the edits were made."""
     taken: tuple[str, ...] = ()
-    """The key of every edit that was ever carried here, so that one which is missing is known to have been undone."""
+    """The key of every edit that was carried here, so that one which is missing is known to have been undone."""
     is_handed_on: bool = False
     """Its photos are now in another picture, which has taken over its edits."""
     edits: tuple[Edit, ...] = ()
     """In the order made."""
     undone: tuple[Edit, ...] = ()
     """The last one is the first to be redone."""
+
+    @property
+    def undone_keys(self) -> set[str]:
+        return set(self.taken) - {edit.key for edit in self.edits}

@@ -90,7 +90,7 @@ class Passage:
         return shapely.union_all(parts)
 
     def edits(self, edit: model.Edit) -> list[model.Edit]:
-        """None, if all of it stays behind; several, if it is cut into pieces. An area is moved by `area`."""
+        """None, if all of it stays behind; several, if it is cut into pieces."""
         changes: list[dict[str, object]] = [{}]
         match edit:
             case model.Verdict() | model.Gauge() | model.Note() if edit.crack:
@@ -107,6 +107,22 @@ class Passage:
             case model.Rescale():
                 ends = self.points(np.array(edit.points_px))
                 changes = [{"points_px": tuple(map(tuple, ends.tolist()))}] if np.isfinite(ends).all() else []
+            case model.Exclude():
+                changes = [{"points_px": ring} for ring in rings(self.area(edit.points_px))]
             case model.Check():
                 changes = [{"seen": tuple(filter(None, map(self.anchor, edit.seen)))}]
         return [edit.model_copy(update=own) for own in changes]
+
+
+def rings(area: shapely.Geometry) -> Iterator[tuple[tuple[float, float], ...]]:
+    """An excluded area has no holes, so one that has is cut through them."""
+    for part in (part for part in shapely.get_parts(shapely.get_parts(area)) if part.area > 4):
+        holes = [hole for hole in map(shapely.Polygon, part.interiors) if hole.area > 4]
+        if holes:
+            (left, top, right, bottom), x = part.bounds, holes[0].representative_point().x
+            for half in (shapely.box(left, top, x, bottom), shapely.box(x, top, right, bottom)):
+                yield from rings(part.intersection(half))
+        else:
+            corners = shapely.get_coordinates(part.exterior.simplify(0.5))[:-1].round(1)
+            if len(corners) >= 3:
+                yield tuple(map(tuple, corners[:: 1 + len(corners) // model.MAX_POINTS].tolist()))

@@ -36,10 +36,11 @@ from crackline.edits.surgery import (
 from crackline.grade.assessed import BY_HAND, AssessedCrack, AssessedInput, EditOutcome, Review
 from crackline.grade.units import Units
 from crackline.measure.cracks import assemble
-from crackline.notices import DrawnByAnotherMethod
+from crackline.notices import DrawnByAnotherMethod, RejectedInOnePhoto, some
 from crackline.results import Branch, Crack, InputResult
 
 _ALREADY_FOUND_SHARE = 0.7
+_CROSSING_REACHES = 6  # a crack that stays beside a line for longer runs along it
 
 Value = TypeVar("Value")
 
@@ -78,6 +79,8 @@ def _replay(result: InputResult, edits: Sequence[model.Edit], units: Units, fail
     others = {edit.method for edit in edits if isinstance(edit, model.Draw | model.Add)} - {result.method}
     if others and any(crack.review in BY_HAND for crack in cracks):
         state.update(notices=(*state.result.notices, DrawnByAnotherMethod(method=", ".join(sorted(others)))))
+    if disputed := sorted({edit.origin.source for edit in state.disputed if edit.origin and state.counts(edit.crack)}):
+        state.update(notices=(*state.result.notices, RejectedInOnePhoto(photos=some(disputed))))
     state.update(
         cracks=tuple(crack for crack in cracks if crack.review != "rejected"),
         rejected=tuple(crack for crack in cracks if crack.review == "rejected"),
@@ -126,6 +129,9 @@ class _State:
         self.lines = {number: centre_lines(crack) for number, crack in self.cracks.items()}
         self.new_numbers = count(max(self.cracks, default=0) + 1)
         self.gauged_at: dict[int, tuple[float, float]] = {}
+        self.noted_at: dict[int, tuple[float, float]] = {}
+        """For notes from a photo, which may have shown only that part of the crack."""
+        self.disputed: list[model.Verdict] = []
         self.by_hand: dict[int, Review] = {}
         """What a rejected crack is again when it is accepted, if an inspector drew or changed it."""
         self.readings: list[tuple[model.Anchor, float | None]] = []
@@ -140,6 +146,9 @@ class _State:
 
     def apply(self, edit: model.Edit) -> str | None:
         """What was done, or None if the edit's crack is not there."""
+        if edit.origin and edit.origin.needless:
+            self.disputed += [edit] if isinstance(edit, model.Verdict) else []
+            return f"{describe(edit, 'a crack', self.units)}, {edit.origin.needless}"
         match edit:
             case model.Verdict():
                 return self._judge(edit)
@@ -150,6 +159,7 @@ class _State:
                 return self._mark(edit, numbers, gauge_mm=widest_mm)
             case model.Note(crack=model.Anchor() as anchored):
                 numbers, notes = self._gather(self.notes, anchored, edit.text)
+                self.noted_at |= dict.fromkeys(numbers if edit.origin else (), anchored.at_px)
                 return self._mark(edit, numbers, note=" ".join(text for _, text in notes if text))
             case model.Draw():
                 return self._draw(edit.branch, edit.reach_px)
@@ -191,23 +201,33 @@ class _State:
             self.picture_notes = {"": edit.text}
         self.update(note=" ".join(filter(None, self.picture_notes.values())))
 
-    def _seen_of(self, edit: model.Verdict) -> list[int]:
-        """A verdict from a photo that showed only part of a crack. To reject it is to reject that part."""
-        numbers = crack_at(edit.crack, self.lines)
-        if edit.action == "accept" or not numbers or self.cracks[numbers[0]].review == "rejected":
-            return numbers
-        crack, seen = self.cracks[numbers[0]], geometry(edit.crack.lines_px).buffer(edit.crack.reach_px)
-        parts = outside(crack.branches, self.lines[numbers[0]].buffer(1).difference(seen))
-        self._cut_out(seen, numbers)
-        numbers = [next(self.new_numbers) for _ in parts]
-        for number, branches in zip(numbers, parts, strict=True):
-            self._put(remeasured(crack, branches, self.result.scale), number, crack.review)
-        return numbers
+    def counts(self, anchored: model.Anchor) -> bool:
+        """Whether its crack counts, although nobody has vouched for it."""
+        return any(self.cracks[number].review in ("", "trimmed") for number in crack_at(anchored, self.lines))
+
+    def _seen_of(self, edit: model.Verdict, whole: Sequence[int]) -> list[int]:
+        """A verdict from a photo that showed only part of a crack. To reject it is to reject that part.
+
+        Other photos' verdicts may have cut the crack up already. The `whole` pieces lie along this one.
+        """
+        here = [] if whole else crack_at(edit.crack, self.lines)
+        if edit.action == "accept":
+            return here
+        seen, numbers = geometry(edit.crack.lines_px).buffer(reach := edit.crack.reach_px), []
+        for old in (number for number in self._counted_near(seen, 0) if number not in whole):
+            if old in here or self.lines[old].intersection(seen).length > _CROSSING_REACHES * reach:
+                crack = self.cracks[old]
+                parts = outside(crack.branches, self.lines[old].buffer(1).difference(seen))
+                self._cut_out(seen, [old])
+                for branches in parts:
+                    numbers.append(next(self.new_numbers))
+                    self._put(remeasured(crack, branches, self.result.scale), numbers[-1], crack.review)
+        return numbers or [number for number in here if number in self.cracks]
 
     def _judge(self, edit: model.Verdict) -> str | None:
         numbers, is_taken_back = cracks_along(edit.crack, self.lines), False
-        if edit.origin and not numbers:
-            numbers = self._seen_of(edit)
+        if edit.origin:
+            numbers += self._seen_of(edit, numbers)
         for number in numbers:
             crack = self.cracks[number]
             if crack.review in BY_HAND:
@@ -291,14 +311,20 @@ class _State:
             if not shapely.intersects_xy(area, shapely.get_coordinates(self.lines[number])).any():
                 continue
             crack, gauged_at = self._take(number), self.gauged_at.pop(number, None)
-            for order, branches in enumerate(outside(crack.branches, area)):
+            parts, noted = outside(crack.branches, area), 0
+            if (noted_at := self.noted_at.pop(number, None)) and parts:
+                lines = [geometry(branch.points_px for branch in part) for part in parts]
+                noted = int(np.argmin(shapely.distance(lines, shapely.Point(noted_at))))
+            for order, branches in enumerate(parts):
                 piece = remeasured(crack, branches, self.result.scale)
                 own = next(self.new_numbers) if order else number
                 is_gauged = gauged_at and centre_lines(piece).distance(shapely.Point(gauged_at)) <= reach_px(piece)
                 if gauged_at and is_gauged:
                     self.gauged_at[own] = gauged_at
+                if noted_at and order == noted:
+                    self.noted_at[own] = noted_at
                 review: Review = crack.review or "trimmed"
-                self._put(piece, own, review, crack.gauge_mm if is_gauged else None, "" if order else crack.note)
+                self._put(piece, own, review, crack.gauge_mm if is_gauged else None, crack.note * (order == noted))
 
     def _rescale(self, edit: model.Rescale) -> None:
         self.scales.append(edit)

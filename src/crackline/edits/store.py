@@ -57,8 +57,10 @@ class EditStore:
         write_atomic(self.file(entry), named.model_dump_json())
 
     def orphans(self) -> list[EditLog]:
-        """The logs of files that have changed, or are no longer among the inputs."""
-        return [log for _, log in self.unclaimed() if log.edits and not (log.is_handed_on and log.photos)]
+        """The logs of files that have changed, or are no longer among the inputs, with what was made on them."""
+        logs = (log for _, log in self.unclaimed() if not any(photo.sha256 in self._sources for photo in log.photos))
+        own = (log.model_copy(update={"edits": tuple(edit for edit in log.edits if not edit.origin)}) for log in logs)
+        return [log for log in own if log.edits]
 
     def unclaimed(self) -> list[tuple[Path, EditLog]]:
         return [(self._folder / name, self._stored(name)) for name in self._orphans]

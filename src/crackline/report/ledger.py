@@ -81,7 +81,7 @@ def _swap(summary: Summary, name: str, new: dict[str, str], staged: Path) -> Non
         for relative, sha256 in new.items():
             with writing(file := folder.path / relative):
                 if _sha256(file) != sha256:
-                    _keep_if_changed(summary, relative, ours.get(relative))
+                    _keep_if_changed(summary, relative, ours.get(relative), staged / relative)
                     file.parent.mkdir(parents=True, exist_ok=True)
                     replace_file(staged / relative, file)
             ours[relative] = sha256
@@ -97,7 +97,7 @@ def _sha256(file: Path) -> str | None:
     return None
 
 
-def _keep_if_changed(summary: Summary, relative: str, sha256: str | None) -> None:
+def _keep_if_changed(summary: Summary, relative: str, sha256: str | None, new: Path) -> None:
     file = summary.folder.path / relative
     # Earlier versions kept no digest of the tables or the page. Nobody types into the page.
     if not file.exists() or _sha256(file) == sha256 or (sha256 is None and file.suffix == ".html"):
@@ -105,8 +105,19 @@ def _keep_if_changed(summary: Summary, relative: str, sha256: str | None) -> Non
     content = file.read_bytes()
     kept = summary.folder.path / SUPERSEDED / hashlib.sha256(content).hexdigest()[:12] / relative
     write_atomic(kept, content)
+    if sha256 is None and _seems_untouched(file, new):
+        return
     what = "was changed after Crackline wrote it" if sha256 else "may hold work of your own"
     summary.notes.append(f"{relative} {what}, and is kept as {kept}.")
+
+
+def _seems_untouched(table: Path, new: Path) -> bool:
+    """Earlier versions wrote the page right after the tables. A copied folder may mislead, so it is still kept."""
+    page = table.with_name("report.html")
+    if table.suffix != ".csv" or not page.exists() or table.stat().st_mtime_ns > page.stat().st_mtime_ns:
+        return False
+    old_columns, columns = (set(file.read_bytes().partition(b"\n")[0].strip().split(b",")) for file in (table, new))
+    return old_columns <= columns
 
 
 def _retire(summary: Summary, dropped: dict[str, str]) -> None:
