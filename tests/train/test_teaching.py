@@ -29,14 +29,26 @@ def test_a_pooled_crop_and_its_targets_move_together(seed):
     assert not torch.equal(targets[0, 0], marks[0, 0])
 
 
-def test_the_pool_forgets_its_oldest_crops():
-    rng, pool = np.random.default_rng(0), Pool(batch=1)
-    drawn = [
-        pool.mixed_with(rng, torch.zeros(1, 3, 8, 8), torch.full((1, 4, 8, 8), number))[1].max()
-        for number in range(200)
-    ]
-    ages = np.arange(200) - drawn
-    assert (ages.min(), 55 < ages.max() < 64) == (0, True)
+def shown_crops(is_mistaken):
+    """The numbers of the crops in each of 250 batches, which have one fresh crop and one earlier one."""
+    rng, pool, shown = np.random.default_rng(0), Pool(batch=2), []
+    for number in range(250):
+        _, numbered = pool.mixed_with(rng, torch.zeros(1, 3, 24, 24), torch.full((1, 4, 24, 24), number))
+        shown.append(numbered[:, 0, 0, 0].int().tolist())
+        said = torch.stack([torch.full((2, 24, 24), float(is_mistaken(each))) for each in shown[-1]])
+        pool.note_false_marks(said, torch.from_numpy(planes.blank_targets((24, 24))).expand(2, -1, -1, -1))
+    return np.array(shown)
+
+
+def test_the_pool_shows_each_fresh_crop_and_forgets_its_oldest():
+    fresh, earlier = shown_crops(lambda _: False).T
+    assert fresh.tolist() == list(range(250))
+    assert 110 < (fresh - earlier).max() < 128
+
+
+def test_crops_with_false_marks_come_back_ten_times_as_often():
+    earlier = shown_crops(lambda number: number % 10 == 5)[:, 1]
+    assert np.mean(earlier % 10 == 5) == pytest.approx(10 / 19, abs=0.1)
 
 
 @pytest.mark.parametrize(("trust", "expected"), [(1, 0.4), (0.25, 0.7), (0, 0.8)])

@@ -1,13 +1,16 @@
-"""Showing each crop several times, so that a GPU need not wait for new ones."""
+"""Showing crops again, most often those in which the network sees a crack that is not there."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from crackline.synth.noise import Rng
+from crackline.train.targets import NEAR, NEAR_WEIGHT
 
 _BATCHES_HELD = 64
 _SHIFT_PX = 32
+_FALSE_PX_A_TICKET, _MOST_TICKETS = 40, 10  # capped, since the boldest false marks are cracks that have no label
 
 
 class Pool:
@@ -16,17 +19,25 @@ class Pool:
     def __init__(self, batch: int) -> None:
         self.batch, self.added = batch, 0
         self.planes: Tensor | None = None
+        self.tickets, self.shown = np.ones(_BATCHES_HELD * batch), np.zeros(0, int)
 
     def mixed_with(self, rng: Rng, rgb: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-        """Add fresh crops, and draw a batch. All are (n, c, side, side), and 0 to 255."""
+        """Fresh crops, and earlier ones to fill the batch. All are (n, c, side, side), and 0 to 255."""
         fresh = torch.cat([rgb, targets], dim=1).round().to(torch.uint8)
         if self.planes is None:
             self.planes = fresh.new_empty((_BATCHES_HELD * self.batch, *fresh.shape[1:]))
-        self.planes[torch.arange(self.added, self.added + len(fresh)) % len(self.planes)] = fresh
+        places = np.arange(self.added, self.added + len(fresh)) % len(self.tickets)
+        self.planes[torch.from_numpy(places)] = fresh
         self.added += len(fresh)
-        picks = torch.from_numpy(rng.integers(min(self.added, len(self.planes)), size=self.batch))
-        planes = _moved(rng, self.planes[picks].float())
+        tickets = self.tickets[: self.added]
+        self.shown = np.append(places, rng.choice(len(tickets), self.batch - len(fresh), p=tickets / tickets.sum()))
+        planes = _moved(rng, self.planes[torch.from_numpy(self.shown)].float())
         return _relit(rng, planes[:, :3]), planes[:, 3:]
+
+    def note_false_marks(self, said: Tensor, targets: Tensor) -> None:
+        """Of the last batch, 0 to 1. This is what mines hard negatives."""
+        false_px = (targets[:, NEAR_WEIGHT] * (said[:, NEAR] - targets[:, NEAR] > 0.25)).sum((1, 2)).cpu().numpy()
+        self.tickets[self.shown] = np.minimum(1 + false_px / _FALSE_PX_A_TICKET, _MOST_TICKETS)
 
 
 def _moved(rng: Rng, planes: Tensor) -> Tensor:

@@ -74,7 +74,10 @@ class SegmenterRun(Run):
         if self.pool:
             rng = np.random.default_rng([self.recipe.seed, self.log.step, 1])
             rgb, targets = self.pool.mixed_with(rng, rgb, targets)
-        return self.network.loss(self._logits(self.network, rgb), targets / 255)
+        logits, targets = self._logits(self.network, rgb), targets / 255
+        if self.pool:
+            self.pool.note_false_marks(logits.detach().sigmoid(), targets)
+        return self.network.loss(logits, targets)
 
     def _logits(self, network: UNet, rgb: Tensor) -> Tensor:
         with self.autocast():
