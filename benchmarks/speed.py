@@ -134,7 +134,7 @@ class Bench:
             photo = stage("Decode", lambda: read_photo(self.pier))
             stage("Look for a target, check the capture", lambda: (find_markers(photo), check_capture(photo, None)))
             levels = stage("Network, at three sizes", lambda: pyramid(photo.rgb, finder.probabilities))
-            found = stage("Decide on the mask", lambda: cracks_in(photo.rgb, levels, finder.thresholds))
+            found = stage("Decide on the mask", lambda: cracks_in(levels, finder.thresholds))
             networks = stage("Trace", lambda: trace(found.mask))
             cracks = stage("Measure", lambda: measure(photo, networks))
             stage(

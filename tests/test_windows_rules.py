@@ -62,7 +62,7 @@ def test_results_have_only_names_that_windows_allows(tmp_path, out, wall):
     for index, name in enumerate(names):
         write_picture(tmp_path / "in" / name, wall.rgb[40:110, index : 160 + index])
         write_picture(tmp_path / "masks" / name, wall.mask(4)[40:110, index : 160 + index])
-    inspection = crackline.inspect(tmp_path / "in", out=out, masks=tmp_path / "masks", workers=1)
+    inspection = crackline.inspect(tmp_path / "in", out=out, masks=tmp_path / "masks", workers=1, merge=False)
     assert [(each.source, len(each.cracks)) for each in inspection.inputs] == [(name, 1) for name in names]
     assert len(forbidden(tmp_path / "in")) == 6 and not forbidden(out)
     assert len(list(out.rglob("preview.jpg"))) == len(names)

@@ -15,7 +15,7 @@ def test_a_thin_line_drawn_on_interlaced_video_has_only_an_upper_bound(width_px,
     photo = Photo(scene_of([stroke((40, 120), (280, 120), width=width_px)], size=(320, 240)).rgb)
 
     def drawn(*notices):
-        result = SimpleNamespace(size_px=photo.size, pyramid=None, notices=notices)
+        result = SimpleNamespace(photos=(), size_px=photo.size, pyramid=None, notices=notices)
         return Canvas(None, None, result, "srgb", lambda _: photo).draw(np.array([[50.0, 120], [270, 120]]), 12).branch
 
     plain, interlaced = drawn(), drawn(Interlaced())

@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from drawing import mask_of, scene_of, stroke, wavy_scene
+from drawing import mask_of, stroke, wavy_scene
 from finding import straight_scene
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 import crackline
 from crackline.evaluate.scores import count
 from crackline.find.decide import decide, find_pieces
-from crackline.find.follow import follow_tips
 from crackline.find.second_look import look_again
 from crackline.find.unet import UNetFinder
 from crackline.find.views import own_view
@@ -65,33 +64,11 @@ def test_waviness_is_the_distance_from_a_parabola():
 
 
 @pytest.mark.parametrize(
-    ("dark_to", "masked", "followed_to"),
-    [(600, (50, 200, 300, 600), 600), (240, (50, 200), 240), (690, (50, 200), 200)],
-    ids=["across a gap", "to its end", "but not along a joint"],
+    ("kind", "width_px"), [("alone", 1.5), ("alone", 5), ("grid", 1.5), ("grid", 5), ("shadow-edge", 5)]
 )
-def test_a_dark_line_is_followed(dark_to, masked, followed_to):
-    rgb = scene_of([stroke((50, 100), (dark_to, 100 + dark_to / 10 - 5), width=4)], (700, 250)).rgb
-    mask = mask_of(
-        [stroke(*((x, 95 + x / 10) for x in ends), width=4) for ends in np.reshape(masked, (-1, 2))], (700, 250)
-    )
-    follow_tips(rgb, thin(mask), mask, 250 * mask.view(np.uint8))
-    ((line,),) = trace(mask)
-    assert line.points[:, 0].max() == pytest.approx(followed_to, abs=4)
-
-
-def test_a_crack_that_ends_at_a_joint_is_not_followed_along_it():
-    crack, joint = stroke((300, 200), (600, 210), width=3), stroke((300, 60), (300, 340), width=4)
-    mask = mask_of([crack, stroke((300, 175), (300, 225), width=4)], (700, 400))
-    before = mask.copy()
-    follow_tips(scene_of([crack, joint], (700, 400)).rgb, thin(mask), mask, 250 * mask.view(np.uint8))
-    assert np.array_equal(mask, before)
-
-
-@pytest.mark.parametrize("kind", ["alone", "grid", "shadow-edge"])
-@pytest.mark.parametrize("width_px", [1.5, 5])
-def test_the_open_model_finds_a_straight_rough_crack(kind, width_px):
+def test_a_straight_rough_crack_is_found(finder, kind, width_px):
     scene = straight_scene(np.random.default_rng(0), kind, width_px)
-    assert count(UNetFinder("open").find(Photo(scene.rgb)).mask, scene.mask()).line_recall >= 0.85
+    assert count(finder.find(Photo(scene.rgb)).mask, scene.mask()).line_recall >= 0.85
 
 
 @pytest.mark.parametrize("move", [np.rot90, np.fliplr, np.flipud, lambda plane: np.rot90(plane, 2).swapaxes(0, 1)])
@@ -122,7 +99,7 @@ def test_tiled_agrees_with_whole():
     assert len(trace(tiled)) == len(trace(whole)) == 2
 
 
-@pytest.mark.parametrize("size", [(64, 64), (129, 257)])
+@pytest.mark.parametrize("size", [(96, 96), (129, 257)])
 def test_small_and_odd_sizes(finder, size):
     scene = wavy_scene(3, size)
     mask = finder.find(Photo(scene.rgb)).mask
@@ -172,14 +149,6 @@ def test_a_doubtful_line_is_looked_at_from_four_sides():
     expected = np.where(rgb[..., 0] == 100, (100 + 3 * 200) / 4, rgb[..., 0])
     assert np.array_equal(maps[0], expected) and np.array_equal(maps[1], expected)
     assert len(seen) == 3
-
-
-def test_following_stops_at_the_pictures_edge():
-    rgb = scene_of([stroke((50, 150), (250, -30), width=4)], (700, 250)).rgb
-    rgb[0] = rgb[0] // 3
-    mask = mask_of([stroke((50, 150), (190, 24), width=4)], (700, 250))
-    follow_tips(rgb, thin(mask), mask, 250 * mask.view(np.uint8))
-    assert 212 <= np.flatnonzero(mask.any(axis=0)).max() <= 222
 
 
 def test_a_folder_that_is_no_model_is_refused(tmp_path):

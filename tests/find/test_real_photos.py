@@ -1,4 +1,4 @@
-"""Floors on real photos, a little under the figures on the segmenter's card."""
+"""Floors on real photos, a little under the figures in docs/finding.md."""
 
 import numpy as np
 import pytest
@@ -8,15 +8,17 @@ from crackline.evaluate.folder import evaluate
 from crackline.find.unet import UNetFinder
 
 
-def pooled(data, name):
-    return evaluate(data / "segmentation" / name / "test", UNetFinder()).pooled
+def pooled(data, name, model="open"):
+    return evaluate(data / "segmentation" / name / "test", UNetFinder(model)).pooled
 
 
 @pytest.mark.parametrize(
-    ("name", "floor"), [("sdnet-walls", 0.96), ("facades", 0.9), ("tunnel", 0.75), ("cracksight", 0.69)]
+    ("name", "open_floor", "research_floor"),
+    [("sdnet-walls", 0.96, 0.97), ("facades", 0.88, 0.91), ("tunnel", 0.76, 0.84), ("cracksight", 0.63, 0.72)],
 )
-def test_centre_lines_are_found(data, name, floor):
-    assert pooled(data, name).line_f1 >= floor
+def test_centre_lines_are_found(data, name, open_floor, research_floor):
+    assert pooled(data, name).line_f1 >= open_floor
+    assert pooled(data, name, "research").line_f1 >= research_floor
 
 
 def test_sound_walls_are_left_alone(data):

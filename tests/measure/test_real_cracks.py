@@ -23,10 +23,12 @@ def test_a_site_reads_right_with_the_other_sites_calibration(data):
 
 def median_below_the_tell_tale_mm(crack, edge_px, mm_per_px):
     """Over the stretch of the trunk that both photos show. The nearer one also shows a hairline that branches off."""
-    trunk = max(crack.branches, key=lambda branch: np.array(branch.points_px)[:, 1].max())
-    below_mm = (np.array(trunk.points_px)[:, 1] - edge_px) * mm_per_px
-    is_counted = np.isin(list(trunk.stations), list(COUNTED_STATIONS))
-    return np.median(np.array(trunk.widths_mm)[is_counted & (below_mm > 20) & (below_mm < 115)])
+    stretches = []
+    for branch in (each for each in crack.branches if each.widths_mm):
+        below_mm = (np.array(branch.points_px)[:, 1] - edge_px) * mm_per_px
+        is_counted = np.isin(list(branch.stations), list(COUNTED_STATIONS))
+        stretches.append(np.array(branch.widths_mm)[is_counted & (below_mm > 20) & (below_mm < 115)])
+    return np.median(max(stretches, key=len))
 
 
 def test_one_crack_reads_alike_on_two_visits_by_flash_and_from_farther_off(data):

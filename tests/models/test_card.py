@@ -50,6 +50,8 @@ def test_models_with_cards_of_format_1_find_a_crack(tmp_path):
         shutil.copytree(BUNDLED.with_name(kind), tmp_path / kind)
         shutil.copy(FORMAT_1 / kind / "card.json", tmp_path / kind)
     shutil.copy(FORMAT_1 / "threshold/delm-boxes.json", tmp_path / "threshold")
+    card = json.loads((tmp_path / "segmenter/card.json").read_bytes())
+    (tmp_path / "segmenter/card.json").write_text(json.dumps(card | {"preset": "deep"}))  # as the graph here is
     card = json.loads((tmp_path / "detector/card.json").read_bytes())
     card["design"]["input_px"] = open_model("bundled", DetectorCard)[1].design.input_px  # the graph here is today's
     (tmp_path / "detector/card.json").write_text(json.dumps(card))

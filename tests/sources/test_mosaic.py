@@ -25,7 +25,7 @@ def line_across():
 
 def test_a_crack_whose_core_is_as_black_as_no_data_is_one_crack_with_its_width(tmp_path):
     x = np.arange(0, 400, 4)
-    line = np.column_stack([x, 60 + 20 * np.sin(x / 45)]).round().astype(np.int32)
+    line = np.column_stack([x, 60 + 20 * np.sin(x / 45) + 3 * np.sin(x**2)]).round().astype(np.int32)
     depth = cv2.GaussianBlur(cv2.polylines(np.zeros((128, 400), np.float32), [line], False, 190, 8), (0, 0), 1)
     grey = (170 - depth + np.random.default_rng(0).normal(0, 3, depth.shape)).clip(0, 255).astype(np.uint8)
     (plain,) = crackline.inspect(grey[:, 62:], mm_per_px=0.2).cracks

@@ -13,7 +13,7 @@ from crackline.models.card import CARD_FILE, NETWORK_FILE, SEGMENTERS, WEIGHTS_F
 from crackline.train import segmenter, validation
 from crackline.train.examples import load_split
 from crackline.train.recipe import folder_recipe
-from crackline.train.unet import CompactUNet, DeepUNet
+from crackline.train.unet import DeepUNet
 
 
 @pytest.fixture(scope="module")
@@ -64,9 +64,9 @@ def test_a_rise_in_false_marks_is_shown(cli, labelled, tmp_path, monkeypatch):
     assert "900 px per MP, from 100" in (tmp_path / "MODEL_CARD.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize(("model", "design"), [("research", CompactUNet), ("open", DeepUNet)])
-def test_a_bundled_network_is_its_bundled_weights(tmp_path, model, design):
-    network, folder = design().eval(), SEGMENTERS[model]
+@pytest.mark.parametrize("model", SEGMENTERS)
+def test_a_bundled_network_is_its_bundled_weights(tmp_path, model):
+    network, folder = DeepUNet().eval(), SEGMENTERS[model]
     network.load_state_dict(load_file(folder / WEIGHTS_FILE))
     rgb = wavy_scene(size=(320, 256)).rgb
     expected = 255 * network(torch.from_numpy(rgb)[None].permute(0, 3, 1, 2).float())[0].sigmoid().detach().numpy()

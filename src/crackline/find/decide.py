@@ -68,8 +68,6 @@ def _waviness_px(line: Ints, piece: Ints, lengths: Ints) -> Floats:
 @dataclass(frozen=True)
 class Decided:
     mask: Mask
-    line: Ints
-    """The mask's skeleton."""
     candidates: Mask
     probability: Pixels
     """0 to 255 over each accepted or doubtful piece, that it is a crack."""
@@ -83,7 +81,7 @@ def decide(near: Pixels, body: Pixels, coarse_near: Pixels, thresholds: Threshol
     probability = np.zeros(near.shape, np.uint8)
     probability.ravel()[pieces.pixels] = (255 * odds * (accepted | doubtful))[pieces.piece_of_pixel]
     mask, candidates = (_mask_of(pieces, chosen, body, thresholds.body) for chosen in (accepted, doubtful))
-    return Decided(mask, pieces.line[accepted[pieces.piece_of_line]], candidates, probability)
+    return Decided(mask, candidates, probability)
 
 
 def _mask_of(pieces: Pieces, chosen: Mask, body: Pixels, least_body: float) -> Mask:

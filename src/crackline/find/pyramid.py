@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from crackline.find.decide import SHRINK, decide
-from crackline.find.follow import follow_tips
 from crackline.find.protocol import Found
 from crackline.geometry import Mask, Pixels
 from crackline.models.card import Thresholds
@@ -55,10 +54,9 @@ def _close_gaps(near: Pixels, coarse_near: Pixels) -> None:
                 np.maximum(spot, coarse_near[row, column] // 4 * 3, out=spot)
 
 
-def cracks_in(rgb: Pixels, levels: list[Maps], thresholds: Thresholds) -> Found:
+def cracks_in(levels: list[Maps], thresholds: Thresholds) -> Found:
     fine = decide(*levels[0], levels[1][0], thresholds)
     mask, candidates, probability = fine.mask, fine.candidates, fine.probability
-    follow_tips(rgb, fine.line, mask, probability)
     for (near, body), shrink in zip(levels[1:], (SHRINK, SHRINK**2), strict=True):
         if min(near.shape) >= _SMALLEST_COARSE_PX:
             coarser = levels[2][0] if shrink == SHRINK else np.ascontiguousarray(near[::SHRINK, ::SHRINK])

@@ -47,7 +47,7 @@ class UNetFinder:
         near[: view.down_px] = near[:, : view.right_px] = 0
         if surface is not None:
             near *= view.applied(surface.view(np.uint8))
-        return cracks_in(rgb, levels, self.thresholds)
+        return cracks_in(levels, self.thresholds)
 
     def probabilities(self, rgb: Pixels) -> Maps:
         near, body = np.empty(rgb.shape[:2], np.uint8), np.empty(rgb.shape[:2], np.uint8)

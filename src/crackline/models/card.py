@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from crackline.errors import UsageError
 
 SEGMENTERS = {
-    "open": Path(__file__).parent / "segmenter-open",
-    "research": Path(__file__).parent / "segmenter",
+    "open": Path(__file__).parent / "segmenter",
+    "research": Path(__file__).parent / "segmenter-research",
 }
-BUNDLED = SEGMENTERS["research"]
+BUNDLED = SEGMENTERS["open"]
 CARD_FILE, NETWORK_FILE, WEIGHTS_FILE = "card.json", "model.onnx", "weights.safetensors"
 
 SegmenterPreset = Literal["compact", "deep", "teacher", "paper"]
@@ -83,7 +83,7 @@ class Verdict(CardPart):
     log_length: float = 0.3
     log_width: float = 0.0
     log_waviness: float = 0.0
-    """For a network that was taught that straight lines are joints. Training leaves it as it is."""
+    """Stored models of format 1 weigh it, since they took straight lines for joints. Training leaves it as it is."""
 
     @model_validator(mode="before")
     @classmethod

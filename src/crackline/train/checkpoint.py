@@ -70,14 +70,16 @@ class Log(BaseModel):
             self.started_from = "timm's ImageNet weights (Apache-2.0)"
         return self.settings.start == "imagenet" and not self.step
 
-    def earlier_model(self, card_type: type[CardT], model: str | Path | None = None) -> tuple[Path, CardT] | None:
+    def earlier_model(
+        self, card_type: type[CardT], model: str | Path | None = None, other_preset: str | None = None
+    ) -> tuple[Path, CardT] | None:
         """The model that a new run starts from, if it does. A run that resumes needs it no longer."""
         if self.step or not self.settings.is_fine_tuning:
             return None
         model = model or self.settings.start
         folder, card = open_model(model, card_type)
         theirs, ours = getattr(card, "preset", None), getattr(self.settings, "preset", None)
-        if theirs != ours:
+        if theirs not in (ours, other_preset or ours):
             raise UsageError(f"{model} is a {theirs} model, so it cannot start a {ours} one")
         self.started_from = f"the bundled {card.kind}" if model == "bundled" else f"the model {folder.resolve().name}"
         return folder, card

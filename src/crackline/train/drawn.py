@@ -23,7 +23,7 @@ def draw_crack(rng: Rng, light: Floats, targets: Floats) -> None:
     width = log_uniform(rng, 0.3, 1.6) if rng.random() < 0.5 else log_uniform(rng, 1.5, 26)
     kind = rng.choice(["rough", "smooth", "straight"], p=(0.76, 0.12, 0.12) if width < 1.6 else (0.47, 0.28, 0.25))
     shape = _shape(rng, size, width, kind)
-    if kind == "straight" and rng.random() < 0.3:  # along a shadow's edge
+    if kind == "straight" and rng.random() < 0.5:  # along a shadow's edge
         edge = np.linspace(shape.strokes[0].points[0], shape.strokes[0].points[-1], 9) + rng.normal(0, 1.5, 2)
         edge = edge[4] + (edge - edge[4]) * 20
         shade(light, blurred(one_side(edge, size), log_uniform(rng, 0.7, 6)), log_uniform(rng, 0.25, 0.85))
@@ -52,7 +52,7 @@ def _shape(rng: Rng, size: Size, width: float, kind: str, angle_deg: float | Non
     middle, direction = rng.uniform(0.2, 0.8, 2) * size, heading(angle_deg + rng.normal(0, 2))
     roughness, grain, variation = {
         "rough": ((0.11, 0.3), max(rng.uniform(2.5, 7), width * rng.uniform(0.4, 1)), (0.08, 0.45)),
-        "smooth": ((0.05, 0.2), max(rng.uniform(10, 40), width), (0.08, 0.25)),
+        "smooth": ((0.05, 0.2), max(log_uniform(rng, 10, 90), width), (0.08, 0.25)),
         "straight": ((0.09, 0.25), max(rng.uniform(4, 12), width), (0.15, 0.45)),
     }[kind]
     return crack_shape(

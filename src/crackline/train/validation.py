@@ -22,7 +22,7 @@ from crackline.train.unet import UNet
 from crackline.train.verdict import fitted_verdict, judged_pieces
 
 _MAX_IMAGES = 60  # of each set
-_RENDERED_SCENES = 24
+_RENDERED_SCENES = 150  # most labelled cracks are bold, and a verdict fitted on them alone drops hairlines
 _WINDOW_PX = 1024  # of a larger photo, the part round a crack
 _FALSE_PX_PER_MP_THAT_HALVES = 2000
 
@@ -89,7 +89,7 @@ def validate(network: UNet, pictures: Sequence[HeldOut], thresholds: Thresholds,
         thresholds = thresholds.model_copy(update={"verdict": fitted_verdict(np.vstack(judged), thresholds.verdict)})
     pooled: dict[tuple[str, bool], Counts] = {}
     for picture, levels in zip(pictures, pyramids, strict=True):
-        key, found = (picture.set_name, picture.labels == "tight"), cracks_in(picture.rgb, levels, thresholds).mask
+        key, found = (picture.set_name, picture.labels == "tight"), cracks_in(levels, thresholds).mask
         pooled[key] = pooled.get(key, Counts()) + count(found & picture.counted, picture.mask)
     by_set = {
         name: SetScore(

@@ -34,4 +34,4 @@ def test_its_preset_is_never_trained_as_the_compact_network(cli, tmp_path):
     with pytest.raises(UsageError, match="preset is paper"):
         train_segmenter(folder_recipe([tmp_path]).changed(preset="paper"), tmp_path)
     status, printed = cli("train", "segmenter", tmp_path, "--preset", "paper", "--from", "bundled", "--out", tmp_path)
-    assert (status, "is a compact model, so it cannot start a paper one" in printed) == (2, True)
+    assert (status, "is a deep model, so it cannot start a paper one" in printed) == (2, True)

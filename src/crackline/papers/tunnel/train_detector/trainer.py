@@ -160,7 +160,7 @@ def _first_network(log: DetectorLog, splits: Sequence[Split]) -> Detector:
     network = Detector(_clustered_design(settings, splits), pretrained=pretrained)
     if kind == "segmenter" and settings.preset != "compact":
         raise UsageError("only a compact detector can start from a segmenter")
-    if donor := log.earlier_model(SegmenterCard, segmenter or "bundled"):
+    if donor := log.earlier_model(SegmenterCard, segmenter or "bundled", "deep"):  # its first stages are compact
         load_weights(network.rcnn.backbone.encoder, donor[0], "encoder.")
         log.started_from = f"the encoder of {log.started_from}, which had learnt from pixel labels"
     return network
