@@ -113,8 +113,8 @@ def test_remarks_are_kept_in_a_folder_that_has_no_digests_of_its_tables(job):
 
 def test_untouched_tables_that_have_no_digests_are_kept_without_a_word(job):
     (job.out / ".exports.json").unlink()
-    ours = (job.out / "inputs.csv").read_bytes()
-    job.edit("note", text="damp")
+    (job.out / "inputs.csv").write_bytes(ours := (job.out / "inputs.csv").read_text("utf-8-sig").encode())
+    (job.out / "report.html").touch()
     assert crackline.export(job.out).notes == ()
     assert ours in [file.read_bytes() for file in job.out.glob("superseded/*/inputs.csv")]
 

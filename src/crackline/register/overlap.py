@@ -75,7 +75,7 @@ def overlap_of(first: Landmarks, second: Landmarks, samples: Callable[[], tuple[
 
 def without_islands(overlaps: Mapping[tuple[int, int], Overlap]) -> dict[tuple[int, int], Overlap]:
     """A card may fill all that two photos share. They only seem to overlap, if another pair has shown it up."""
-    islands = defaultdict(list)
+    islands: dict[int, list[Points]] = defaultdict(list)
     for pair, overlap in overlaps.items():
         for photo, spots in zip(pair, (overlap.first_island, overlap.second_island), strict=True):
             islands[photo] += [np.array(spots)] * bool(spots)

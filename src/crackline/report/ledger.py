@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -116,7 +117,8 @@ def _seems_untouched(table: Path, new: Path) -> bool:
     page = table.with_name("report.html")
     if table.suffix != ".csv" or not page.exists() or table.stat().st_mtime_ns > page.stat().st_mtime_ns:
         return False
-    old_columns, columns = (set(file.read_bytes().partition(b"\n")[0].strip().split(b",")) for file in (table, new))
+    headings = (file.read_bytes().removeprefix(BOM_UTF8).partition(b"\n")[0].strip() for file in (table, new))
+    old_columns, columns = (set(heading.split(b",")) for heading in headings)
     return old_columns <= columns
 
 
