@@ -104,6 +104,13 @@ def test_scales_are_combined_and_one_that_disagrees_is_named_or_leaves_no_millim
     assert (lost.scale, [type(each) for each in lost.notices]) == (None, [NoScale])
 
 
+@pytest.mark.parametrize(("focal_px", "count"), [(220, 2), (320, 3), (440, 3)])
+def test_a_row_at_one_tilt_cannot_show_its_focal_length_and_the_uncertainty_says_so(focal_px, count):
+    poses = [Pose((400 + 170 * step, 210), focal_px, pitch_deg=28) for step in range(count)]
+    (wall,) = (walk := Walk(poses, optics=Optics(OPTICS.size_px, focal_px))).layouts({0: 1})
+    assert (walk.errors(wall) < 1.645 * np.array(wall.scale_sds)).all()
+
+
 def test_photos_of_two_dates_say_so():
     (wall,) = row().layouts({}, taken=[datetime(2025, 3, 1)] * 9 + [datetime(2026, 3, 1)])
     assert wall.notices == (TwoVisits(first="2025-03-01", last="2026-03-01"),)

@@ -25,10 +25,11 @@ _BEND_SD = 0.03
 _CURVATURE_SD, _TUNNEL_CURVATURE_SD = 0.01, 0.2  # the first is Cauchy's: most walls are flat, but not all
 _PERSPECTIVE_SD, _INDEPENDENT_TILTS = 0.2, 3  # a person tilts most photos the same way
 _SQUARE_ON_SDS = np.array([0.012, 0.012, 0.06, 0.06])
+_SQUARE_ON_TANGENT = 0.21  # 12°
 _LEAST_MISFIT_SD, _USUAL_MISFIT_SD = 0.003, 0.012
 _INDEPENDENT_SPOTS = 12  # a lens, or a wall that is not quite flat, moves neighbouring spots together
 _FIRST_STEPS, _STEPS, _SETTLED, _LONGEST_STEP, _NUDGE = 4, 25, 2e-3, 0.25, 1e-6
-_SIZE, _SHAPE, _PERSPECTIVE = 3, [4, 5], [6, 7]
+_SIZE, _SHAPE, _PERSPECTIVE, _FOCAL = 3, [4, 5], [6, 7], 8
 # What moves a photo: two shifts, a turn, its size, two stretches and two perspectives.
 _MOVES = np.zeros((8, 3, 3))
 _MOVES[[0, 1, 6, 7], [0, 1, 2, 2], [2, 2, 0, 1]] = 1
@@ -48,6 +49,7 @@ class JointFit:
         spread = [np.linspace(0, len(each.here) - 1, 40).round().astype(int) for each in ties]
         self._spots = np.array([(each.here[own], each.there[own]) for each, own in zip(ties, spread, strict=True)])
         self._sds = np.array([each.sd for each in ties])
+        self._is_square_on = np.array([frame.is_square_on for frame in frames])
         self._with_rectangle = np.array([index for index, f in enumerate(frames) if f.rectangle is not None], int)
 
     def settled(self, placing: Placing) -> Placing:
@@ -68,7 +70,9 @@ class JointFit:
     def finished(self, placing: Placing) -> Placing:
         """Where they leave it open, a photo whose scale was given as if it were square-on is taken to be so."""
         placing = self.settled(placing)
-        for _ in range(_STEPS * any(frame.is_square_on for frame in self._frames)):
+        # Holding a tilted photo square-on would bend its focal length to fit, and hide how unsure that is.
+        self._is_square_on &= placing.tangents < _SQUARE_ON_TANGENT
+        for _ in range(_STEPS * bool(self._is_square_on.any())):
             placing, is_settled = self._stepped(placing)
             if is_settled:
                 break
@@ -88,11 +92,14 @@ class JointFit:
         """The covariance of the logarithms of the photos' sizes, and the variance of a length within each."""
         solve, count = splu(self._equations(placing)[0]).solve, len(self._frames)
         sizes, within = np.empty((count, count)), np.empty(count)
-        for index, own in enumerate(self._columns[:, [_SIZE, *_SHAPE, *_PERSPECTIVE]]):
+        # A length up the slope takes all of a doubt in the focal length: d ln(1 / cos t) = sin² t d ln f.
+        slopes = placing.tangents**2 / (1 + placing.tangents**2)
+        for index, own in enumerate(self._columns[:, [_SIZE, *_SHAPE, *_PERSPECTIVE, _FOCAL]]):
             asked = np.zeros((self._unknowns, len(own)))
             asked[own, np.arange(len(own))] = 1
             solved = solve(asked)
-            sizes[index], within[index] = solved[self._columns[:, _SIZE], 0], solved[own].diagonal()[1:].sum()
+            _, *shapes, focal = solved[own].diagonal()
+            sizes[index], within[index] = solved[self._columns[:, _SIZE], 0], sum(shapes) + slopes[index] ** 2 * focal
         return sizes, within
 
     def _equations(
@@ -151,7 +158,7 @@ class JointFit:
         return np.hstack([photos.misfits(), photos.perspectives, photos.foreshortenings, photos.perspectives])
 
     def _stance_weights(self, placing: Placing, heeds_square_on: bool, found: Floats) -> Floats:
-        is_square_on = np.array([[frame.is_square_on and heeds_square_on] for frame in self._frames])
+        is_square_on = self._is_square_on[:, None] & heeds_square_on
         tilt_sd = _PERSPECTIVE_SD * np.sqrt(max(1, len(found) / _INDEPENDENT_TILTS))
         square_on = _robust(found[:, 4:] / _SQUARE_ON_SDS) / _SQUARE_ON_SDS / np.sqrt(max(1, is_square_on.sum()))
         pinhole = np.full((len(found), 2), 1 / placing.misfit_sd)

@@ -84,6 +84,11 @@ class Placing:
         return np.asarray(self.homographies[:, 2, :2] / self.homographies[:, 2, 2:])
 
     @property
+    def tangents(self) -> Floats:
+        """Of each one's tilt, by its perspective and its focal length."""
+        return np.asarray(np.exp(self.lenses[:, 0]) * np.linalg.norm(self.perspectives, axis=1))
+
+    @property
     def steps(self) -> Floats:
         """(n, 2, 2): from a small step at its middle to that on the wall."""
         scaled = self.homographies / self.homographies[:, 2:, 2:]
