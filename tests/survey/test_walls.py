@@ -8,7 +8,7 @@ from walls import contents, identities, rows, save_photos
 import crackline
 from crackline.errors import InputError
 from crackline.io.photos import write_picture
-from crackline.notices import NotCompared, NotMerged
+from crackline.notices import NoLining, NotCompared, NotMerged
 from crackline.scale.placement import to_photo, widest_in
 
 WALL = "pier wall 1"
@@ -134,6 +134,12 @@ def test_a_target_in_one_photo_scales_the_wall_and_is_no_part_of_its_area(made, 
     assert [crack.length_mm for crack in wall.cracks] == pytest.approx([each.length for each in cracks()], rel=0.015)
     assert "ArUco target, in d.png" in wall.scale.source
     assert 0.001 < wall_of(made[1]).area_m2 - wall.area_m2 < 0.003
+
+
+def test_a_tunnels_photos_that_have_their_walls_scale_are_not_said_to_lack_one(again):
+    inspection = again(tunnel_radius_m=3)
+    assert wall_of(inspection).lining
+    assert not [result.source for result in inspection.inputs if NoLining() in result.notices]
 
 
 def test_the_bridges_close_ups_are_one_wall(data):
