@@ -243,6 +243,11 @@ class NotMerged(Notice):
     remedy: str = ""
 
 
+class DoNotMeet(Notice):
+    wording = "Some of its photos overlap, but do not meet once it is laid flat, so a crack may count twice: {.pairs}."
+    pairs: str
+
+
 class NotCompared(Notice):
     wording = "It could not be compared with the other photos, so a crack that it shares may count twice: {.cause}."
     advice = "Run the command again."
@@ -272,6 +277,16 @@ class TwoVisits(Notice):
     advice = "Inspect each visit into a folder of its own."
     first: str
     last: str
+
+
+class NotInAllPhotos(Notice):
+    wording = (
+        "All or part of crack {.crack_ids} shows in {.photos}, but not in most photos of that place. It is counted: "
+        "it may be new, or covered in those."
+    )
+    advice = "If it is no crack, reject it in review."
+    crack_ids: str
+    photos: str
 
 
 class WidthsDisagree(Notice):

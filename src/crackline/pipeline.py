@@ -25,7 +25,7 @@ from crackline.measure.originals import read_in_originals
 from crackline.measure.reader import width_reader
 from crackline.measure.walls.merging import OFF_PLANE, as_line, merge
 from crackline.measure.walls.tracings import Tracing, own_areas_px
-from crackline.notices import NoBox, NoSurface, Notices, ScreenedOut, WidthsDisagree, some
+from crackline.notices import NoBox, NoSurface, Notices, NotInAllPhotos, ScreenedOut, WidthsDisagree, some
 from crackline.register.views import View, sights_of
 from crackline.results import Box, Branch, Candidate, Capture, Crack, Frozen, InputResult, Pyramid
 from crackline.scale.lining import placed
@@ -138,7 +138,10 @@ def inspect_wall(scene: Scene, means: Means, pyramid: Pyramid) -> InputResult:
         )
         for tracing, area_px in own_areas_px(tracings)
     ]
-    scene = replace(scene, notices=(*scene.notices, *[WidthsDisagree(crack_ids=some(disputed))] * bool(disputed)))
+    notices = [*scene.notices, *[WidthsDisagree(crack_ids=some(disputed))] * bool(disputed)]
+    if lone := {str(number): each.only_in for number, each in enumerate(merged, 1) if each.only_in}:
+        notices.append(NotInAllPhotos(crack_ids=some([*lone]), photos=some(sorted(set().union(*lone.values())))))
+    scene = replace(scene, notices=tuple(notices))
     return result_of(scene, means, searches, cracks, candidates, pyramid=pyramid)
 
 

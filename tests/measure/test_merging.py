@@ -17,7 +17,7 @@ def line(*corners, width=4.0, letter="R", nodes=(0, 1)):
     return resample(np.array(corners, float), 2), width, letter, nodes
 
 
-def photo(left, *cracks, pitch=1.0, off=(0, 0), confidence=0.9, spread=0.1):
+def photo(left, *cracks, pitch=1.0, off=(0, 0), confidence=0.9, spread=0.1, **facts):
     """It shows the part of each crack's lines that lies in it, `off` their true place."""
     measured = []
     for crack in cracks:
@@ -42,7 +42,7 @@ def photo(left, *cracks, pitch=1.0, off=(0, 0), confidence=0.9, spread=0.1):
     outline = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * SIZE * pitch + (left - 0.5, -0.5)
     homography = ((pitch, 0, left), (0, pitch, 0), (0, 0, 1))
     placed = WallPhoto(source=str(left), size_px=SIZE.tolist(), homography=homography, outline_px=outline.tolist())
-    return Tracing(Seen(placed, 1, lambda: InputResult(source="", cracks=measured)))
+    return Tracing(Seen(placed.model_copy(update=facts), 1, lambda: InputResult(source="", cracks=measured)))
 
 
 def cracks_of(*tracings):
@@ -124,3 +124,26 @@ def test_a_mark_that_other_good_views_lack_loses_confidence_and_then_its_row():
     cracks, (candidate,) = merge([photo(0, mark, confidence=0.6), photo(0), photo(0)])
     assert (cracks, candidate.confidence, candidate.length_px) == ([], 0.2, 40)
     assert len(cracks_of(photo(0, mark, confidence=None), photo(0), photo(0))) == 1  # a person's mask
+
+
+def test_a_long_sure_crack_is_never_outvoted_and_its_photo_is_named():
+    crack, older = [line((50, 150), (350, 150))], [photo(0), photo(0), photo(0)]
+    (kept,), candidates = merge([photo(0, crack, source="new.jpg"), *older])
+    assert (kept.length_px, kept.only_in, candidates) == (300, ("new.jpg",), [])
+    (grown,), _ = merge([photo(0, crack, source="new.jpg"), *[photo(0, [line((50, 150), (120, 150))], pitch=0.95)] * 3])
+    assert (grown.length_px, grown.only_in) == (pytest.approx(300, abs=1), ("new.jpg",))
+    assert merge([photo(0, crack, confidence=0.6), *older])[0] == []
+
+
+def test_undated_photos_of_another_folder_have_no_vote():
+    mark, older = [line((180, 150), (220, 150))], [photo(0, source=f"2025/{name}.jpg") for name in "abc"]
+    assert cracks_of(photo(0, mark, source="2026/a.jpg"), *older)[0].confidence == 0.9
+    assert cracks_of(photo(0, mark, source="2025/d.jpg"), *older) == []
+
+
+@pytest.mark.parametrize("off_px", [0, 15])
+def test_a_line_that_one_photo_puts_on_another_surface_and_another_on_the_wall_counts_once(off_px):
+    crack, beyond = [line((20, 100), (600, 100))], ((((300, 0), (650, 0), (650, 300), (300, 300)),),)
+    cracks, _ = merge([photo(0, crack), photo(298, crack, off=(0, off_px), elsewhere_px=beyond)])
+    lengths = {each.is_off_plane: each.length_px for each in cracks}
+    assert lengths == pytest.approx({False: 380, True: 200}, abs=3)

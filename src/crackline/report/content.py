@@ -85,8 +85,8 @@ def key_figures(summary: Summary) -> list[Figure]:
     totals, units, standard = summary.whole.totals, summary.settings.units, summary.settings.standard
     inputs, scaled = counted(totals.inputs, summary.noun), bool(totals.area_m2 or totals.length_mm)
     summed = f"summed over {inputs}" if totals.inputs > 1 else "along all branches"
-    summed += "; some overlap" * summary.whole.may_count_twice
-    summed += f"; {totals.unscaled_px:,.0f} px more" * bool(scaled and totals.unscaled_px)
+    summed += "; some may count twice" * summary.whole.may_count_twice
+    summed += f"; and {totals.unscaled_px:,.0f} px with no scale" * bool(scaled and totals.unscaled_px)
     unit = "mm" if totals.widest_mm else "px"
     widest = max(summary.crack_rows(), key=lambda row: row[f"max_width_{unit}"] or 0, default=None)
     where = f"crack {widest['crack_id']} of {widest['source']}" if widest and widest["max_width_px"] else None
@@ -182,7 +182,7 @@ def notices(summary: Summary, most_lines: int = 200, *, for_inspector: bool = Fa
     overlaps = [
         f"{pair.second} is a copy of {pair.first}"
         if pair.is_copy
-        else f"The two ends of {pair.first} seem to overlap, and are counted apart"
+        else f"Some photos of {pair.first} overlap, but do not meet on it"
         if pair.first == pair.second
         else f"{pair.first} and {pair.second} seem to overlap, and are counted apart"
         for pair in summary.overlaps

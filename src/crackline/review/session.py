@@ -101,7 +101,7 @@ class Session:
             "view": shown,
             "edits": [edit.model_dump(exclude={"lines_px"}) for edit in result.edits],
             "can_redo": bool(log.undone),
-            "overlaps": self.summary.overlapping.get(source, []),
+            "overlaps": [other for other in self.summary.overlapping.get(source, []) if other != source],
             "scale": result.scale and result.scale.model_dump(include={"source", "mm_per_px"}),
             "warnings": result.warnings,
             **result.model_dump(include={"checked", "note", "threshold", "reference_threshold"}),

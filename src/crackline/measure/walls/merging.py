@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import networkx as nx
 import numpy as np
 import shapely
 from scipy.spatial import cKDTree
 
-from crackline.geometry import Floats, Ints, Points, arc_lengths, fill, polyline_length
+from crackline.geometry import Floats, Ints, Mask, Points, arc_lengths, fill, polyline_length
 from crackline.measure.cracks import rounded
 from crackline.measure.walls.lines import lay_lines
 from crackline.measure.walls.readings import Readings, read_points
@@ -21,6 +22,7 @@ LEAST_CONFIDENCE = 0.4
 OFF_PLANE = "they lie on another surface than the wall's"
 _OFF_PLANE_LOOSENESS = 6
 _MOSTLY, _SHORTEST_PX = 0.6, 12
+_SURE, _LONG_PX = 0.8, 150  # in its own photo. No grain or noise makes such a mark
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Merged:
     is_off_plane: bool
     disputed_px: set[Point]
     """Where two good views do not agree on its width."""
+    only_in: tuple[str, ...]
+    """The photos that show a long stretch of it plainly, where most others show nothing."""
 
     @property
     def length_px(self) -> float:
@@ -39,8 +43,11 @@ class Merged:
 def merge(tracings: Sequence[Tracing]) -> tuple[list[Merged], list[Candidate]]:
     """Longest first, and surest first."""
     is_off = [shapely.intersects_xy(tracing.elsewhere, tracing.cracks.points) for tracing in tracings]
+    only_off = [
+        own & ~_is_on_the_wall(tracing, own, tracings, is_off) for tracing, own in zip(tracings, is_off, strict=True)
+    ]
     cracks, outvoted = list[Merged](), list[Merged]()
-    for wanted, looseness in (([~own for own in is_off], 1), (is_off, _OFF_PLANE_LOOSENESS)):
+    for wanted, looseness in (([~own for own in is_off], 1), (only_off, _OFF_PLANE_LOOSENESS)):
         if pieces := lay_lines(tracings, wanted, looseness):
             points, starts = np.vstack([each.points for each in pieces]), np.cumsum([0, *(len(p.rows) for p in pieces)])
             photos = np.repeat([each.photo for each in pieces], np.diff(starts))
@@ -48,12 +55,30 @@ def merge(tracings: Sequence[Tracing]) -> tuple[list[Merged], list[Candidate]]:
             graph, numbers = nx.MultiGraph(), dict[Hashable, int]()
             for piece, start, stop in zip(pieces, starts, starts[1:], strict=False):
                 first, last = (numbers.setdefault(end, len(numbers)) for end in piece.ends)
-                graph.add_edge(first, last, first=first, rows=np.arange(start, stop))
+                graph.add_edge(first, last, first=first, rows=np.arange(start, stop), piece=piece)
             doubted = _without_outvoted(graph, points, readings)
+            only_in = np.full(len(points), "", object)
+            for first, last, key, edge in list(_plain_to_see(doubted, tracings)):
+                doubted.remove_edge(first, last, key)
+                graph.add_edge(first, last, **edge)
+                only_in[edge["rows"][1:-1]] = tracings[edge["piece"].photo].photo.source
             for found, own in ((cracks, graph), (outvoted, doubted)):
-                found += _networks(own, points, readings, is_off_plane=wanted is is_off)
+                found += _networks(own, points, readings, only_in, is_off_plane=wanted is only_off)
     cracks.sort(key=lambda crack: -crack.length_px)
     return cracks, _candidates(tracings, cracks, outvoted)
+
+
+def _is_on_the_wall(tracing: Tracing, asked: Mask, tracings: Sequence[Tracing], is_off: Sequence[Mask]) -> Mask:
+    """Which of the `asked` points of its cracks another photo has a line along, at a place that it takes for wall."""
+    own, found = tracing.cracks, np.zeros(len(asked), bool)
+    for other, theirs in zip(tracings, is_off, strict=True) if asked.any() else ():
+        if other is not tracing and tracing.is_near(other) and not theirs.all():
+            rows = np.flatnonzero(asked & shapely.intersects_xy(other.surface, own.points))
+            distances, nearest = cKDTree(other.cracks.points[~theirs]).query(own.points[rows])
+            runs_along = np.abs((other.cracks.tangents[~theirs][nearest] * own.tangents[rows]).sum(axis=1)) > _MOSTLY
+            reach_px = max(tracing.reach_px, other.reach_px)
+            found[rows] |= distances < reach_px * np.where(runs_along, _OFF_PLANE_LOOSENESS, 1)
+    return found
 
 
 def as_line(branch: Branch) -> Line:
@@ -94,7 +119,23 @@ def _without_outvoted(graph: nx.MultiGraph, points: Points, readings: Readings) 
     return doubted
 
 
-def _networks(graph: nx.MultiGraph, points: Points, readings: Readings, *, is_off_plane: bool) -> Iterator[Merged]:
+def _plain_to_see(
+    doubted: nx.MultiGraph, tracings: Sequence[Tracing]
+) -> Iterator[tuple[int, int, int, dict[str, Any]]]:
+    """The edges of marks that no vote may take away: the other photos may be older, or something may cover them."""
+    for nodes in nx.connected_components(doubted):
+        edges, sure_px = list(doubted.edges(sorted(nodes), keys=True, data=True)), 0.0
+        for piece in (edge["piece"] for *_, edge in edges):
+            tracing = tracings[piece.photo]
+            is_sure = (tracing.cracks.confidences[piece.rows] >= _SURE) & ~tracing.cracks.is_hidden[piece.rows]
+            sure_px += is_sure.mean() * polyline_length(piece.points) / tracing.pitch
+        if sure_px >= _LONG_PX:
+            yield from edges
+
+
+def _networks(
+    graph: nx.MultiGraph, points: Points, readings: Readings, only_in: np.ndarray, *, is_off_plane: bool
+) -> Iterator[Merged]:
     for node in list(graph):  # a seam is no junction
         if graph.degree[node] == 2 and not graph.has_edge(node, node):
             (_, first, before), (_, last, after) = graph.edges(node, data=True)
@@ -110,7 +151,8 @@ def _networks(graph: nx.MultiGraph, points: Points, readings: Readings, *, is_of
             branches = [_branch((numbers[a], numbers[b]), rows, points, readings) for a, b, rows in edges]
             rows = np.concatenate(stretches)
             disputed = set(map(tuple, points[rows[readings.is_disputed[rows]]].round(2).tolist()))
-            yield Merged(branches, _confidence(stretches, points, readings), is_off_plane, disputed)
+            sources = tuple(sorted(set(only_in[rows]) - {""}))
+            yield Merged(branches, _confidence(stretches, points, readings), is_off_plane, disputed, sources)
 
 
 def _branch(nodes: tuple[int, int], rows: Ints, points: Points, readings: Readings) -> Branch:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 import numpy as np
 import shapely
@@ -81,6 +82,7 @@ def _views(tracings: Sequence[Tracing], points: Points, photos: Ints, rows: Ints
         tangents[own], sure[own] = tracing.cracks.tangents[rows[own]], tracing.cracks.confidences[rows[own]]
     reaches = np.array([tracing.reach_px for tracing in tracings])[photos]
     days = np.array([each.photo.taken.toordinal() if each.photo.taken else np.nan for each in tracings])
+    folders = np.array([str(PurePosixPath(each.photo.source).parent) for each in tracings])
     ranks = np.zeros(shape)
     for photo, tracing in enumerate(tracings):
         near = tracing.rows_near(points)
@@ -99,7 +101,10 @@ def _views(tracings: Sequence[Tracing], points: Points, photos: Ints, rows: Ints
                 letters[reads], widths[reads] = lines.letters[nearest[reads]], lines.widths[nearest[reads]]
             confidences[shows] = lines.confidences[nearest[shows]]
         # A crack may be new since another visit, and a person's mask is not put to the vote.
-        is_silent = (np.abs(days[photo] - days[photos[near]]) > ONE_VISIT_DAYS) & (confidences == 0)
+        is_other_visit = np.where(
+            np.isnan(days - days[photo]), folders != folders[photo], np.abs(days - days[photo]) > ONE_VISIT_DAYS
+        )
+        is_silent = is_other_visit[photos[near]] & (confidences == 0)
         confidences[is_silent | np.isnan(sure[near])] = np.nan
         worst, rank = ranks[near].argmin(axis=1), np.where(is_own, np.inf, merits)  # its own photo always stays
         wins = rank > ranks[near, worst]

@@ -111,7 +111,8 @@ pagedTable(byId("crack-table"), cracks, [
 
 for (const input of inputs) {
   Object.assign(input, { max_width_mm: input.worst?.max_width_mm, max_width_px: input.worst?.max_width_px });
-  input.remarks = [input.message, input.overlaps && `Seems to overlap ${input.overlaps}.`, input.note].filter(Boolean).join(" ");
+  const others = (input.overlaps ?? "").split("; ").filter((name) => name !== input.source).join("; ");
+  input.remarks = [input.message, others && `Seems to overlap ${others}.`, input.note].filter(Boolean).join(" ");
   if (input.wall) input.cracks = null;
   input.state = input.status !== "ok" ? input.status : input.checked && "checked";
 }
@@ -132,7 +133,7 @@ pagedTable(byId("input-table"), inputs, [
   sizeColumn("Finest visible", "finest_visible", widthText),
   {
     title: "Scale", key: "scale_source", kind: "text",
-    cell: (row) => `${Number(row.mm_per_px.toPrecision(3))} mm/px ± ${row.scale_sd_percent}%, ${row.scale_source}`,
+    cell: (row) => `${Number(row.mm_per_px.toPrecision(3))} mm/px ± ${row.scale_sd_percent}%, ${row.wall ? "its wall's" : row.scale_source}`,
   },
   { title: "Remarks", key: "remarks", kind: "text" },
 ], { noun: "input", searched: ["source", "wall", "element", "remarks"], onOpen: (input) => reveal(input) });

@@ -149,7 +149,9 @@ def _facts(frame: Frame) -> str:
     chainage = "" if result.chainage_m is None else f"chainage {result.chainage_m:g} m"
     turned = "turned as on the plan" * bool(frame.is_on_plan and frame.to_sheet[0, 0] < 0.5)
     photos = counted(len(result.photos), "photo") * bool(result.photos)
-    return ", ".join(filter(None, (result.element, chainage, photos, counted(len(frame.cracks), "crack"), turned)))
+    undrawn = len(result.cracks) - len(frame.cracks)
+    cracks = counted(len(frame.cracks), "crack") + f" and {undrawn:,} not drawn" * bool(undrawn)
+    return ", ".join(filter(None, (result.element, chainage, photos, cracks, turned)))
 
 
 def _draw_frame(space: Modelspace, frame: Frame, settings: ReportSettings, height: float) -> None:

@@ -60,6 +60,7 @@ class Sheets:
         overlapping = [
             f"Seems to overlap {other}, so a crack may count twice."
             for other in summary.overlapping.get(result.source, ())
+            if other != result.source
         ]
         remarks = [without_advice(result.message), *findings(result.notices), *overlapping, result.note]
         if result.capture and not rows:
@@ -100,7 +101,7 @@ class Sheets:
             "width": summary.settings.units.width_or_px(crack.max_width_mm, crack.max_width_px),
             "grade": crack.grade,
             "colour": content.grade_colour(summary, crack.grade),
-            "bar": self._scale_bar(result.scale, place, across),
+            "bar": self._scale_bar(None if crack.length_mm is None else result.scale, place, across),
         }
         try:
             part, at = self._from_photo(photo, place, across) if photo else self._from_own(result, place, int(across))

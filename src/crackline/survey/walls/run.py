@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from crackline.errors import CracklineError, InputError
 from crackline.io.inputs import Input
 from crackline.io.masks import name_key
-from crackline.notices import NotCompared, NotMerged, some
+from crackline.notices import DoNotMeet, NotCompared, NotMerged, some
 from crackline.report.pictures import PREVIEW_FILE
 from crackline.scale.placement import scale_in
 from crackline.scale.table import PhotoFacts
@@ -167,16 +167,18 @@ class WallRun:
                 scale = layout.scale and scale_in(layout.photos[place], layout.scale, layout.scale_sds[place])
                 entries[source] = entries[source].model_copy(update={"wall": wall.entry.source, "scale": scale})
         others: dict[str, dict[str, str]] = defaultdict(dict)
+        unmet = defaultdict(list)
         for pair, cause in loose.items():
             first, second = (entries[source].wall or source for source in pair)
             if first != second:
                 others[first][second] = others[second][first] = cause
             elif cause == _NOT_FLAT:  # it has come full circle, or is too curved to close a loop
-                others[first][first] = f"{' and '.join(pair)} overlap, but do not meet once it is laid flat"
+                others[first][first] = ""
+                unmet[first].append(" with ".join(pair))
         for source, causes in others.items():
-            notices = list(entries[source].notices)
+            notices = [*entries[source].notices, *[DoNotMeet(pairs=some(unmet[source], 3))] * bool(unmet[source])]
             for cause in sorted(set(causes.values()) - {""}):
-                named = ["itself" if other == source else other for other in sorted(causes) if causes[other] == cause]
+                named = [other for other in sorted(causes) if causes[other] == cause]
                 notices.append(NotMerged(others=some(named), cause=cause, remedy=_REMEDIES.get(cause, "")))
             changes = {"overlaps": tuple(sorted(causes)), "notices": tuple(notices)}
             entries[source] = entries[source].model_copy(update=changes)
