@@ -46,7 +46,7 @@ def test_the_twin_finds_the_same_cracks_and_is_never_taken_for_other_weights(cli
 
 
 def test_a_twin_that_scores_worse_is_not_kept(cli, model, labelled, monkeypatch):
-    monkeypatch.setattr(quantise, "_TOP_WEIGHT", 1)  # every weight rounds to -1, 0 or 1
+    monkeypatch.setattr(quantise, "_TOP_WEIGHT", 0.5)  # every weight rounds to zero
     status, printed = cli("train", "int8", labelled, "--model", model)
     assert (status, "is as it was" in printed) == (1, True)
     assert not list(model.glob("int8*"))

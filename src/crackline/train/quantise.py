@@ -150,7 +150,8 @@ def _rounded(weight: Floats, patches: Floats) -> tuple[Floats, Floats, Floats]:
     else:
         inputs = patches.reshape(len(patches), -1)
         means = inputs.mean(axis=0)
-        covariance = ((inputs - means).T @ (inputs - means)).astype(float)
+        centred = (inputs - means).astype(float)  # in single precision, rounding can leave the inverse indefinite
+        covariance = centred.T @ centred
         covariance += (_DAMPING * covariance.diagonal().mean() + 1e-9) * np.eye(len(means))
         spread = np.linalg.cholesky(np.linalg.inv(covariance)).T
         steps = flat / scales[:, None]
