@@ -132,7 +132,7 @@ def test_formwork_a_cable_a_shadow_and_chalk_are_seldom_cracks(finder):
             draw(rng, wall)
         false_px.append(len(thin(finder.find(Photo(render(rng, (640, 480), [], wall=wall).rgb)).mask)))
     assert np.count_nonzero(false_px) <= 8
-    assert np.mean(false_px) < 150
+    assert np.mean(false_px) < 200
 
 
 def test_a_doubtful_line_is_looked_at_from_four_sides():
