@@ -1,5 +1,7 @@
 import os
 import signal
+import time
+from contextlib import closing
 
 import numpy as np
 import psutil
@@ -16,7 +18,7 @@ from crackline.options import InspectOptions, checked
 from crackline.sources import photo as photo_source
 from crackline.survey import cluster
 from crackline.survey.inspector import Inspector
-from crackline.survey.pool import local_pool
+from crackline.survey.pool import MEMORY_MB, Budget, _Processes, local_pool
 from crackline.survey.tasks import Job, Task, perform_in_worker
 
 
@@ -58,6 +60,19 @@ def test_only_the_task_that_kills_its_workers_fails_and_few_are_in_flight(inspec
             outcomes[task.source] = outcome
     assert "died" in outcomes.pop("fatal").cause
     assert outcomes == {name: {name: b""} for name in names if name != "fatal"}
+
+
+def test_a_worker_that_has_grown_is_replaced_without_a_word(inspector, recwarn):
+    def grow(_, megabytes):
+        os.kept = np.ones(megabytes << 20, np.uint8)
+        time.sleep(1.1 * bool(megabytes))  # loky looks once a second
+        return {"process": os.getpid()}
+
+    tasks = [Task("", 1, grow, (megabytes,)) for megabytes in (0, 330, 0)]
+    with closing(_Processes(Job.of(inspector), Budget(1, MEMORY_MB), 1)) as pool:
+        first, grown, last = (outcome["process"] for _, outcome in pool.run(tasks, len(tasks)))
+    assert first == grown != last
+    assert not [each for each in recwarn if "worker" in str(each.message)]
 
 
 @pytest.mark.parametrize(("error", "cause"), [(MemoryError, "not enough memory"), (ZeroDivisionError, "ZeroDivision")])

@@ -73,8 +73,9 @@ class _Processes:
         self._job, self._budget, self._processes = job, budget, processes
         self._lifeline = Pipe(duplex=False)
         self._executor: loky.ProcessPoolExecutor | None = None
-        # loky replaces a worker whose memory has grown, as a large photo after small ones makes it, and says so.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+        # loky replaces a worker that has grown by 300 MB since its first task, as one does that keeps a large photo's
+        # memory after a small one. No task is lost, but it warns of a leak, in words that differ between its versions.
+        warnings.filterwarnings("ignore", category=UserWarning, module=r"loky\.process_executor")
 
     def close(self) -> None:
         if self._executor:
