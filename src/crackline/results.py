@@ -224,6 +224,10 @@ class Capture(Frozen):
     """A narrower crack's width can only be estimated."""
     finest_resolved_mm: float | None
 
+    def at_scale(self, mm_per_px: float | None) -> Self:
+        sizes_px = {"finest_visible_mm": self.finest_visible_px, "finest_resolved_mm": self.finest_resolved_px}
+        return self.model_copy(update={name: mm_per_px and round(px * mm_per_px, 4) for name, px in sizes_px.items()})
+
 
 class Box(Frozen):
     left_px: float

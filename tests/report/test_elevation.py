@@ -188,6 +188,9 @@ def test_the_report_shows_the_gap_and_opens_the_originals_and_the_plan_leads_to_
     click(page, shapely.Polygon(wall.photos[7].outline_px).centroid.coords[0])
     shows(page, "#detail h3", "Photos of this place")
     assert page.locator("#detail .photo .name").all_inner_texts() == ["h.png"]
+    wall_row, *photo_rows = page.locator("#input-table tbody tr").all_inner_texts()
+    assert wall_row.startswith(WALL) and wall.scale.source in wall_row
+    assert all(" px" not in row and wall.scale.source not in row for row in photo_rows)
     page.click("#input-table td:text-is('c.png')")
     shows(page, ".original .name", "c.png")
     page.keyboard.press("Escape")

@@ -332,10 +332,7 @@ class _State:
         for number, crack in list(self.cracks.items()):
             again = remeasured(crack.model_copy(update={"scale": None}), crack.branches, record)
             self._put(again, number, crack.review, crack.gauge_mm, crack.note)
-        if capture:
-            in_px = {name: getattr(capture, f"{name}_px") for name in ("finest_visible", "finest_resolved")}
-            in_mm = {f"{name}_mm": record and round(size * record.mm_per_px, 4) for name, size in in_px.items()}
-            capture = capture.model_copy(update=in_mm)
+        capture = capture and capture.at_scale(record and record.mm_per_px)
         notices = (*(notice for notice in self.result.notices if not notice.falls_with_scale), *doubts)
         self.update(scale=record, capture=capture, notices=notices, lining=record and self.machine.lining)
 

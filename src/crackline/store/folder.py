@@ -178,7 +178,8 @@ class ResultFolder:
             return result.model_copy(update={"overlaps": entry.overlaps, "notices": notices})
         notices = tuple(notice for notice in notices if not isinstance(notice, NoScale | NoLining))
         changes = {"wall": entry.wall, "scale": entry.scale, "notices": notices, "lining": None}
-        return result.model_copy(update={"cracks": (), "candidates": (), **changes})
+        capture = result.capture and result.capture.at_scale(entry.scale and entry.scale.mm_per_px)
+        return result.model_copy(update={"cracks": (), "candidates": (), "capture": capture, **changes})
 
     def own_result(self, entry: Entry) -> InputResult:
         record = self.read_record(entry.source)

@@ -104,11 +104,10 @@ class Tracing:
         """Its own, with the finest widths in the wall's pixels."""
         if (own := self.result.capture) is None:
             return None
-        sizes: dict[str, float | None] = {}
-        for name in ("finest_visible", "finest_resolved"):
-            size_px = getattr(own, f"{name}_px") * self.pitch
-            sizes |= {f"{name}_px": round(size_px, 2), f"{name}_mm": mm_per_px and round(size_px * mm_per_px, 4)}
-        return own.model_copy(update=sizes)
+        sizes = {
+            name: round(getattr(own, name) * self.pitch, 2) for name in ("finest_visible_px", "finest_resolved_px")
+        }
+        return own.model_copy(update=sizes).at_scale(mm_per_px)
 
 
 def own_areas_px(tracings: Sequence[Tracing]) -> Iterator[tuple[Tracing, float]]:

@@ -113,10 +113,12 @@ for (const input of inputs) {
   Object.assign(input, { max_width_mm: input.worst?.max_width_mm, max_width_px: input.worst?.max_width_px });
   const others = (input.overlaps ?? "").split("; ").filter((name) => name !== input.source).join("; ");
   input.remarks = [input.message, others && `Seems to overlap ${others}.`, input.note].filter(Boolean).join(" ");
-  if (input.wall) input.cracks = null;
+  if (input.wall) input.cracks = input.scale_source = null;
   input.state = input.status !== "ok" ? input.status : input.checked && "checked";
 }
-pagedTable(byId("input-table"), inputs, [
+// Walls and lone photos come first, since they hold the cracks. The photos of each wall follow them.
+const listed = [...inputs].sort((a, b) => NATURAL.compare(a.wall ?? "", b.wall ?? ""));
+pagedTable(byId("input-table"), listed, [
   { title: "Source", key: "source", kind: "text" },
   { title: "Part of", key: "wall", choices: [] },
   { title: "Photos", key: "photos", kind: "number" },
@@ -131,10 +133,8 @@ pagedTable(byId("input-table"), inputs, [
     cell: (row) => `${grouped((row.density_m_per_m2 * UNITS.largeMm) / 1000, 2)} ${UNITS.large}/${UNITS.large}²`,
   },
   sizeColumn("Finest visible", "finest_visible", widthText),
-  {
-    title: "Scale", key: "scale_source", kind: "text",
-    cell: (row) => `${Number(row.mm_per_px.toPrecision(3))} mm/px ± ${row.scale_sd_percent}%, ${row.wall ? "its wall's" : row.scale_source}`,
-  },
+  { title: "Scale", key: "mm_per_px", kind: "number", cell: (row) => `${Number(row.mm_per_px.toPrecision(3))} mm/px ± ${row.scale_sd_percent}%` },
+  { title: "Scale from", key: "scale_source", kind: "text" },
   { title: "Remarks", key: "remarks", kind: "text" },
 ], { noun: "input", searched: ["source", "wall", "element", "remarks"], onOpen: (input) => reveal(input) });
 
