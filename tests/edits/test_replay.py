@@ -135,7 +135,7 @@ def test_a_folder_with_such_a_branch_and_an_edit_on_it_opens(job):
 
 def test_a_logged_edit_that_cannot_be_replayed_is_shown_as_unmatched_and_the_others_hold(monkeypatch):
     crack = drawn(((0, 100), (900, 100)))
-    monkeypatch.setattr("crackline.edits.replay.outside", broken)
+    monkeypatch.setattr("crackline.edits.cracks.outside", broken)
     result = replayed([crack], note(crack, "damp"), box(200, 0, 300, 900), verdict("accept", crack))
     assert [edit.applied for edit in result.edits] == [True, False, True] and not result.excluded_px
     assert [(each.length_px, each.note, each.review) for each in result.cracks] == [(900, "damp", "accepted")]

@@ -57,7 +57,7 @@ def test_a_large_photo_keeps_its_own_pixels_under_found_and_drawn_cracks(job, wa
         assert tile_file(ResultFolder(job.out), WALL, (x // 512, y // 512)).exists()
 
 
-@pytest.mark.parametrize("fault", ["crackline.edits.replay.outside", "crackline.review.session.view"])
+@pytest.mark.parametrize("fault", ["crackline.edits.cracks.outside", "crackline.review.session.view"])
 def test_an_edit_is_logged_only_once_it_has_replayed(job, monkeypatch, fault):
     job.edit("note", text="damp")
     review = Session(ResultFolder(job.out), None, lambda: None)

@@ -178,7 +178,7 @@ class ResultFolder:
             return result.model_copy(update={"overlaps": entry.overlaps, "notices": notices})
         notices = tuple(notice for notice in notices if not isinstance(notice, NoScale | NoLining))
         changes = {"wall": entry.wall, "scale": entry.scale, "notices": notices, "lining": None}
-        capture = result.capture and result.capture.at_scale(entry.scale and entry.scale.mm_per_px)
+        capture = result.capture and result.capture.at_scale(entry.scale.mm_per_px if entry.scale else None)
         return result.model_copy(update={"cracks": (), "candidates": (), "capture": capture, **changes})
 
     def own_result(self, entry: Entry) -> InputResult:

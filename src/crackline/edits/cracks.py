@@ -1,0 +1,153 @@
+"""A picture's cracks while edits are applied: cut, drawn and joined, each with its number, gauge reading and note."""
+
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+import shapely
+
+from crackline.branches import stretch
+from crackline.edits.matching import (
+    centre_lines,
+    geometry,
+    reach_px,
+    share_along,
+)
+from crackline.edits.surgery import (
+    as_one,
+    bridges_read_by,
+    joined,
+    long_runs,
+    measured,
+    outside,
+    remeasured,
+    share_a_scale,
+)
+from crackline.grade.assessed import AssessedCrack, AssessedInput, Review
+from crackline.measure.cracks import assemble
+from crackline.results import Branch, Crack, ScaleRecord
+
+_ALREADY_FOUND_SHARE = 0.7
+
+
+def named(numbers: Sequence[int]) -> str:
+    return f"crack{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+
+
+class EditedCracks:
+    def __init__(self, result: AssessedInput) -> None:
+        self.scale, self.excluded_px = result.scale, result.excluded_px
+        self.by_number = {crack.crack_id: crack for crack in result.cracks}
+        self.lines = {number: centre_lines(crack) for number, crack in self.by_number.items()}
+        self.new_numbers = count(max(self.by_number, default=0) + 1)
+        self.gauged_at: dict[int, tuple[float, float]] = {}
+        self.noted_at: dict[int, tuple[float, float]] = {}
+        """For notes from a photo, which may have shown only that part of the crack."""
+
+    def put(self, crack: Crack, number: int, review: Review, gauge_mm: float | None = None, note: str = "") -> None:
+        fields = {"crack_id": number, "review": review, "gauge_mm": gauge_mm, "note": note}
+        self.by_number[number] = AssessedCrack.of(crack).model_copy(update=fields)
+        self.lines[number] = centre_lines(crack)
+
+    def mark(self, numbers: Iterable[int], **fields: Any) -> None:
+        for number in numbers:
+            self.by_number[number] = self.by_number[number].model_copy(update=fields)
+
+    def unjudged(self) -> dict[int, shapely.Geometry]:
+        """The lines of those that count although nobody has vouched for them."""
+        return {n: self.lines[n] for n, crack in self.by_number.items() if crack.review in ("", "trimmed")}
+
+    def _take(self, number: int) -> AssessedCrack:
+        del self.lines[number]
+        return self.by_number.pop(number)
+
+    def counted_near(self, shape: shapely.Geometry, reach: float) -> list[int]:
+        shapely.prepare(shape)
+        counted = (number for number, crack in self.by_number.items() if crack.review != "rejected")
+        return sorted(number for number in counted if shapely.dwithin(shape, self.lines[number], reach))
+
+    def exclude(self, corners: tuple[tuple[float, float], ...]) -> None:
+        self.excluded_px += (corners,)
+        self._cut(corners)
+
+    def cut_excluded(self) -> None:
+        for corners in self.excluded_px:
+            self._cut(corners)
+
+    def _cut(self, corners: Sequence[tuple[float, float]]) -> None:
+        area = shapely.make_valid(shapely.Polygon(corners))
+        self.cut_out(area, self.counted_near(area, 0))
+
+    def cut_out(self, area: shapely.Geometry, numbers: Sequence[int]) -> None:
+        """The longest piece of a crack keeps its number and its note. A gauge reading stays where it was taken."""
+        for number in numbers:
+            if not shapely.intersects_xy(area, shapely.get_coordinates(self.lines[number])).any():
+                continue
+            crack, gauged_at = self._take(number), self.gauged_at.pop(number, None)
+            parts, noted = outside(crack.branches, area), 0
+            if (noted_at := self.noted_at.pop(number, None)) and parts:
+                lines = [geometry(branch.points_px for branch in part) for part in parts]
+                noted = int(np.argmin(shapely.distance(lines, shapely.Point(noted_at))))
+            for order, branches in enumerate(parts):
+                piece = remeasured(crack, branches, self.scale)
+                own = next(self.new_numbers) if order else number
+                is_gauged = gauged_at and centre_lines(piece).distance(shapely.Point(gauged_at)) <= reach_px(piece)
+                if gauged_at and is_gauged:
+                    self.gauged_at[own] = gauged_at
+                if noted_at and order == noted:
+                    self.noted_at[own] = noted_at
+                review: Review = crack.review or "trimmed"
+                self.put(piece, own, review, crack.gauge_mm if is_gauged else None, crack.note * (order == noted))
+
+    def rescale(self, scale: ScaleRecord | None) -> None:
+        self.scale = scale
+        for number, crack in list(self.by_number.items()):
+            again = remeasured(crack.model_copy(update={"scale": None}), crack.branches, scale)
+            self.put(again, number, crack.review, crack.gauge_mm, crack.note)
+
+    def draw(self, branch: Branch, click_reach_px: float) -> str:
+        """Only what no crack already covers is added, so nothing counts twice once a better model finds it too."""
+        record = self.scale
+        drawn = assemble(0, [branch], None)
+        line, reach = centre_lines(drawn), reach_px(drawn)
+        near = self.counted_near(line, reach)
+        for outline in [each for number in near for each in bridges_read_by(branch, self.by_number[number], reach)]:
+            self._cut(outline)
+            near = self.counted_near(line, reach)
+        points = shapely.points(branch.points_px)
+        distances = np.array([np.full(len(points), reach), *(shapely.distance(self.lines[n], points) for n in near)])
+        owners = np.array([0, *near])[distances.argmin(axis=0)]
+        pieces = long_runs(branch, owners == 0)
+        if not pieces:
+            same = [number for number in near if share_along(self.lines[number], line, reach) >= _ALREADY_FOUND_SHARE]
+            self.mark([number for number in same if not self.by_number[number].review], review="accepted")
+            return f"Drew along {named(near)}, found already"
+        beside = np.pad(owners, 1)
+        for end, other_end in ((0, pieces[0][-1] + 2), (-1, pieces[-1][0])):
+            met = [n for n in self.counted_near(points[end], reach + click_reach_px) if n != beside[other_end]]
+            beside[end] = min(met, key=lambda number: self.lines[number].distance(points[end]), default=0)
+        ends = [(int(beside[run[0]]), int(beside[run[-1] + 2])) for run in pieces]
+        touched = sorted({number for pair in ends for number in pair} - {0})
+        parts = [stretch(branch, run, (0, 1)) for run in pieces]
+        # Joining works the whole crack out again, which must not cost it its millimetres.
+        if touched and share_a_scale([self.by_number[number] for number in touched], branch, record):
+            done = self._join(touched, [(part, (a > 0, b > 0)) for part, (a, b) in zip(parts, ends, strict=True)])
+        else:
+            numbers = [next(self.new_numbers) for _ in pieces]
+            for number, part in zip(numbers, parts, strict=True):
+                self.put(measured(number, [part], record), number, "drawn")
+            done = f"Drew {named(numbers)}"
+            done += f", not joined to {named(touched)}: no one scale holds for both" * bool(touched)
+        self.cut_excluded()
+        return done
+
+    def _join(self, numbers: Sequence[int], stretches: Sequence[tuple[Branch, tuple[bool, bool]]]) -> str:
+        parts = [self._take(number) for number in numbers]
+        whole = remeasured(as_one(parts), joined([part.branches for part in parts], stretches), self.scale)
+        gauged = max(parts, key=lambda part: part.gauge_mm or 0)
+        if gauged.crack_id in self.gauged_at:
+            self.gauged_at[numbers[0]] = self.gauged_at[gauged.crack_id]
+        review: Review = "drawn" if all(part.review == "drawn" for part in parts) else "extended"
+        self.put(whole, numbers[0], review, gauged.gauge_mm, " ".join(part.note for part in parts if part.note))
+        return f"Drew a line that {'joins' if len(numbers) > 1 else 'extends'} {named(numbers)}"

@@ -1,0 +1,62 @@
+"""Of overlapping photos, and the walls that they make."""
+
+from crackline.notices.base import Notice
+
+
+class NotMerged(Notice):
+    wording = "It was not merged with {.others}: {.cause}. A crack that both show is counted twice."
+    advice = "{.remedy}"
+    others: str
+    cause: str
+    remedy: str = ""
+
+
+class DoNotMeet(Notice):
+    wording = "Some of its photos overlap, but do not meet once it is laid flat, so a crack may count twice: {.pairs}."
+    pairs: str
+
+
+class NotCompared(Notice):
+    wording = "It could not be compared with the other photos, so a crack that it shares may count twice: {.cause}."
+    advice = "Run the command again."
+    cause: str
+
+
+class OtherSurface(Notice):
+    wording = "Part of {.photos} may show another surface, such as a corner's. Cracks there have no millimetres."
+    advice = "Photograph each face square-on."
+    photos: str
+
+
+class ScalesDisagree(Notice):
+    wording = "The scales of its photos differ by up to {.percent}%. {.outcome}."
+    advice = "Check them, or give a scale only for the photos that it holds for."
+    falls_with_scale = True
+    percent: int
+    left_out: str = ""
+
+    @property
+    def outcome(self) -> str:
+        return f"Not used: {self.left_out}" if self.left_out else "Their mean is used, with a wider uncertainty"
+
+
+class TwoVisits(Notice):
+    wording = "Its photos were taken from {.first} to {.last}, so they may be of two visits. It has the cracks of both."
+    advice = "Inspect each visit into a folder of its own."
+    first: str
+    last: str
+
+
+class NotInAllPhotos(Notice):
+    wording = (
+        "All or part of crack {.crack_ids} shows in {.photos}, but not in most photos of that place. It is counted: "
+        "it may be new, or covered in those."
+    )
+    advice = "If it is no crack, reject it in review."
+    crack_ids: str
+    photos: str
+
+
+class WidthsDisagree(Notice):
+    wording = "Two photos disagree on the widest place of crack {.crack_ids}. Its interval holds both readings."
+    crack_ids: str
