@@ -3,6 +3,7 @@
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -36,10 +37,10 @@ def held(xs, tilt_deg=10):
 
 
 class Walk:
-    def __init__(self, poses, folds=(), optics=OPTICS):
+    def __init__(self, poses, folds=(), optics=OPTICS, reach=1):
         self.face, self.poses, self.optics = replace(long_face(), folds=tuple(folds)), poses, optics
         pictures = [shot.rgb for shot in shoot(self.face, poses, optics)]
-        found = overlaps_among(pictures, [(index, index + 1) for index in range(len(poses) - 1)])
+        found = overlaps_among(pictures, [(a, b) for a, b in combinations(range(len(poses)), 2) if b - a <= reach])
         self.overlaps = {pair: overlap for pair, overlap in found.items() if overlap.first}
 
     def layouts(self, sizes_mm, lens=None, **columns):
@@ -48,7 +49,7 @@ class Walk:
             scale = uniform((sizes_mm[index],) * 2, "given", 0.01).record if index in sizes_mm else None
             own = {name: values[index] for name, values in columns.items()}
             framing = Framing(lens=lens)
-            result = InputResult(source=str(index), size_px=OPTICS.size_px, framing=framing, scale=scale, **own)
+            result = InputResult(source=str(index), size_px=self.optics.size_px, framing=framing, scale=scale, **own)
             members.append(Member(result, str(index)))
         return layouts(members, self.overlaps)
 
@@ -56,7 +57,8 @@ class Walk:
         """For each photo, the worst of short lengths across and down, wherever it has millimetres."""
         worst = []
         for index, photo in zip(layout.members, layout.photos, strict=True):
-            grid = GRID[~shapely.intersects_xy(shape_of(photo.elsewhere_px), to_wall(photo, GRID))]
+            grid = frame_grid(photo.size_px, 5, 0.1)
+            grid = grid[~shapely.intersects_xy(shape_of(photo.elsewhere_px), to_wall(photo, grid))]
             here, *beside = (self.face.seen_at(self.poses[index], self.optics, grid + step) for step in (0, *np.eye(2)))
             got = np.linalg.norm(steps_on_wall(photo, grid), axis=1).T * layout.scale.mm_per_px
             worst.append(np.abs(got / np.linalg.norm(np.subtract(beside, here), axis=2) - 1).max())
@@ -76,6 +78,16 @@ def test_error_does_not_pile_up_along_a_row_and_the_uncertainty_grows_away_from_
     near, far = (record_along(wall.scale, to_wall(photo, GRID[[12]])) for photo in (wall.photos[0], wall.photos[-1]))
     assert 0.01 < near.relative_sd < far.relative_sd < 0.03
     assert wall.photos[0].lens.distortion[0] == pytest.approx(-OPTICS.barrel, abs=0.005)
+
+
+def test_a_strong_barrel_is_taken_for_neither_another_surface_nor_a_dome():
+    optics, turns = Optics((640, 480), 640, barrel=0.1), np.random.default_rng(1).uniform(-12, 12, (6, 3))
+    poses = [Pose((500 + 90 * (i // 2), 150 + 120 * (i % 2)), 290, *turn) for i, turn in enumerate(turns)]
+    walk = Walk(poses, optics=optics, reach=5)
+    (wall,) = walk.layouts({0: 290 / 640})
+    assert any(overlap.first_apart for overlap in walk.overlaps.values())
+    assert (wall.notices, wall.held) == ((), set(walk.overlaps))
+    assert walk.errors(wall).max() < 0.02
 
 
 def test_a_known_lens_is_used_as_it_is():

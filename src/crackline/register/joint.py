@@ -21,7 +21,7 @@ from scipy.sparse.linalg import splu
 from crackline.geometry import Floats, Ints
 from crackline.register.placing import Frame, Placing, Ties, landed, straightened, through, unevenness
 
-_BEND_SD = 0.03
+_BEND_SDS = np.array([0.05, 0.02])  # with one term, a dome under a very short lens would stand in for the second
 _CURVATURE_SD, _TUNNEL_CURVATURE_SD = 0.01, 0.2  # the first is Cauchy's: most walls are flat, but not all
 _PERSPECTIVE_SD, _INDEPENDENT_TILTS = 0.2, 3  # a person tilts most photos the same way
 _SQUARE_ON_SDS = np.array([0.012, 0.012, 0.06, 0.06])
@@ -42,8 +42,8 @@ class JointFit:
     def __init__(self, frames: Sequence[Frame], ties: Sequence[Ties]) -> None:
         self._frames, count = frames, len(frames)
         _, self._examples, self._cameras = np.unique([f.camera for f in frames], return_index=True, return_inverse=True)
-        self._unknowns = 8 * count + 2 * len(self._examples) + 3
-        lenses, curvature = 8 * count + 2 * self._cameras[:, None] + (0, 1), np.arange(self._unknowns)[-3:]
+        self._unknowns = 8 * count + 3 * len(self._examples) + 3
+        lenses, curvature = 8 * count + 3 * self._cameras[:, None] + (0, 1, 2), np.arange(self._unknowns)[-3:]
         self._columns = np.column_stack([np.arange(8 * count).reshape(-1, 8), lenses, np.tile(curvature, (count, 1))])
         self._ends = np.array([(each.first, each.second) for each in ties])
         spread = [np.linspace(0, len(each.here) - 1, 40).round().astype(int) for each in ties]
@@ -85,7 +85,7 @@ class JointFit:
         # As an exponential, a change that is common to all of them leaves their overlaps exactly as they were.
         moved = placing.homographies @ expm(np.einsum("nk,kij->nij", step[:, :8], _MOVES))
         moved /= np.cbrt(np.linalg.det(moved))[:, None, None]
-        lenses, curvature = placing.lenses + step[:, 8:10], placing.curvature + step[0, 10:]
+        lenses, curvature = placing.lenses + step[:, 8:11], placing.curvature + step[0, 11:]
         return Placing(moved, lenses, curvature, placing.misfit_sd), not longest > _SETTLED
 
     def uncertainty(self, placing: Placing) -> tuple[Floats, Floats]:
@@ -114,8 +114,8 @@ class JointFit:
             blocks.append(self._block(placing, self._with_rectangle[:, None], self._skews, _robust))
         jacobian, residuals = vstack([each for each, _ in blocks]).tocsr(), np.concatenate([each for _, each in blocks])
         known = [self._frames[index] for index in self._examples]
-        sds = np.array([(frame.focal_sd, 1e-6 if frame.is_calibrated else _BEND_SD) for frame in known])
-        offsets = placing.lenses[self._examples] - [(np.log(frame.focal), 0) for frame in known]
+        sds = np.array([(frame.focal_sd, *np.where(frame.is_calibrated, 1e-6, _BEND_SDS)) for frame in known])
+        offsets = placing.lenses[self._examples] - [frame.lens for frame in known]
         curvature_sd = np.sqrt(_CURVATURE_SD**2 + placing.curvature @ placing.curvature / 2)
         sds = np.append(sds, [_TUNNEL_CURVATURE_SD if known[0].is_in_tunnel or may_curve else curvature_sd] * 3)
         offsets = np.append(offsets, placing.curvature)
@@ -131,7 +131,7 @@ class JointFit:
         found, slopes = residuals(*sides), []
         for index, side in enumerate(sides):
             nudged = [replace(side, homographies=side.homographies @ (np.eye(3) + _NUDGE * move)) for move in _MOVES]
-            nudged += [replace(side, lenses=side.lenses + _NUDGE * move) for move in np.eye(2)]
+            nudged += [replace(side, lenses=side.lenses + _NUDGE * move) for move in np.eye(3)]
             nudged += [replace(side, curvature=side.curvature + _NUDGE * move) for move in np.eye(3)]
             slopes += [(residuals(*sides[:index], each, *sides[index + 1 :]) - found) / _NUDGE for each in nudged]
         weight = weights(found)

@@ -29,6 +29,11 @@ class Frame:
     rectangle_sd: float = 1
     """Of a corner, as a share of a side."""
 
+    @property
+    def lens(self) -> Floats:
+        """As a row of `Placing.lenses`."""
+        return np.array([np.log(self.focal), 0, 0])
+
 
 @dataclass(frozen=True)
 class Ties:
@@ -53,7 +58,7 @@ class Placing:
     homographies: Floats
     """From its frame, once `straightened`, to the wall's tangent plane at its middle."""
     lenses: Floats
-    """The logarithm of its focal length, and its radial distortion."""
+    """The logarithm of its focal length, and the two terms of its radial distortion."""
     curvature: Floats = field(default_factory=lambda: np.zeros(3))
     """The wall's, as the terms in xx, xy and yy. Positive where it bulges towards the camera."""
     misfit_sd: float = 0.04
@@ -104,11 +109,12 @@ class Placing:
         return np.asarray(np.degrees(np.arccos(np.sqrt((1 - unevenness).clip(0) / (1 + unevenness)))))
 
 
-def straightened(points: Points, bends: Floats | float) -> Points:
-    """Undoes OpenCV's k1."""
+def straightened(points: Points, bends: Floats) -> Points:
+    """Undoes OpenCV's k1 and k2: one pair for (m, 2) points, or n pairs for (n, m, 2)."""
     radii, factors = np.einsum("...i,...i->...", points, points), np.ones(points.shape[:-1])
     for _ in range(6):
-        factors = 1 / np.maximum(1 + bends * radii * factors**2, 0.5)
+        squares = radii * factors**2
+        factors = 1 / np.maximum(1 + (bends[..., :1] + bends[..., 1:] * squares) * squares, 0.5)
     return points * factors[..., None]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from scipy.spatial.distance import cdist
 
-from crackline.geometry import Floats, Points
+from crackline.geometry import Floats, Mask, Points
 from crackline.register.joint import JointFit
 from crackline.register.placing import Frame, Placing, Ties, misses, straightened
 
@@ -54,7 +54,7 @@ class _Growth:
     ) -> None:
         self._frames, self._of_photo, self._free = frames, of_photo, free
         self._places, self._ties = {root: 0}, list[Ties]()
-        self._placing = Placing(np.eye(3)[None], np.array([[np.log(frames[root].focal), 0]]))
+        self._placing = Placing(np.eye(3)[None], frames[root].lens[None])
         self._held: dict[int, list[Ties]] = defaultdict(list)
         self._fitted = 1
 
@@ -84,11 +84,13 @@ class _Growth:
         def renumbered(ties: Ties) -> Ties:
             return replace(ties, first=places[ties.first], second=places[ties.second])
 
-        if self._is_on_another(renumbered(through)) or (placing := self._with(frames, renumbered(through))) is None:
+        if (placing := self._with(frames, renumbered(through))) is None:
+            return False
+        if self._is_on_another(first := _less_explained(renumbered(through), placing)):
             return False
         own = [renumbered(each) for each in self._of_photo[photo] if {each.first, each.second} <= places.keys()]
         own = [each for each in own if np.median(misses(placing, each)) < _CONTRADICTED]
-        own = [each for each in own if not self._is_on_another(each, renumbered(through))]
+        own = [each for each in own if not self._is_on_another(_less_explained(each, placing), first)]
         ties, misfit = self._ties + own, np.linalg.norm(placing.misfits()[-1])
         is_plain = misfit < max(_PLAIN_MISFIT, 3 * placing.misfit_sd) and _is_flat(placing, own, 4 * MOST_MISS)
         is_plain = is_plain and _is_flat(placing, [renumbered(through)], MOST_MISS)
@@ -101,7 +103,7 @@ class _Growth:
         if np.linalg.norm(placing.misfits(), axis=1).max() > self._most_misfit(own):
             return False
         self._places, self._ties, self._placing = places, ties, placing
-        for each in own:
+        for each in (_less_explained(each, placing) for each in own):
             self._held[each.first].append(each)
             self._held[each.second].append(each)
         return True
@@ -129,16 +131,26 @@ class _Growth:
         """The placing with one more photo, where these ties put it."""
         placing, new = self._placing, frames[-1]
         alike = (lens for lens, frame in zip(placing.lenses, frames, strict=False) if frame.camera == new.camera)
-        lenses = np.vstack([placing.lenses, next(alike, (np.log(new.focal), 0))])
+        lenses = np.vstack([placing.lenses, next(alike, new.lens)])
         spots = {through.first: through.here, through.second: through.there}
         known, own = sorted(spots)
-        sources, targets = (straightened(spots[index], lenses[index, 1]) for index in (own, known))
+        sources, targets = (straightened(spots[index], lenses[index, 1:]) for index in (own, known))
         homography, _ = cv2.findHomography(sources, targets)
         if homography is None:
             return None
         homography = placing.homographies[known] @ homography
         homographies = np.vstack([placing.homographies, [homography / np.cbrt(np.linalg.det(homography))]])
         return replace(placing, homographies=homographies, lenses=lenses)
+
+
+def are_apart(ties: Ties, placing: Placing) -> Mask:
+    """Which spots that seemed to lie on another surface do. A lens or a curve also bends some off one homography."""
+    return misses(placing, ties, apart=True) > 2 * MOST_MISS
+
+
+def _less_explained(ties: Ties, placing: Placing) -> Ties:
+    kept = are_apart(ties, placing)
+    return replace(ties, apart=(ties.apart[0][kept], ties.apart[1][kept]))
 
 
 def _spots_in(ties: Ties, photo: int) -> tuple[Points, Points]:

@@ -12,7 +12,7 @@ from crackline.geometry import Floats, Points, frame_grid, project
 from crackline.notices import Notices, OtherSurface, TwoVisits, some
 from crackline.register.overlap import Overlap
 from crackline.register.placing import Placing, Ties, misses
-from crackline.register.planes import MOST_MISS, Plane, planes
+from crackline.register.planes import Plane, are_apart, planes
 from crackline.results import ONE_VISIT_DAYS, Bow, ScaleRecord, WallPhoto
 from crackline.scale.placement import to_wall, wall_scale
 from crackline.scale.stored import outline_of, polygons_of, shape_of
@@ -113,7 +113,7 @@ def _placed(member: Member, placing: Placing, place: int, onto_wall: Floats) -> 
         sha256=member.sha256,
         size_px=member.size_px,
         homography=list(map(_short, homography)),
-        lens=member.lens_with(own.lenses[0, 1]),
+        lens=member.lens_with(own.lenses[0, 1:]),
         bow=bow,
         outline_px=(),
         tilt_deg=round(own.tilts_deg[0], 1),
@@ -169,7 +169,7 @@ def _spots(
             if pair in held:
                 on.append(spots)
                 apart = np.array((overlap.first_apart, overlap.second_apart)[side]).reshape(-1, 2)
-                off.append(apart[misses(placing, held[pair], apart=True) > 2 * MOST_MISS])  # or the curve explains them
+                off.append(apart[are_apart(held[pair], placing)])
             elif tilts[index] > tilts.get(pair[1 - side], 0):
                 off.append(spots)
     return np.vstack(on), np.vstack(off)

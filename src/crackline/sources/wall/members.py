@@ -72,12 +72,12 @@ class Member:
             }
         return Frame(is_square_on=bool(scale and not scale.corners_px), **known)  # type: ignore[arg-type]
 
-    def lens_with(self, bend: float) -> Lens | None:
+    def lens_with(self, bends: Floats) -> Lens | None:
         """Its own, or else one with the radial distortion that the overlaps show."""
-        if self.framing.lens or abs(bend) < _NO_BEND:
+        if self.framing.lens or np.abs(bends).max() < _NO_BEND:
             return self.framing.lens
         matrix = np.linalg.inv(self.to_frame).round(6).tolist()
-        return Lens(size_px=self.size_px, matrix=matrix, distortion=(round(bend, 6), 0, 0, 0))
+        return Lens(size_px=self.size_px, matrix=matrix, distortion=(*bends.round(6).tolist(), 0, 0))
 
 
 def ties_of(members: list[Member], first: int, second: int, overlap: Overlap) -> Ties:

@@ -63,7 +63,7 @@ def _log_size(member: Member, plane: Plane, index: int) -> tuple[float, float]:
     assert scale is not None
     points_px = np.array(member.framing.reference_px)
     if len(points_px):
-        in_frame = straightened(project(member.to_frame, points_px), placing.lenses[index, 1])
+        in_frame = straightened(project(member.to_frame, points_px), placing.lenses[index, 1:])
         length_mm = polyline_length(project(np.array(scale.homography), points_px))
         sd = np.hypot(scale.relative_sd, scale.corner_sd_px / np.linalg.norm(points_px[0] - points_px[1]))
         return np.log(length_mm / polyline_length(project(placing.homographies[index], in_frame))), sd

@@ -30,7 +30,7 @@ from crackline.store.versioned import read_cache
 from crackline.survey.inspector import Inspector
 from crackline.survey.tasks import Pool, Task
 
-METHOD = "4"
+METHOD = "5"
 """Raised whenever the landmarks, the overlaps or the walls would come out otherwise."""
 _PREVIEW_MEGAPIXELS, _SURFACE_CELLS = 6, 128
 _OUTCOME: TypeAdapter[Overlap | None] = TypeAdapter(Overlap | None)
