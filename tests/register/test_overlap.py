@@ -95,10 +95,11 @@ def test_one_printed_card_on_two_walls_joins_nothing():
     assert not getattr(between(*pictures), "first", ())
 
 
-def with_board(seed, left, rows=slice(50, 310)):
+def with_board(seed, left, rows=slice(50, 310), tone=0.6, width=160):
     """Concrete of its own, behind a board whose grain is the same in every shot."""
-    light = concrete(rng := np.random.default_rng(seed), (480, 360))
-    light[rows, left : left + 160] = 0.6 * concrete(np.random.default_rng(99), (160, 360))[rows]
+    light, columns = concrete(rng := np.random.default_rng(seed), (480, 360)), np.arange(480) - left
+    board, is_on = concrete(np.random.default_rng(99), (width, 360)), (columns >= 0) & (columns < width)
+    light[rows, is_on] = tone * board[rows, columns[is_on]]
     return Camera().photograph(rng, light)
 
 
@@ -107,8 +108,18 @@ def test_a_board_with_a_grain_joins_nothing_though_it_is_most_of_what_two_photos
     assert between(with_board(0, 285, rows), with_board(1, 35, rows)).first == ()
 
 
-def test_a_board_that_fills_the_shared_strip_is_known_from_another_pair():
-    pictures = [with_board(seed, left) for seed, left in enumerate((320, 0, 160))]
+@pytest.mark.parametrize("rows", [slice(50, 310), slice(80, 360)], ids=["inside", "held from below"])
+@pytest.mark.parametrize("cut_off", [0, 50])
+def test_a_board_that_fills_the_shared_strip_is_seen_to_end_in_each_photo_and_a_beam_is_not(rows, cut_off):
+    def pair(beyond):
+        return between(*(with_board(seed, 320 * (1 - seed) - beyond, rows, width=160 + 2 * beyond) for seed in (0, 1)))
+
+    assert pair(cut_off).first == ()
+    assert pair(320 + cut_off).first
+
+
+def test_a_board_of_the_walls_tone_that_fills_the_shared_strip_is_known_from_another_pair():
+    pictures = [with_board(seed, left, tone=1) for seed, left in enumerate((320, 0, 160))]
     found = overlaps_among(pictures, [(0, 1), (0, 2), (1, 2)])
     assert found[0, 1].first
     assert not any(overlap.first for overlap in without_islands(found).values())

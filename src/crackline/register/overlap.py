@@ -143,7 +143,7 @@ def _borne_out(first: Sample, second: Sample, homography: Floats) -> _Surface | 
     centrality = area * float(np.exp(-(offsets**2).sum(axis=1)).mean())
     if count < _LEAST_CELLS:
         return None
-    return _Surface(homography, cells, area, centrality, is_island(cells, coarse, homography))
+    return _Surface(homography, cells, area, centrality, is_island(cells, coarse, homography, (first, second)))
 
 
 def _fitted(cells: Cells) -> Floats | None:
