@@ -1,11 +1,14 @@
 """How overlapping photos become walls, each figure beside its target. Prints one Markdown table.
 
-python benchmarks/walls.py DATA [--model NAME] [rendered] [cut] [close_ups] [bridge] [merges] [added] [growth] [memory]
+python benchmarks/walls.py DATA [--model NAME] [SECTION ...]
 
-The last three take some minutes each. `merges` leaves a sheet of every pair that it merged in merges/, to be looked at.
+The sections are rendered, cut, cut_causes, close_ups, bridge, merges, added, growth and memory. The last two take some
+minutes each. `merges` leaves a sheet of every pair that it merged in merges/, to be looked at.
 """
 
 import csv
+import os
+import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
@@ -20,7 +23,7 @@ import psutil
 import shapely
 
 import crackline
-from crackline.geometry import arc_lengths
+from crackline.geometry import arc_lengths, project
 from crackline.io.photos import read_photo, stored_size, write_picture
 from crackline.scale.marker import DICTIONARY
 from crackline.scale.placement import to_photo
@@ -80,39 +83,68 @@ def cut_out(rng, rgb, middle, size_px, zoom=1.0, jitter=0.04):
     turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(-4, 4), zoom)[:, :2]
     corners = middle + ((SQUARE - 0.5 + rng.uniform(-jitter, jitter, (4, 2))) * size_px) @ turn
     warp = cv2.getPerspectiveTransform(corners.astype(np.float32), SQUARE * np.float32(size_px))
-    return cv2.warpPerspective(rgb, warp, tuple(size_px), flags=cv2.INTER_CUBIC), warp
+    return cv2.warpPerspective(rgb, warp, tuple(size_px), None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT), warp
+
+
+def six_shots(folder, rgb, mask=None):
+    """Into folder/cut, with a scale for the first, and their parts of a mask. Returns where they reach."""
+    rng, size = np.random.default_rng(0), np.array(rgb.shape[1::-1])
+    counts = np.array((3, 2) if size[0] > size[1] else (2, 3))
+    size_px = (0.9 * size / (0.65 * counts + 0.35)).astype(int)
+    xs, ys = (
+        np.linspace(0.05 * s + side / 2, 0.95 * s - side / 2, n)
+        for s, side, n in zip(size, size_px, counts, strict=True)
+    )
+    reached = np.zeros(rgb.shape[:2], np.uint8)
+    for index, middle in enumerate((x, y) for y in ys for x in xs):
+        shot, warp = cut_out(rng, rgb, middle, size_px.tolist(), jitter=0.04 * bool(index))
+        write_picture(folder / f"cut/{index}.png", cv2.convertScaleAbs(shot, alpha=rng.uniform(0.85, 1.1)))
+        reached |= cv2.warpPerspective(np.ones(shot.shape[:2], np.uint8), warp, tuple(size), flags=cv2.WARP_INVERSE_MAP)
+        if mask is not None:
+            own = cv2.warpPerspective(mask * np.uint8(255), warp, tuple(size_px))
+            write_picture(folder / f"masks/{index}.png", own > 100)
+    (folder / "scales.csv").write_text("source,mm_per_px\n0.png,0.1\n")
+    return reached
+
+
+def length_within(reached, cracks, back=None):
+    """In millimetres of the uncut photo, to which `back` takes the cracks."""
+    lines = [np.array(branch.points_px) for crack in cracks for branch in crack.branches]
+    total_px, last = 0, np.array(reached.shape[::-1]) - 1
+    for line in lines if back is None else (project(back, line) for line in lines):
+        total_px += np.diff(arc_lengths(line)) @ reached[tuple(line[1:].clip(0, last).astype(int).T[::-1])]
+    return 0.1 * total_px
 
 
 def cut(data, model):
     """Against as much of the uncut photo's cracks as the six shots reach."""
     for name in CUT:
-        rng, rgb = np.random.default_rng(0), read_photo(data / name).rgb
-        size = np.array(rgb.shape[1::-1])
-        counts = np.array((3, 2) if size[0] > size[1] else (2, 3))
-        size_px = (0.9 * size / (0.65 * counts + 0.35)).astype(int)
-        xs, ys = (
-            np.linspace(0.05 * s + side / 2, 0.95 * s - side / 2, n)
-            for s, side, n in zip(size, size_px, counts, strict=True)
-        )
-        reached = np.zeros(rgb.shape[:2], np.uint8)
+        rgb = read_photo(data / name).rgb
         with scratch() as folder:
-            for index, middle in enumerate((x, y) for y in ys for x in xs):
-                shot, warp = cut_out(rng, rgb, middle, size_px.tolist(), jitter=0.04 * bool(index))
-                write_picture(folder / f"cut/{index}.png", cv2.convertScaleAbs(shot, alpha=rng.uniform(0.85, 1.1)))
-                reached |= cv2.warpPerspective(
-                    np.ones(shot.shape[:2], np.uint8), warp, tuple(size), flags=cv2.WARP_INVERSE_MAP
-                )
-            (folder / "scales.csv").write_text("source,mm_per_px\n0.png,0.1\n")
-            merged = crackline.inspect(folder / "cut", scales=folder / "scales.csv", model=model)
+            reached = six_shots(folder, rgb)
+            merged = crackline.inspect(folder / "cut", scales=folder / "scales.csv", model=model).cracks
         whole = crackline.inspect(rgb, mm_per_px=0.1, model=model).cracks
-        lines = [np.array(branch.points_px) for crack in whole for branch in crack.branches]
-        within = (
-            (np.diff(arc_lengths(line)), reached[tuple(line[1:].clip(0, size - 1).astype(int).T[::-1])])
-            for line in lines
-        )
-        got, wanted = sum(crack.length_mm or 0 for crack in merged.cracks), 0.1 * sum(a @ b for a, b in within)
-        rows = f"{len(merged.cracks)} rows against {len(whole)}"
-        yield f"six shots cut from {Path(name).name}", f"total length {got / wanted - 1:+.1%}; {rows}", "within 10%"
+        ratio = sum(crack.length_mm or 0 for crack in merged) / length_within(reached, whole)
+        rows = f"{len(merged)} rows against {len(whole)}"
+        yield f"six shots cut from {Path(name).name}", f"total length {ratio - 1:+.1%}; {rows}", "within 10%"
+
+
+def cut_causes(data, model):
+    """The two parts of that error: the wall's, with the finder held still, and the finder's, with no wall."""
+    for name in CUT:
+        rng, rgb, changes = np.random.default_rng(0), read_photo(data / name).rgb, []
+        whole, size = crackline.inspect(rgb, model=model), rgb.shape[1::-1]
+        with scratch() as folder:
+            reached = six_shots(folder, rgb, whole.mask(whole.inputs[0].source))
+            merged = crackline.inspect(folder / "cut", scales=folder / "scales.csv", masks=folder / "masks").cracks
+        wanted = length_within(reached, whole.cracks)
+        for _ in range(3):
+            shot, warp = cut_out(rng, rgb, np.divide(size, 2), size, jitter=0.02)
+            again = crackline.inspect(cv2.convertScaleAbs(shot, alpha=rng.uniform(0.85, 1.1)), model=model).cracks
+            changes.append(length_within(reached, again, np.linalg.inv(warp)) / wanted - 1)
+        ratio = sum(crack.length_mm or 0 for crack in merged) / wanted
+        yield f"six shots cut from {Path(name).name}, with the uncut photo's mask", f"total length {ratio - 1:+.1%}", ""
+        yield "that photo, warped whole three times", f"total length {min(changes):+.1%} to {max(changes):+.1%}", ""
 
 
 def close_ups(data, _):
@@ -213,11 +245,20 @@ def timed(photos, folder, **options):
 def added(data, model):
     tiles = sorted((data / "segmentation/crack-seg/train/images").iterdir())[::33]
     whole = [file for file in sorted((data / WHOLE).iterdir()) if file.name != "661.jpg"]  # it overlaps 638.jpg
+    crops = sorted((data / "segmentation/cracksight/train/images").iterdir())[::8][:12]
     crackline.inspect(tiles[0], model=model)
-    for name, photos in ((f"{len(tiles)} small photos", tiles), (f"{len(whole)} whole photos", whole)):
+    for kind, photos in (("small", tiles), ("small", tiles[:12]), ("768 px", crops), ("whole", whole)):
         with scratch() as folder:
             total, matching = timed(photos, folder, model=model)
-        yield f"time added to {name} that do not overlap", f"{matching / (total - matching):.0%}", "at most 25%"
+        share = f"{matching / (total - matching):.0%}"
+        yield f"time added to {len(photos)} {kind} photos that do not overlap", share, "at most 25%"
+    with scratch() as folder:
+        total, matching = timed(crops[:4], folder / "call", model=model)
+        command, before = [sys.executable, "-m", "crackline", "inspect", *crops[:4], "--model", model], os.times()
+        subprocess.run([*command, "--workers", "1", "--out", folder / "command"], check=True, capture_output=True)
+    spent = sum(os.times()[2:4]) - sum(before[2:4])
+    shares = f"{matching / (spent - matching):.0%} of the command, and {matching / (total - matching):.0%} of a call"
+    yield "time added to 4 768 px photos, which are searched thoroughly", f"{matching:.1f} s: {shares}", "at most 25%"
 
 
 def grid_of_shots(folder, counts, size_px, grain_px):
@@ -269,7 +310,9 @@ def memory(*_):
     yield "a wall of 200 photos of 12 MP, with masks given", measured, "under 2 GB"
 
 
-SECTIONS = {each.__name__: each for each in (rendered, cut, close_ups, bridge, merges, added, growth, memory)}
+SECTIONS = {
+    each.__name__: each for each in (rendered, cut, cut_causes, close_ups, bridge, merges, added, growth, memory)
+}
 
 if __name__ == "__main__":
     finding.print_table(SECTIONS, __doc__)

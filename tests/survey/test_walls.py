@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 from shoots import OPTICS, TARGET_MM, card, cracks, face, save_shots, shoot, six_shots
 from walls import contents, identities, rows, save_photos
 
@@ -9,6 +10,7 @@ import crackline
 from crackline.errors import InputError
 from crackline.io.photos import write_picture
 from crackline.notices import NoLining, NotCompared, NotMerged
+from crackline.register.landmarks import landmarks_of
 from crackline.scale.placement import to_photo, widest_in
 
 WALL = "pier wall 1"
@@ -103,6 +105,23 @@ def test_a_copy_counts_once_and_other_photos_and_other_elements_stay_apart(again
     assert (wall.element, len(wall.cracks), wall.overlaps) == ("P3/east", 2, ("d.png",))
     assert [name for name, result in results.items() if not result.wall] == [wall.source, "d.png", "z.png"]
     assert NotMerged(others="d.png", cause="they are of different elements") in wall.notices
+
+
+def test_photos_are_searched_thoroughly_only_if_they_are_few_or_some_overlap(again, tmp_path, monkeypatch):
+    def watched(*arguments, is_thorough):
+        searches.append(is_thorough)
+        return landmarks_of(*arguments, is_thorough=is_thorough)
+
+    searches = []
+    monkeypatch.setattr("crackline.survey.walls.overlaps.landmarks_of", watched)
+    for names, expected in (("abcd", [True] * 4), ("abcde", [False] * 5)):
+        crackline.inspect(save_photos(tmp_path / names, [f"{name}.png" for name in names]), workers=1)
+        assert searches == expected
+        searches.clear()
+    for folder in ("pier", "masks"):
+        Image.open(tmp_path / folder / "a.png").rotate(180).save(tmp_path / folder / "g.png")
+    assert len(wall_of(again()).photos) == 7
+    assert searches == [False, True]  # what both searches found in the other six was kept
 
 
 def test_a_wall_that_cannot_be_made_leaves_its_photos_flagged_and_is_tried_again(again, out, monkeypatch):

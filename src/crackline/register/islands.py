@@ -63,7 +63,8 @@ def _ends(spots: Floats, way: complex, onward: int, sample: Sample, to_picture: 
         places = (across + 1j * onward * along[:, None]).ravel() / way
         points = project(to_picture, np.column_stack([places.real, places.imag]))
         x, y = (points[inside(points, sample.size_px)] / sample.px_each).astype(int).T
-        return np.log(sample.grey[y.clip(0, len(sample.grey) - 1), x.clip(0, sample.grey.shape[1] - 1)] + 4.0)
+        levels = sample.grey[y.clip(0, len(sample.grey) - 1), x.clip(0, sample.grey.shape[1] - 1)]
+        return np.asarray(np.log(levels + 4.0))
 
     here, ahead = np.linspace(near, far, 12), far + np.arange(2, _AHEAD_CELLS)
     found = [tones(across, along) for along in (here, ahead) for across in (within, beside)]

@@ -1,6 +1,5 @@
 """What is kept of a picture to find it again in others, and which of two pictures' landmarks go together."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -9,12 +8,14 @@ import cv2
 import numpy as np
 
 from crackline.geometry import Floats, Ints, Mask, Pixels, Points
-from crackline.io.arrays import ONE_AT_A_TIME
 
 # The side that SIFT is given, which it doubles, by the picture's: the time must stay a small share of inspecting's.
 _WORKING_PX = (0, 160, 400, 640, 1200, 1700, 3400), (0, 160, 170, 235, 440, 560, 1000)
 _THOROUGH_PX = (0, 256, 480, 800, 1700, 3400), (0, 256, 280, 540, 620, 1000)
+ALWAYS_THOROUGH_PX = 3400
+"""A picture this long gains nothing by `is_thorough`."""
 _LEAST_SIDE_PX = 48
+_ROW = np.dtype([("points", "<f4", 2), ("frames", "<c8"), ("descriptors", "u1", 128)])
 _PX_EACH, _THOROUGH_PX_EACH, _MOST_LANDMARKS = 110, 75, 1800
 _CELLS_A_SIDE = 6
 _RATIO, _MOST_MATCHES, _LEAST_ZOOM = 0.88, 400, 2.8
@@ -31,13 +32,17 @@ class Landmarks:
     """SIFT's, as their square roots: Arandjelović and Zisserman's RootSIFT."""
 
     def to_bytes(self) -> bytes:
-        np.savez(stream := io.BytesIO(), **vars(self))
-        return stream.getvalue()
+        """Bare rows after their count, since they are read again for every pair."""
+        rows = np.empty(len(self.points), _ROW)
+        for name, column in vars(self).items():
+            rows[name] = column
+        return len(rows).to_bytes(4, "little") + rows.tobytes()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        with ONE_AT_A_TIME, np.load(io.BytesIO(content)) as stored:
-            return cls(**stored)
+        """Raises ValueError if they are cut short."""
+        rows = np.frombuffer(content, _ROW, int.from_bytes(content[:4], "little"), offset=4)
+        return cls(rows["points"].copy(), rows["frames"].copy(), rows["descriptors"].copy())
 
 
 def landmarks_of(

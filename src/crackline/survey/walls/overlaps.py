@@ -4,10 +4,9 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from itertools import groupby
 from pathlib import Path
-from zipfile import BadZipFile
 
 import cv2
 import numpy as np
@@ -17,7 +16,7 @@ from pydantic import TypeAdapter
 from crackline.errors import InputError
 from crackline.geometry import frame_grid
 from crackline.io.atomic import write_atomic
-from crackline.register.landmarks import Landmarks, landmarks_of
+from crackline.register.landmarks import ALWAYS_THOROUGH_PX, Landmarks, landmarks_of
 from crackline.register.overlap import Overlap, overlap_of, without_islands
 from crackline.register.pairs import ALL_PAIRS_UP_TO, close_up_pairs, likely_pairs
 from crackline.register.texture import Sample
@@ -33,6 +32,7 @@ from crackline.survey.tasks import Pool, Task
 METHOD = "5"
 """Raised whenever the landmarks, the overlaps or the walls would come out otherwise."""
 _PREVIEW_MEGAPIXELS, _SURFACE_CELLS = 6, 128
+_FEW = 4  # a thorough search of these takes less than the command needs to start
 _OUTCOME: TypeAdapter[Overlap | None] = TypeAdapter(Overlap | None)
 
 
@@ -62,30 +62,41 @@ class OverlapSearch:
         self._cache = folder.path / WORK / "overlaps"
         self.faults: dict[str, str] = {}
         """By source, why a task failed."""
-        self._is_thorough = len(members) <= ALL_PAIRS_UP_TO
-
-    @cached_property
-    def _keys(self) -> list[str]:
-        facts = (
-            (METHOD, self._is_thorough, each.sha256, each.size_px, each.framing.off_surface_px)
-            for each in self._members
-        )
-        return [hashlib.sha256(repr(own).encode()).hexdigest()[:24] for own in facts]
+        self._keys: list[str] = []
+        """Of each member's landmarks, in the search that is under way."""
+        self._in_use: set[Path] = set()
 
     def overlaps(self) -> dict[tuple[int, int], Overlap]:
-        """By the places of the two in `members`, the lower first."""
-        if len(self._members) < 2:
+        """By the places of the two in `members`, the lower first.
+
+        A thorough search of small pictures takes as long as inspecting them. So a dozen get it only once a quick one
+        has shown that some overlap, and a few, which give the quick one few chances, get it at once.
+        """
+        if (count := len(self._members)) < 2:
             return {}
-        self._find_landmarks()
         earlier = read_cache(file := self._cache / "pairs.json", _Known) or _Known(pairs={})
-        count, known = len(self._members), dict[str, Overlap | None]()
-        found = self._compared(
-            likely_pairs(count, lambda index: Landmarks.from_bytes(self._landmarks(index))), earlier, known
-        )
-        found |= self._compared(close_up_pairs(count, found), earlier, known)
+        known = dict[str, Overlap | None]()
+        found = self._search(earlier, known, is_thorough=count <= _FEW)
+        if found and _FEW < count <= ALL_PAIRS_UP_TO:
+            found = self._search(earlier, known, is_thorough=True)
         if known != earlier.pairs:
             write_atomic(file, _Known(pairs=dict(sorted(known.items()))).model_dump_json(exclude_defaults=True))
         return without_islands(dict(sorted(found.items())))
+
+    def _search(
+        self, earlier: _Known, known: dict[str, Overlap | None], *, is_thorough: bool
+    ) -> dict[tuple[int, int], Overlap]:
+        closely = [is_thorough and max(each.size_px) < ALWAYS_THOROUGH_PX for each in self._members]
+        facts = (
+            (METHOD, own, each.sha256, each.size_px, each.framing.off_surface_px)
+            for each, own in zip(self._members, closely, strict=True)
+        )
+        self._keys = [hashlib.sha256(repr(own).encode()).hexdigest()[:24] for own in facts]
+        self._in_use |= set(map(self._file, range(count := len(self._members))))
+        self._find_landmarks(closely)
+        pairs = likely_pairs(count, lambda index: Landmarks.from_bytes(self._landmarks(index)))
+        found = self._compared(pairs, earlier, known)
+        return found | self._compared(close_up_pairs(count, found), earlier, known)
 
     def _compared(
         self, pairs: Sequence[tuple[int, int]], earlier: _Known, known: dict[str, Overlap | None]
@@ -103,11 +114,11 @@ class OverlapSearch:
         return {pair: overlap for pair in pairs if (overlap := known.get(names[pair]))}
 
     def forget_others(self) -> None:
-        for file in set(self._cache.glob("*.npz")) - set(map(self._file, range(len(self._members)))):
+        for file in set(self._cache.glob("*.landmarks")) - self._in_use:
             file.unlink()
 
     def _file(self, index: int) -> Path:
-        return self._cache / f"{self._keys[index]}.npz"
+        return self._cache / f"{self._keys[index]}.landmarks"
 
     def _landmarks(self, index: int) -> bytes:
         if self._members[index].result.source in self.faults and not self._file(index).exists():
@@ -124,11 +135,10 @@ class OverlapSearch:
         megapixels = min(_PREVIEW_MEGAPIXELS, member.size_px[0] * member.size_px[1] / 1e6)
         return Task(member.result.source, megapixels, function, arguments)
 
-    def _find_landmarks(self) -> None:
+    def _find_landmarks(self, closely: Sequence[bool]) -> None:
         missing = [index for index in range(len(self._members)) if not self._has_landmarks(index)]
         tasks = (
-            self._task(index, _find, self._file(index).name, self._preview(index), self._is_thorough)
-            for index in missing
+            self._task(index, _find, self._file(index).name, self._preview(index), closely[index]) for index in missing
         )
         for task, outcome in self._pool(tasks, len(missing)):
             if isinstance(outcome, InputError):
@@ -137,7 +147,7 @@ class OverlapSearch:
                 ResultFolder(self._cache).write(outcome)
 
     def _has_landmarks(self, index: int) -> bool:
-        with suppress(OSError, ValueError, EOFError, TypeError, BadZipFile):
+        with suppress(OSError, ValueError):
             return bool(Landmarks.from_bytes(self._landmarks(index)))
         return False
 
