@@ -49,6 +49,7 @@ def test_each_crack_is_one_row_of_the_wall_and_one_scale_serves_it(made):
         assert photos[f"{name}.png"].scale.mm_per_px == pytest.approx(shot.mm_per_px, rel=0.02)
         capture = photos[f"{name}.png"].capture
         assert capture.finest_visible_mm == pytest.approx(capture.finest_visible_px * shot.mm_per_px, rel=0.02)
+        assert "too_coarse" not in {notice.code for notice in photos[f"{name}.png"].notices}
         assert (inspection.mask(f"{name}.png") == shot.mask).all()
     assert inspection.mask(WALL).shape == wall_of(inspection).size_px[::-1]
 

@@ -17,6 +17,8 @@ _MOST_NAMED = 8
 def cautions(result: InputResult) -> Iterator[notices.Notice]:
     if result.capture:
         yield from _of_capture(result.capture, (result.scale and result.scale.tilt_deg) or 0)
+        if (finest_mm := result.capture.finest_visible_mm or 0) > _FINEST_GRADED_MM and not result.wall:
+            yield notices.TooCoarse(finest_mm=finest_mm)  # a wall says so once for its photos
         yield from _of_widths(result.cracks, result.capture)
     if result.photos and (missing := holes(covered := coverage(result))):
         area_px = sum(hole.area for hole in missing)
@@ -34,8 +36,6 @@ def _of_capture(capture: Capture, tilt_deg: float) -> Iterator[notices.Notice]:
             yield notices.Clipped(share=share, shade=shade)
     if tilt_deg > _STEEP_DEG:
         yield notices.Tilted(tilt_deg=tilt_deg)
-    if (capture.finest_visible_mm or 0) > _FINEST_GRADED_MM:
-        yield notices.TooCoarse(finest_mm=capture.finest_visible_mm)
 
 
 def _of_widths(cracks: Sequence[Crack], capture: Capture) -> Iterator[notices.Notice]:

@@ -11,7 +11,7 @@ from crackline.edits.replay import describe
 from crackline.grade.pattern import ORIENTATIONS
 from crackline.grade.profile import BORDERLINE
 from crackline.grade.units import DASH
-from crackline.notices import NoScale, Notice, TooCoarse, counted, some, without_advice
+from crackline.notices import NoScale, Notice, counted, some, without_advice
 from crackline.report.method import LIMITS, method, standard_facts
 from crackline.report.summary import Group, Summary
 
@@ -197,8 +197,6 @@ def notices(summary: Summary, most_lines: int = 200, *, for_inspector: bool = Fa
     warned = defaultdict(list)
     for each in summary.viewable:
         for notice in filter(worded, each.notices):
-            if each.row["wall"] and isinstance(notice, TooCoarse):
-                continue  # its wall says so once
             warned[isinstance(notice, NoScale), worded(notice)].append(each.source)
     causes, warnings = list[str](), list(filter(None, map(worded, summary.opened.index.notices)))
     for (is_cause, text), sources in warned.items():
