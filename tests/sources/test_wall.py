@@ -139,6 +139,17 @@ def test_a_corner_is_split_and_the_face_beyond_it_gets_no_millimetres(turn_deg):
     assert [each for wall in walls for each in wall.notices] == [OtherSurface(photos="2")]
 
 
+@pytest.mark.parametrize("turn_deg", [30, -30])
+def test_a_photo_that_is_square_to_its_own_face_has_no_millimetres_on_the_next(turn_deg):
+    optics = Optics((480, 360), 480)
+    poses = [Pose((x, 210), 400, yaw_deg=-turn_deg * (x > 1000)) for x in (720, 900, 1080, 1260)]
+    walk = Walk(poses, [(1000, turn_deg)], optics, reach=2)
+    walls = walk.layouts({0: 400 / 480, 3: 400 / 480})
+    assert [wall.members for wall in walls] == [(0, 1), (2, 3)]
+    assert walls[0].notices == (OtherSurface(photos="1"),)
+    assert walk.errors(walls[0]).max() < 0.02
+
+
 def curved(radius_mm):
     return Walk(held(range(800, 1400, 140), 5), [(x, np.degrees(20 / radius_mm)) for x in range(500, 1700, 20)])
 

@@ -1,5 +1,6 @@
 """From the overlaps of inspected photos to walls: where each photo lies, and what the wall's pixels measure."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -13,7 +14,7 @@ from crackline.notices import Notices, OtherSurface, TwoVisits, some
 from crackline.register.overlap import Overlap
 from crackline.register.placing import Placing, Ties, misses
 from crackline.register.planes import Plane, are_apart, planes
-from crackline.results import ONE_VISIT_DAYS, Bow, ScaleRecord, WallPhoto
+from crackline.results import ONE_VISIT_DAYS, Bow, Point, ScaleRecord, WallPhoto
 from crackline.scale.placement import to_wall, wall_scale
 from crackline.scale.stored import outline_of, polygons_of, shape_of
 from crackline.sources.wall.members import Member, ties_of
@@ -48,14 +49,24 @@ class Layout:
     """The overlaps that it bears out."""
 
 
+@dataclass(frozen=True)
+class _Standing:
+    """Of a photo on its plane."""
+
+    plane: int
+    tilt_deg: float
+    known: shapely.Geometry
+    """The part of it that other photos of that plane bear out, in its own pixels."""
+
+
 def layouts(members: list[Member], overlaps: Overlaps) -> list[Layout]:
     ties = [ties_of(members, *pair, overlap) for pair, overlap in overlaps.items()]
     found = list(planes({index: members[index].frame for pair in overlaps for index in pair}, ties))
-    tilts = {i: tilt for plane in found for i, tilt in zip(plane.members, plane.placing.tilts_deg, strict=True)}
-    return sorted((_layout(members, plane, overlaps, tilts) for plane in found), key=lambda layout: layout.members)
+    standings = _standings(found, overlaps)
+    return sorted((_layout(members, plane, overlaps, standings) for plane in found), key=lambda layout: layout.members)
 
 
-def _layout(everyone: list[Member], plane: Plane, overlaps: Overlaps, tilts: Mapping[int, float]) -> Layout:
+def _layout(everyone: list[Member], plane: Plane, overlaps: Overlaps, standings: Mapping[int, _Standing]) -> Layout:
     members, placing = [everyone[index] for index in plane.members], plane.placing
     held = {(plane.members[each.first], plane.members[each.second]): each for each in plane.ties}
     sizes = np.sqrt(np.linalg.det(placing.steps))
@@ -81,7 +92,7 @@ def _layout(everyone: list[Member], plane: Plane, overlaps: Overlaps, tilts: Map
         own_scale = size.given.get(place)
         given = own_scale and (float(f"{own_scale[0] * pitch / _DRAFT_PX:.7g}"), round(own_scale[1], 5))
         photo = photo.model_copy(update={"shape_sd": round(float(shape_sds[place]), 5), "given_scale": given})
-        photos.append(_with_elsewhere(photo, *_spots(plane.members[place], overlaps, held, placing, tilts)))
+        photos.append(_with_elsewhere(photo, *_spots(plane.members[place], overlaps, held, placing, standings)))
     width, height = np.ceil((high - low) / pitch).astype(int).tolist()
     mm_per_px = size.mm_per_unit and size.mm_per_unit * pitch / _DRAFT_PX
     return Layout(
@@ -154,25 +165,52 @@ def _gains(plane: Plane, overlaps: Sequence[Overlap]) -> Floats:
     return np.asarray(np.exp(np.linalg.solve(normal, pulls)))
 
 
-def _spots(
-    index: int, overlaps: Overlaps, held: Mapping[tuple[int, int], Ties], placing: Placing, tilts: Mapping[int, float]
-) -> tuple[Points, Points]:
-    """Those of a photo that are known to lie on its wall, and those that are known not to.
+def _standings(found: Sequence[Plane], overlaps: Overlaps) -> dict[int, _Standing]:
+    spots: dict[int, list[Point]] = defaultdict(list)
+    for plane in found:
+        for pair in ((plane.members[ties.first], plane.members[ties.second]) for ties in plane.ties):
+            spots[pair[0]] += overlaps[pair].first
+            spots[pair[1]] += overlaps[pair].second
+    return {
+        index: _Standing(number, tilt_deg, shapely.multipoints(spots[index]).convex_hull)
+        for number, plane in enumerate(found)
+        for index, tilt_deg in zip(plane.members, plane.placing.tilts_deg, strict=True)
+    }
 
-    Of two photos that overlap across a corner, the one that is held at the greater slant shows both faces.
-    """
-    on, off = [np.empty((0, 2))], [np.empty((0, 2))]
+
+def _spots(
+    index: int,
+    overlaps: Overlaps,
+    held: Mapping[tuple[int, int], Ties],
+    placing: Placing,
+    standings: Mapping[int, _Standing],
+) -> tuple[Points, Points]:
+    """Those of a photo that are known to lie on its wall, and those that are known not to."""
+    on, off, own = [np.empty((0, 2))], [np.empty((0, 2))], standings[index]
     for pair, overlap in overlaps.items():
         if index in pair:
             side = pair.index(index)
-            spots = np.array((overlap.first, overlap.second)[side])
+            spots, twins = np.array([overlap.first, overlap.second])[[side, 1 - side]]
+            apart = np.array((overlap.first_apart, overlap.second_apart)[side]).reshape(-1, 2)
             if pair in held:
                 on.append(spots)
-                apart = np.array((overlap.first_apart, overlap.second_apart)[side]).reshape(-1, 2)
                 off.append(apart[are_apart(held[pair], placing)])
-            elif tilts[index] > tilts.get(pair[1 - side], 0):
-                off.append(spots)
+            else:
+                off += _across_a_corner(own, standings.get(pair[1 - side]), spots, twins, apart)
     return np.vstack(on), np.vstack(off)
+
+
+def _across_a_corner(
+    own: _Standing, other: _Standing | None, spots: Points, twins: Points, apart: Points
+) -> Iterator[Points]:
+    """What a photo shows of the next face, by an overlap that its wall does not bear out. `twins` are the other's."""
+    if other is None or own.tilt_deg > other.tilt_deg:  # the one that is held at the greater slant shows both faces
+        yield spots
+    elif other.plane != own.plane:
+        yield spots[shapely.intersects_xy(other.known, twins)]
+    reached = [shapely.intersects_xy(own.known, each).sum() for each in (spots, apart)]
+    if len(apart) and any(reached):  # they share both faces, and its own is the one that its wall's spots reach
+        yield spots if reached[1] > reached[0] else apart
 
 
 def _with_elsewhere(photo: WallPhoto, on: Points, off: Points) -> WallPhoto:
