@@ -41,6 +41,15 @@ def add_pores(rng: Rng, light: Floats, count: int, largest_px: float = 4.0) -> N
     shade(light, pores.astype(np.float32) / 255, 0.2)
 
 
+def add_lichen(rng: Rng, light: Floats) -> None:
+    """Specks of growth or soot, dense in patches."""
+    size = light.shape[1], light.shape[0]
+    specks = clouds(rng, size, log_uniform(rng, 4, 14), 1.5, 0.8) + rng.uniform(0.2, 0.8) * clouds(rng, size, 150, 20)
+    green = rng.uniform(0, 0.2)
+    share = np.clip((specks - rng.uniform(-0.3, 1)) * rng.uniform(0.6, 2), 0, 1)
+    shade(light, share, rng.uniform(0.3, 0.75) * np.array([1 - green, 1, 1 - green]))
+
+
 def clutter(rng: Rng, size: Size) -> Floats:
     """Leaves, twigs against the sky, or railings and windows: full of thin dark lines, none of them a crack."""
     canvas = np.empty((size[1], size[0], 3), np.uint8)

@@ -9,7 +9,7 @@ from crackline.geometry import Floats, Pixels, heading
 from crackline.io.colour import to_linear
 from crackline.synth.camera import Camera, smeared
 from crackline.synth.noise import Rng, Size, log_uniform
-from crackline.synth.surfaces import clutter, concrete
+from crackline.synth.surfaces import add_lichen, clutter, concrete
 from crackline.train import targets as planes
 from crackline.train.drawn import draw_crack, draw_look_alike, transplant_crack
 from crackline.train.examples import Example, SplitSet
@@ -47,6 +47,8 @@ class Batches:
             light, targets = self._real(rng, (side, side))
             crack_odds, look_alike_odds = (0.08, 0.3) if targets[planes.NEAR].any() else (0.5, 0.55)
         if self.recipe.rendered_share:
+            if rng.random() < 0.07:
+                add_lichen(rng, light)
             if rng.random() < crack_odds:
                 donors = self.shares * [bool(cracked) for cracked in self.cracked]
                 if donors.any() and rng.random() < 0.4:

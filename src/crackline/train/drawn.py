@@ -8,7 +8,7 @@ from crackline.io.colour import to_linear
 from crackline.synth.cracks import CrackShape, crack_shape, mesh_shape
 from crackline.synth.lookalikes import LOOK_ALIKES
 from crackline.synth.lookalikes.drawing import blurred, one_side, size_of
-from crackline.synth.noise import Rng, Size, blobs, log_uniform
+from crackline.synth.noise import Rng, Size, blobs, clouds, log_uniform
 from crackline.synth.strokes import coverage
 from crackline.synth.surfaces import shade
 from crackline.train import targets as planes
@@ -20,10 +20,10 @@ _SURROUND_PX = (41, 41)
 def draw_crack(rng: Rng, light: Floats, targets: Floats) -> None:
     """Mostly hairlines, which the public sets lack."""
     size = size_of(light)
-    width = log_uniform(rng, 0.3, 1.6) if rng.random() < 0.5 else log_uniform(rng, 1.5, 26)
-    kind = rng.choice(["rough", "smooth", "straight"], p=(0.76, 0.12, 0.12) if width < 1.6 else (0.47, 0.28, 0.25))
+    width = log_uniform(rng, 0.3, 1.6) if rng.random() < 0.5 else log_uniform(rng, 1.5, rng.choice([8, 26]))
+    kind = rng.choice(["rough", "smooth", "straight"], p=(0.72, 0.12, 0.16) if width < 1.6 else (0.4, 0.28, 0.32))
     shape = _shape(rng, size, width, kind)
-    if kind == "straight" and rng.random() < 0.5:  # along a shadow's edge
+    if kind == "straight" and rng.random() < 0.6:  # along a shadow's edge
         edge = np.linspace(shape.strokes[0].points[0], shape.strokes[0].points[-1], 9) + rng.normal(0, 1.5, 2)
         edge = edge[4] + (edge - edge[4]) * 20
         shade(light, blurred(one_side(edge, size), log_uniform(rng, 0.7, 6)), log_uniform(rng, 0.25, 0.85))
@@ -36,12 +36,15 @@ def draw_crack(rng: Rng, light: Floats, targets: Floats) -> None:
         coverage(shape.strokes, size), rng.uniform(0.35, 1.1 if width < 1.6 or rng.random() < 0.75 else 2.2)
     )
     depth = rng.uniform(0.45 if width < 4 else 0.6, 0.97)
-    share = np.minimum(1, _plain_to_see(light, depth * share) / depth)
-    if rng.random() < 0.3:
+    fading = log_uniform(rng, 0.1, 0.6) if width < 3 and kind == "rough" and rng.random() < 0.4 else 1
+    share = np.minimum(1, _plain_to_see(rng, light, fading * depth * share) / depth)
+    if rng.random() < 0.08 and width < 8 and fading == 1:
+        _draw_wet_band(rng, light, shape)
+    elif rng.random() < 0.3:
         _draw_halo(rng, light, share, width)
     if rng.random() < 0.25:
         shade(light, np.roll(share, rng.integers(-2, 3, 2), (0, 1)), rng.uniform(1.1, 1.6))  # a lit lip
-    dust = 1 - rng.uniform(0, 0.45 if width < 4 else 0.15) * blobs(rng, size, log_uniform(rng, 2.5, 25))
+    dust = 1 - rng.uniform(0, 0.6 if width < 4 else 0.15) * blobs(rng, size, log_uniform(rng, 2.5, 25))
     shade(light, share * np.clip(dust, 0.15, 1 / depth), 1 - depth)
     planes.add_tight(targets, coverage([stroke.widened(by=0.6, at_least=1.8) for stroke in shape.strokes], size))
 
@@ -76,13 +79,21 @@ def _draw_halo(rng: Rng, light: Floats, share: Floats, width_px: float) -> None:
     shade(light, halo, log_uniform(rng, 0.6, 1.45))
 
 
-def _plain_to_see(light: Floats, depth: Floats) -> Floats:
+def _draw_wet_band(rng: Rng, light: Floats, shape: CrackShape) -> None:
+    """Water from the crack, with a sharp and ragged edge."""
+    size, reach_px = size_of(light), log_uniform(rng, 3, 14)
+    beside = blurred(coverage([stroke.widened(0, by=2) for stroke in shape.strokes], size), reach_px)
+    wetness = beside * reach_px * np.exp(0.7 * clouds(rng, size, 90, 4)) - 0.4
+    shade(light, np.clip(wetness * rng.uniform(2, 10), 0, 1), rng.uniform(0.25, 0.7))
+
+
+def _plain_to_see(rng: Rng, light: Floats, depth: Floats) -> Floats:
     """Deepened where need be: a crack that the texture drowns would teach the network to guess."""
     if depth.max() <= 0:
         return depth
     grey, on_crack = light[..., 1], depth > depth.max() / 3
     texture = float(np.mean(np.abs(grey[on_crack] / (cv2.blur(grey, (7, 7))[on_crack] + 1e-3) - 1)))
-    return depth * max(1, (0.07 + 2 * texture) / float(np.median(depth[on_crack])))
+    return depth * max(1, rng.uniform(0.6, 1) * (0.06 + 2 * texture) / float(np.median(depth[on_crack])))
 
 
 def transplant_crack(rng: Rng, light: Floats, targets: Floats, donor: Example) -> None:
@@ -110,7 +121,7 @@ def transplant_crack(rng: Rng, light: Floats, targets: Floats, donor: Example) -
     if depth.max() > 0.1:
         if rng.random() < 0.2:
             _draw_halo(rng, light, np.maximum(depth, 0), 2)
-        shade(light, np.minimum(_plain_to_see(light, depth * rng.uniform(0.3, 1.1)), 0.97), 0)
+        shade(light, np.minimum(_plain_to_see(rng, light, depth * log_uniform(rng, 0.15, 1.2)), 0.97), 0)
         planes.add_loose(targets, label > 0.25)
 
 

@@ -43,6 +43,8 @@ class Run(ABC):
     steps: int
     check_every: int
     clip_norm: float | None = None
+    keeps_norms = False
+    """Whether batch norms keep the statistics that they came with."""
 
     def __init__(self, network: nn.Module, log: Log) -> None:
         self.log = log
@@ -64,6 +66,9 @@ class Run(ABC):
     def learn(self, *batch: Any) -> float:
         """One step. Returns its loss."""
         network, step = self.networks["network"].train(), self.log.step
+        if self.keeps_norms:
+            for layer in network.modules():
+                layer.training &= not isinstance(layer, nn.BatchNorm2d)
         torch.manual_seed(self.log.settings.seed + step)  # for dropout, and a detector's sampling
         for group in self.optimiser.param_groups:
             group["lr"] = self.learning_rate(step) * group.get("pace", 1)

@@ -40,8 +40,8 @@ class Recipe(RunSettings):
     validate_every: int = Field(250, gt=0)
     keep_last: bool = False
     """Export the last step and not the best: on small held-out sets, one line can outweigh an hour's training."""
-    reuse: int = Field(1, ge=1)
-    """How often a crop is shown, each time turned, shifted and lit anew. A GPU learns faster than crops can be made."""
+    reuse: Annotated[int, Option("How often a crop is shown, each time turned and lit anew.", "N")] = Field(1, ge=1)
+    """A GPU learns faster than crops can be made."""
     rendered_share: float = Field(0.1, ge=0, le=1)
     """Share of crops that are wholly rendered. At 0, nothing is drawn onto real photos either."""
 

@@ -28,6 +28,7 @@ from crackline.train.validation import held_out_pictures, validate
 from crackline.train.weights import OnBytes, count_weights, load_weights, onnx_bytes, write_network
 
 _DESIGNS = {design.preset: design for design in (CompactUNet, DeepUNet, TeacherUNet)}
+_LEAST_BATCH_FOR_NORMS = 16  # the statistics of fewer crops would unsettle a trained network
 
 
 class SegmenterLog(Log):
@@ -59,6 +60,7 @@ class SegmenterRun(Run):
             [each for each in owner.state_dict().values() if each.is_floating_point()]
             for owner in (self.average, network)
         ]
+        self.keeps_norms = self.recipe.is_fine_tuning and self.recipe.batch < _LEAST_BATCH_FOR_NORMS
         self.held_out = held_out_pictures(sets, self.recipe)
         self.pool = Pool(self.recipe.batch) if self.recipe.reuse > 1 else None
 

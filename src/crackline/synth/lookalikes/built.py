@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from crackline.geometry import Floats, normals
+from crackline.geometry import Floats, Points, normals
 from crackline.synth.lookalikes.drawing import blurred, crossing_line, one_side, size_of
-from crackline.synth.noise import Rng, blobs, log_uniform, wobble
+from crackline.synth.noise import Rng, Size, blobs, log_uniform, wobble
 from crackline.synth.strokes import Stroke, coverage
 from crackline.synth.surfaces import add_pores, paint, shade
 
@@ -44,13 +44,40 @@ def formwork(rng: Rng, light: Floats) -> None:
         swell = np.exp(rng.uniform(0.1, 0.5) * wobble(rng, len(line), log_uniform(rng, 2, 20)))
         fins.append(Stroke(edge + ragged[:, None] * sideways, width * swell))
         steps += rng.normal(0, 0.1) * one_side(edge, size)
-    fin = blurred(coverage(fins, size), rng.uniform(0.6, 1.6))
-    fin *= np.clip(rng.uniform(0.3, 1) + 0.5 * blobs(rng, size, log_uniform(rng, 4, 40)), 0, 1)
-    relief = fin - np.roll(fin, (sideways[::-1] * rng.uniform(1.2, 3)).round().astype(int), (0, 1))
-    pitted = np.clip(4 * blurred(fin, 2.5), 0, 1) * np.clip(blobs(rng, size, rng.uniform(2, 5)) - 0.5, 0, 1)
-    light *= np.exp(steps + rng.normal(0, 0.6) * relief + rng.normal(0, 0.25) * fin - rng.uniform(0, 1.2) * pitted)[
-        ..., None
-    ]
+    ridge = blurred(coverage(fins, size), rng.uniform(0.6, 1.6))
+    ridge *= np.clip(rng.uniform(0.3, 1) + 0.5 * blobs(rng, size, log_uniform(rng, 4, 40)), 0, 1)
+    relief = ridge - np.roll(ridge, (sideways[::-1] * rng.uniform(1.2, 3)).round().astype(int), (0, 1))
+    pitted = np.clip(4 * blurred(ridge, 2.5), 0, 1) * np.clip(blobs(rng, size, rng.uniform(2, 5)) - 0.5, 0, 1)
+    log_gain = steps + rng.normal(0, 0.6) * relief + rng.normal(0, 0.25) * ridge - rng.uniform(0, 1.2) * pitted
+    light *= np.exp(log_gain)[..., None]
+
+
+def fin(rng: Rng, light: Floats) -> None:
+    """Grout that ran between two forms, in raking light. Its shadow is as dark and ragged as a crack, but on one side
+    alone: the other is the fin's ruled foot, and often lit."""
+    size = size_of(light)
+    for _ in range(rng.choice([1, 1, 2])):
+        foot = crossing_line(rng, size, rng.normal(0, rng.choice([0.004, 0.004, 0.1])))
+        count, away = len(foot), normals(foot) * rng.choice([-1, 1])
+        reach_px, grain_px = log_uniform(rng, 0.6, 11), log_uniform(rng, 2.5, 9)
+        broken = sum(rng.uniform(0.08, 0.35) * wobble(rng, count, grain_px * octave) for octave in (1, 3, 12))
+        height = np.maximum(1 + broken + rng.uniform(0, 0.6) * wobble(rng, count, 120), 0)
+        foot = foot + away * (rng.uniform(0, 0.13) * reach_px * wobble(rng, count, 2 * grain_px))[:, None]
+        face_px = rng.uniform(1, 4) * np.sqrt(height) * np.exp(0.25 * wobble(rng, count, 2 * grain_px))
+        shadow, face = (_band(foot, away * across[:, None], size) for across in (reach_px * height, -face_px))
+        focus_px, blue = rng.uniform(0.5, 1.3), rng.choice([0, rng.uniform(0, 0.5)])
+        shade(light, blurred(face, focus_px), rng.uniform(1, 1.9))
+        shade(light, blurred(shadow, focus_px), log_uniform(rng, 0.08, 0.6) * np.array([1 - blue, 1, 1 + blue]))
+        if rng.random() < 0.3:
+            shade(light, one_side(foot, size), rng.uniform(0.8, 1.2))
+
+
+def _band(edge: Points, across: Points, size: Size) -> Floats:
+    """The share of each pixel between a line and that line moved by `across`."""
+    fineness = 4
+    outline = (np.vstack([edge, (edge + across)[::-1]]) + 0.5) * fineness
+    band = cv2.fillPoly(np.zeros(np.multiply(size[::-1], fineness), np.uint8), [outline.astype(np.int32)], 255)
+    return cv2.resize(band, size, interpolation=cv2.INTER_AREA).astype(np.float32) / 255
 
 
 def grooves(rng: Rng, light: Floats) -> None:
