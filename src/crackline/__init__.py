@@ -7,7 +7,7 @@ from crackline.errors import CracklineError, InputError, UsageError
 from crackline.options import InspectOptions, ReportOptions
 
 if TYPE_CHECKING:
-    from crackline.api import Inspection, export, inspect, inspect_into, load, reviewing
+    from crackline.api import Inspection, compare, export, inspect, inspect_into, load, overrule, reviewing
     from crackline.grade.assessed import AssessedCrack, AssessedInput
     from crackline.results import Branch, Crack, InputResult
 
@@ -23,10 +23,12 @@ __all__ = [
     "Inspection",
     "ReportOptions",
     "UsageError",
+    "compare",
     "export",
     "inspect",
     "inspect_into",
     "load",
+    "overrule",
     "reviewing",
 ]
 

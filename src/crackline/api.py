@@ -5,13 +5,15 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import cv2
 import numpy as np
 
+from crackline.dates import parse_date
 from crackline.edits.mask import corrected_mask
 from crackline.errors import InputError, UsageError
 from crackline.geometry import Mask
@@ -31,6 +33,9 @@ from crackline.sources.photo import open_array
 from crackline.store.folder import ResultFolder
 from crackline.survey.inspector import Inspector
 from crackline.survey.run import OnProgress, survey
+
+if TYPE_CHECKING:  # inspecting does not wait for what only comparing needs
+    from crackline.changes.model import Comparison
 
 Paths = PathLike | Sequence[PathLike]
 
@@ -133,6 +138,44 @@ def export(folder: PathLike, to: str | Sequence[str] = (), **options: Unpack[Rep
     return exports.export(ResultFolder(Path(folder)), formats, checked(ReportOptions, options))
 
 
+def compare(
+    before: PathLike,
+    after: PathLike,
+    *,
+    out: PathLike | None = None,
+    before_date: date | str | None = None,
+    after_date: date | str | None = None,
+    on_progress: OnProgress = lambda done, total: None,
+) -> "Comparison":
+    """What changed from one result folder to another, as `crackline compare` finds it. Neither is changed.
+
+    `before` may be an earlier comparison's folder, whose names and histories then go on. Without `out`, nothing is kept.
+    """
+    from crackline.changes.run import compare_into
+
+    dates = _day("before_date", before_date), _day("after_date", after_date)
+    with TemporaryDirectory(prefix="crackline-") as scratch:
+        return _noted(*compare_into(Path(out or scratch), Path(before), Path(after), dates, on_progress))
+
+
+def overrule(folder: PathLike, name: str, change: str | None, note: str = "") -> "Comparison":
+    """Give a person's verdict on one crack of a comparison, or take it back with None. All its files follow."""
+    from crackline.changes import run
+
+    return _noted(*run.overrule(Path(folder), name, change, note))
+
+
+def _noted(comparison: "Comparison", notes: Sequence[str]) -> "Comparison":
+    return comparison.model_copy(update={"warnings": (*comparison.warnings, *notes)})
+
+
+def _day(name: str, given: date | str | None) -> date | None:
+    day = None if given is None else parse_date(str(given))
+    if given is not None and day is None:
+        raise UsageError(f"{name} {given!r} is no date, or could mean two days. Write it as in 2026-03-25")
+    return day
+
+
 @contextmanager
 def reviewing(
     folder: PathLike, port: int = 0, *, on_note: Callable[[str], None] = warnings.warn, **options: Unpack[ReportOptions]
@@ -141,8 +184,16 @@ def reviewing(
 
     `on_note` is told of each file that cannot be written, or was moved aside.
     """
+    from crackline.changes.folder import is_comparison
+    from crackline.review.changes import ChangesServer
     from crackline.review.server import ReviewServer
 
+    if is_comparison(Path(folder)):
+        if given := [name for name, value in options.items() if value is not None]:
+            raise UsageError(f"{folder} is a comparison, which takes no {given[0]}")
+        with ChangesServer(Path(folder), port, on_note) as changes:
+            yield changes.url
+        return
     with ReviewServer(ResultFolder(Path(folder)), port, checked(ReportOptions, options), on_note) as server:
         yield server.url
     for note in export(folder).notes:

@@ -57,7 +57,9 @@ class _Surface:
     is_island: bool
 
 
-def overlap_of(first: Landmarks, second: Landmarks, samples: Callable[[], tuple[Sample, Sample]]) -> Overlap | None:
+def overlap_of(
+    first: Landmarks, second: Landmarks, samples: Callable[[], tuple[Sample, Sample]], least_share: float = _LEAST_SHARE
+) -> Overlap | None:
     """`samples` is called only if the landmarks suggest something, and may be called again."""
     surfaces, seeming = list[_Surface](), None
     lists = takewhile(lambda _: not surfaces, matches(first, second))
@@ -70,7 +72,7 @@ def overlap_of(first: Landmarks, second: Landmarks, samples: Callable[[], tuple[
         if seeming is None and len(spots[0]) >= _SEEMING_MATCHES and _spread(spots, one, other) >= _SEEMING_AREA:
             is_repeat = not surface and len(spots[0]) < _MANY_MATCHES and not (is_plain(one) or is_plain(other))
             seeming = None if is_repeat else Overlap(homography=homography.tolist())
-    return _judged(surfaces) or _island(surfaces) or seeming
+    return _judged(surfaces, least_share) or _island(surfaces) or seeming
 
 
 def without_islands(overlaps: Mapping[tuple[int, int], Overlap]) -> dict[tuple[int, int], Overlap]:
@@ -159,7 +161,7 @@ def _island(surfaces: list[_Surface]) -> Overlap | None:
     return None
 
 
-def _judged(surfaces: list[_Surface]) -> Overlap | None:
+def _judged(surfaces: list[_Surface], least_share: float) -> Overlap | None:
     main = max((each for each in surfaces if not each.is_island), key=lambda each: each.centrality, default=None)
     if main is None:
         return None
@@ -174,7 +176,7 @@ def _judged(surfaces: list[_Surface]) -> Overlap | None:
         second_apart.append(there[is_apart])
     is_apart = cKDTree(np.vstack(second_apart)).query(cells.second)[0] < cells.step_px
     is_judged = cells.agrees | ~is_apart
-    if main.area < _LEAST_AREA or cells.agrees[is_judged].mean() < _LEAST_SHARE:
+    if main.area < _LEAST_AREA or cells.agrees[is_judged].mean() < least_share:
         return None
     return Overlap(
         homography=main.homography.tolist(),

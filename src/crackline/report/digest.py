@@ -64,8 +64,8 @@ class Digest(Frozen):
             yield dict(zip(LEFT_OUT_COLUMNS, (self.source, *cells), strict=True))
 
 
-def digests(opened: OpenedFolder, on_fault: Callable[[WriteError], None]) -> Iterator[Digest]:
-    """Also brings each input's overlay and page data up to date."""
+def digests(opened: OpenedFolder, on_fault: Callable[[WriteError], None] | None) -> Iterator[Digest]:
+    """Also brings each input's overlay and page data up to date. Without `on_fault`, nothing is written."""
     for entry in opened.index.inputs:
         fingerprint = hashlib.sha256(_layout() + opened.fingerprint(entry).encode()).hexdigest()[:20]
         views = opened.folder.part("views", entry.source)
@@ -73,10 +73,11 @@ def digests(opened: OpenedFolder, on_fault: Callable[[WriteError], None]) -> Ite
         if not (digest and digest.fingerprint == fingerprint and (views / VIEW_SCRIPT).exists()):
             result = opened.result(entry)
             digest = _made(result, opened.settings, fingerprint)
-            try:
-                _store(opened, entry, result, digest)
-            except WriteError as fault:
-                on_fault(fault)
+            if on_fault:
+                try:
+                    _store(opened, entry, result, digest)
+                except WriteError as fault:
+                    on_fault(fault)
         yield digest
 
 

@@ -56,9 +56,13 @@ def legend(summary: Summary) -> dict[str, Any]:
 
 
 def render(template: Path, scripts: Sequence[Path], styles: Sequence[Path], **fields: Any) -> str:
-    """A page on the frame that the report and the review share. Its policy lets only its own scripts run."""
-    script = "\n".join(file.read_text("utf-8") for file in (*_SHARED_SCRIPTS, *scripts))
-    style = "\n".join(file.read_text("utf-8") for file in (*_SHARED_STYLES, *styles))
+    """A page with the viewer that the report and the review share."""
+    return framed(template, [*_SHARED_SCRIPTS, *scripts], [*_SHARED_STYLES, *styles], **fields)
+
+
+def framed(template: Path, scripts: Sequence[Path], styles: Sequence[Path], **fields: Any) -> str:
+    """Its policy lets only its own scripts run."""
+    script, style = ("\n".join(file.read_text("utf-8") for file in files) for files in (scripts, styles))
     templates = Environment(
         loader=FileSystemLoader([template.parent, ASSETS]), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )

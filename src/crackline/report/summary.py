@@ -36,12 +36,12 @@ class Overlap:
 
 
 class Summary:
-    def __init__(self, opened: OpenedFolder) -> None:
+    def __init__(self, opened: OpenedFolder, *, is_read_only: bool = False) -> None:
         self.opened, self.folder, self.settings = opened, opened.folder, opened.settings
         self.notes: list[str] = []
         """For the user, on what writing it left out or moved aside."""
         self.faults: list[WriteError] = []
-        self.inputs: list[Digest] = list(digests(opened, self.faults.append))
+        self.inputs: list[Digest] = list(digests(opened, None if is_read_only else self.faults.append))
         self.viewable = [digest for digest in self.inputs if digest.row["status"] != "failed"]
         self.inspected = [digest for digest in self.viewable if not digest.row["wall"]]
         """Those with cracks of their own: not the photos that have become part of a wall."""

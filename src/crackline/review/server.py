@@ -1,44 +1,28 @@
-"""The review's HTTP server. It answers this computer only, and only its own page."""
+"""The server of a result folder's review."""
 
-import os
 import re
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from pydantic import ValidationError
-from pydantic_core import to_json
-
-from crackline.errors import CracklineError, UsageError, explain
 from crackline.options import ReportOptions
 from crackline.report import page, write_summaries
+from crackline.review.local import NOT_FOUND, TYPES, LocalServer, Reply, as_json
 from crackline.review.session import Request, Session, StaleError
 from crackline.store.folder import ResultFolder
 
 _ASSETS = Path(__file__).with_name("assets")
-_MAX_BODY_BYTES = 1_000_000
 _SERVED = re.compile(r"/(report\.html|views/(.+)/(?:preview\.jpg|cracks\.js|(\d{1,2})/(\d{1,6})_(\d{1,6})\.jpg))")
-_TYPES = {".html": "text/html; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".jpg": "image/jpeg"}
-_HEADERS = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": "frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
-Reply = tuple[HTTPStatus, str, bytes]
 
 
-class ReviewServer(ThreadingHTTPServer):
+class ReviewServer(LocalServer):
     """Use it in a `with` block: it serves at `url` until the block ends, and the tables are then up to date."""
 
-    request_queue_size = 64
-    allow_reuse_address = os.name == "posix"  # on Windows it would let two reviews share a port
+    post_path, stale_errors = "/api/act", (StaleError,)
 
     def __init__(
         self,
@@ -54,28 +38,18 @@ class ReviewServer(ThreadingHTTPServer):
         self._faults: list[str] = []
         self.session = Session(folder, choices, self._fall_behind)
         self._report(self.session.summary.notes, self.session.summary.faults)
-        try:
-            super().__init__(("127.0.0.1", port), _Handler)
-        except OSError as error:
-            raise UsageError(f"cannot listen on port {port}: {error.strerror}. Choose another --port") from error
-        self.url = f"http://127.0.0.1:{self.server_port}/"
-        self._workers = [
-            threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True),
-            threading.Thread(target=self._keep_tables_current, daemon=True),
-        ]
+        super().__init__(port)
+        self._writer = threading.Thread(target=self._keep_tables_current, daemon=True)
 
     def __enter__(self) -> Self:
-        for thread in self._workers:
-            thread.start()
-        return self
+        self._writer.start()
+        return super().__enter__()
 
     def __exit__(self, *_: object) -> None:
-        self.shutdown()
+        super().__exit__()
         self._closing = True
         self._wanted.set()
-        for thread in self._workers:
-            thread.join()
-        self.server_close()
+        self._writer.join()
 
     def write_tables(self, *, only_if_behind: bool = False) -> dict[str, list[str]]:
         """What keeps the tables from being up to date, and which of the user's files were moved aside so far."""
@@ -108,80 +82,33 @@ class ReviewServer(ThreadingHTTPServer):
             is_last = self._closing
             self.write_tables(only_if_behind=True)
 
-
-class _Handler(BaseHTTPRequestHandler):
-    server: ReviewServer
-    timeout = 30
-
-    def do_GET(self) -> None:
-        self._answer(self._get)
-
-    def do_POST(self) -> None:
-        self._answer(self._post)
-
-    def log_message(self, format: str, *arguments: Any) -> None:
-        """The terminal is the inspector's, not a log."""
-
-    def _answer(self, respond: Callable[[], Reply]) -> None:
-        try:
-            status, kind, body = respond() if self._is_own_page() else _fault(HTTPStatus.FORBIDDEN, "not this page")
-        except StaleError as error:
-            status, kind, body = _fault(HTTPStatus.CONFLICT, str(error))
-        except ValidationError as error:
-            status, kind, body = _fault(HTTPStatus.BAD_REQUEST, explain(error))
-        except OSError as error:
-            status, kind, body = _fault(HTTPStatus.INTERNAL_SERVER_ERROR, str(error))
-        except CracklineError as error:
-            status, kind, body = _fault(HTTPStatus.BAD_REQUEST, str(error))
-        except Exception as error:  # a dropped connection would tell the page that the server has stopped
-            status, kind, body = _fault(HTTPStatus.INTERNAL_SERVER_ERROR, f"unexpected error: {error!r}")
-        with suppress(ConnectionError):  # a browser drops the tiles that it has panned away from
-            self.send_response(status)
-            for name, value in (_HEADERS | {"Content-Type": kind, "Content-Length": str(len(body))}).items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(body)
-
-    def _is_own_page(self) -> bool:
-        """Host stops a site whose name was pointed at this computer, and Origin one that posts to it."""
-        host, origin = self.headers.get("Host"), self.headers.get("Origin")
-        own_hosts = [f"{name}:{self.server.server_port}" for name in ("127.0.0.1", "localhost")]
-        return host in own_hosts and (origin == f"http://{host}" or (origin is None and self.command == "GET"))
-
-    def _get(self) -> Reply:
-        session, address = self.server.session, urlsplit(self.path)
+    def get(self, path: str) -> Reply:
+        session, address = self.session, urlsplit(path)
         if address.path == "/":
-            return HTTPStatus.OK, _TYPES[".html"], self._page().encode()
+            return HTTPStatus.OK, TYPES[".html"], self._page().encode()
         if address.path == "/api/state":
-            return _json(session.state(parse_qs(address.query).get("source", [""])[0]))
+            return as_json(session.state(parse_qs(address.query).get("source", [""])[0]))
         if address.path == "/api/tables":
-            return _json(self.server.write_tables(only_if_behind=True))
+            return as_json(self.write_tables(only_if_behind=True))
         wanted = _SERVED.fullmatch(unquote(address.path))
         sources = session.summary.sources_by_views
         if wanted and (wanted[2] is None or wanted[2] in sources):
             if wanted[2] is None:
-                self.server.write_tables()
+                self.write_tables()
             inside = session.folder.path.resolve()
             file = (inside / wanted[1]).resolve()
             if file.is_relative_to(inside) and file.is_file():
-                return HTTPStatus.OK, _TYPES[Path(wanted[1]).suffix], file.read_bytes()
+                return HTTPStatus.OK, TYPES[Path(wanted[1]).suffix], file.read_bytes()
             if file.is_relative_to(inside) and wanted[2] and wanted[3] == "0":
-                return HTTPStatus.OK, _TYPES[".jpg"], session.tile(sources[wanted[2]], (int(wanted[4]), int(wanted[5])))
-        return _fault(HTTPStatus.NOT_FOUND, "no such page")
+                return HTTPStatus.OK, TYPES[".jpg"], session.tile(sources[wanted[2]], (int(wanted[4]), int(wanted[5])))
+        return NOT_FOUND
 
-    def _post(self) -> Reply:
-        length = self.headers.get("Content-Length", "")
-        if self.path != "/api/act":
-            return _fault(HTTPStatus.NOT_FOUND, "no such page")
-        if self.headers.get_content_type() != "application/json":
-            return _fault(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send JSON")
-        if not re.fullmatch(r"[0-9]{1,9}", length) or int(length) > _MAX_BODY_BYTES:
-            return _fault(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"an edit may take at most {_MAX_BODY_BYTES:,} bytes")
-        return _json(self.server.session.act(Request.model_validate_json(self.rfile.read(int(length)))))
+    def post(self, body: bytes) -> object:
+        return self.session.act(Request.model_validate_json(body))
 
     def _page(self) -> str:
-        self.server.write_tables()
-        session = self.server.session
+        self.write_tables()
+        session = self.session
         return page.render(
             _ASSETS / "review.html.jinja",
             scripts=[_ASSETS / "tools.js", _ASSETS / "saving.js", _ASSETS / "review.js"],
@@ -191,11 +118,3 @@ class _Handler(BaseHTTPRequestHandler):
             orphans=[log.source for log in session.summary.opened.orphans],
             data=page.legend(session.summary) | {"inputs": session.inputs()},
         )
-
-
-def _json(value: object) -> Reply:
-    return HTTPStatus.OK, "application/json", to_json(value)
-
-
-def _fault(status: HTTPStatus, cause: str) -> Reply:
-    return status, "application/json", to_json({"error": cause.encode(errors="replace").decode()})

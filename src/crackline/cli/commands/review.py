@@ -13,7 +13,7 @@ from crackline.options import ReportOptions
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder, or a comparison.")],
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")] = 0,
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
     **options: Unpack[ReportOptions],
@@ -37,7 +37,9 @@ def command(
             webbrowser.open(url)
         while True:
             time.sleep(3600)
-    _say_if_open(f"Up to date: {folder / 'report.html'}, the tables and your exports.")
+    _say_if_open(
+        f"Up to date: {folder / ('report.html' if (folder / 'report.html').exists() else 'changes.html')}, the tables and your exports."
+    )
 
 
 def _say_if_open(message: str, style: str | None = None) -> None:

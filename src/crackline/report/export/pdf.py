@@ -1,22 +1,17 @@
-"""report.pdf. Typst sets it from report.typ, and gets all text as data, so none of it is ever read as markup."""
+"""report.pdf. It is set from report.typ."""
 
 import heapq
-import json
-import shutil
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import typst
-
 from crackline.grade.profile import NOT_GRADED
 from crackline.grade.units import DASH
 from crackline.report import content
-from crackline.report.export.fonts import missing_characters, write_stand_in_font
 from crackline.report.export.plan_strips import plan_strips
 from crackline.report.export.sheets import Sheets
+from crackline.report.export.typeset import typeset
 from crackline.report.rows import Row, worst_first
 from crackline.report.summary import Summary
 
@@ -46,13 +41,7 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
             "plan": summary.plan and plan_strips(summary, summary.plan, sheets.save),
             "sheets": list(map(sheets.sheet, summary.opened.results(shown))),
         }
-        (scratch / "data.json").write_text(text := json.dumps(data, ensure_ascii=False, default=asdict), "utf-8")
-        if missing := missing_characters(text):
-            write_stand_in_font(missing, scratch / "stand-in.ttf")
-            notes.append(f"No font here has {missing[:10]}, so the PDF shows boxes. Install one, and export again.")
-        main = shutil.copyfile(Path(__file__).with_name("report.typ"), scratch / "report.typ")
-        document = typst.Compiler(main, root=scratch, font_paths=[scratch]).compile(format="pdf", pdf_tags=False)
-    assert isinstance(document, bytes)
+        document = typeset(Path(__file__).with_name("report.typ"), data, scratch, notes)
     yield "report.pdf", document
 
 

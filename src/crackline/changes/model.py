@@ -1,0 +1,145 @@
+"""What a comparison finds. These models are also its stored format, described in docs/comparing.md."""
+
+import datetime
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from crackline.results import Frozen, Point
+from crackline.store.versioned import Versioned
+
+Verdict = Literal["longer and wider", "wider", "new", "longer", "narrower", "gone", "not comparable", "unchanged"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+"""Worst first."""
+GROWTH = VERDICTS[:4]
+StretchKind = Literal["new", "wider", "narrower", "gone", "not comparable", "unchanged"]
+_DAYS_A_YEAR = 365.25
+
+
+class Stretch(Frozen):
+    kind: StretchKind
+    points_px: tuple[Point, ...]
+    on_sheet: tuple[Point, ...] = ()
+    """Where it lies in the later visit's DXF drawing, if that has it."""
+
+
+class CloseUp(Frozen):
+    """The two pictures as they were compared, in `close-ups/NUMBER-before.jpg` and `-after.jpg`."""
+
+    number: int
+    size_px: tuple[int, int]
+    stretches: tuple[Stretch, ...]
+    per_px: float
+    """Millimetres, or the picture's own pixels where the crack has no scale."""
+
+
+class Sighting(Frozen):
+    """A crack at one visit. Its sizes are those that the visit lists, and are None if it does not list the crack."""
+
+    visit: str
+    date: datetime.date | None = None
+    length_px: float | None = None
+    length_mm: float | None = None
+    max_width_px: float | None = None
+    max_width_mm: float | None = None
+    gauge_mm: float | None = None
+    method: str = ""
+    change: Verdict | None = None
+    """Since the visit before, as are the two figures. None at the first."""
+    length_change_mm: float | None = None
+    width_change_mm: float | None = None
+
+
+class Overruling(Frozen):
+    change: Verdict
+    note: str = Field("", max_length=2000)
+    sha256: str
+    place_px: Point
+    """A point of the crack in the picture with that digest, since numbers may change."""
+
+
+class Change(Frozen):
+    """One crack. Millimetres are None if neither visit has a scale there."""
+
+    name: str = ""
+    source: str = ""
+    crack_id: int | None = None
+    before_source: str = ""
+    before_crack_id: int | None = None
+    joins: tuple[str, ...] = ()
+    """The names of further earlier cracks that are now part of it."""
+    found: Verdict
+    """What the pictures say."""
+    overruled: Overruling | None = None
+    reason: str = ""
+    length_change_mm: float | None = None
+    width_change_mm: float | None = None
+    smallest_width_change_mm: float | None = None
+    length_change_px: float | None = None
+    width_change_px: float | None = None
+    smallest_width_change_px: float | None = None
+    width_from: Literal["", "photos", "gauge"] = ""
+    compared_percent: int = 0
+    history: tuple[Sighting, ...] = ()
+    sha256: str = ""
+    """Of the picture that `stretches` lie in: the later one, unless that does not show the place."""
+    stretches: tuple[Stretch, ...] = ()
+    profile: tuple[tuple[float, float | None, float | None], ...] = ()
+    """The distance along it, and its earlier and later width, in millimetres or else in pixels."""
+    close_ups: tuple[CloseUp, ...] = ()
+
+    @property
+    def change(self) -> Verdict:
+        return self.overruled.change if self.overruled else self.found
+
+    @property
+    def in_mm(self) -> bool:
+        return self.length_change_mm is not None or self.width_change_mm is not None
+
+    @property
+    def sightings(self) -> tuple[Sighting, ...]:
+        """The history, with any overruling."""
+        return (*self.history[:-1], *(last.model_copy(update={"change": self.change}) for last in self.history[-1:]))
+
+    def rate(self, what: Literal["length", "width"]) -> float | None:
+        """Millimetres a year, over the intervals that could be compared. What was within the noise counts as 0."""
+        counts = ("longer", "longer and wider") if what == "length" else ("wider", "narrower", "longer and wider")
+        total, days = 0.0, 0
+        for earlier, later in zip(self.sightings, self.sightings[1:], strict=False):
+            mm = getattr(later, f"{what}_change_mm")
+            if earlier.date and later.date and mm is not None and later.change not in ("not comparable", "gone"):
+                total += mm * (later.change in counts or (later.change, what) == ("new", "length"))
+                days += (later.date - earlier.date).days
+        return round(total * _DAYS_A_YEAR / days, 4) if days > 0 else None
+
+
+class Drawing(Frozen):
+    """A picture that has changes on it. Its preview is `drawings/NUMBER.jpg`."""
+
+    source: str
+    sha256: str
+    size_px: tuple[int, int]
+    is_earlier: bool = False
+
+
+class VisitRecord(Frozen):
+    name: str
+    folder: str
+    """Relative to the comparison's, where that is possible."""
+    date: datetime.date | None = None
+
+
+class Comparison(Versioned):
+    before: VisitRecord
+    after: VisitRecord
+    changes: tuple[Change, ...]
+    """Worst first."""
+    warnings: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    """The pictures that could not be read, each with its cause."""
+    drawings: tuple[Drawing, ...] = ()
+    names_used: int = 0
+    inches: bool = False
+    is_sheet_in_mm: bool = False
+    unmatched: tuple[Overruling, ...] = ()
+    """Kept for a later run, since their cracks are not in this one."""

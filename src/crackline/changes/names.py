@@ -1,0 +1,51 @@
+"""A crack keeps its name, its history and a person's verdict by its place, since its number may change."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import shapely
+
+from crackline.changes.model import Change, Overruling
+from crackline.geometry import Points
+
+_SAME_PLACE_PX = 8
+
+
+class Places:
+    """Rows, to be looked up by where they run."""
+
+    def __init__(self, changes: Iterable[Change]) -> None:
+        self._lines: dict[str, list[tuple[Change, shapely.LineString]]] = defaultdict(list)
+        for change in changes:
+            self._lines[change.sha256] += [(change, shapely.LineString(each.points_px)) for each in change.stretches]
+        self._trees = {key: shapely.STRtree([line for _, line in own]) for key, own in self._lines.items()}
+
+    def along(self, sha256: str, points_px: Points) -> Change | None:
+        """The one that most of these points lie on, if at least half of them lie on any."""
+        if sha256 not in self._trees or not len(points_px):
+            return None
+        spots = shapely.points(points_px[:: 1 + len(points_px) // 200])
+        nearest = self._trees[sha256].query_nearest(spots, _SAME_PLACE_PX, all_matches=False)[1]
+        rows = [self._lines[sha256][index][0] for index in nearest]
+        if 2 * len(rows) < len(spots):
+            return None
+        name = Counter(row.name for row in rows).most_common(1)[0][0]
+        return next(row for row in rows if row.name == name)
+
+
+def place_of(change: Change) -> tuple[float, float]:
+    points = max((each.points_px for each in change.stretches), key=lambda line: shapely.LineString(line).length)
+    middle = shapely.LineString(points).interpolate(0.5, normalized=True)
+    return round(middle.x, 1), round(middle.y, 1)
+
+
+def overruled(changes: Sequence[Change], words: Iterable[Overruling]) -> tuple[list[Change], list[Overruling]]:
+    """The rows with people's verdicts on them, and the verdicts that have no row."""
+    places, by_name, unmatched = Places(changes), {}, []
+    for word in words:
+        if (row := places.along(word.sha256, np.array([word.place_px]))) and row.name not in by_name:
+            by_name[row.name] = word
+        else:
+            unmatched.append(word)
+    return [each.model_copy(update={"overruled": by_name.get(each.name)}) for each in changes], unmatched

@@ -1,0 +1,77 @@
+"""Along which stretches of a crack the other visit shows it, shows that it is not there, or cannot say."""
+
+from enum import IntEnum
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from crackline.branches import runs
+from crackline.changes.splitting import best_split
+from crackline.changes.trails import Trail, View
+
+
+class Presence(IntEnum):
+    """The first three are those of `View`."""
+
+    OUT_OF_FRAME = 0
+    EXCLUDED = 1
+    HIDDEN = 2
+    FAINT = 3
+    """The other picture is too blurred, coarse or rough to have shown it."""
+    ABSENT = 4
+    THERE = 5
+
+
+_PALEST = 0.55  # of the depth that is expected: how faint a crack that is there may yet be
+_INDEPENDENT_PX = 8.0  # of line, over which the noise stays alike
+_MOST_ODDS = 3.0  # log odds of one such length, so that no speck decides
+_SWITCH_ODDS, _SURE_ODDS = 2.0, 5.0
+_SHORTEST_PX = 20.0  # in the pixels that were compared
+_LEAST_DARKNESS_PX = 5.0  # depth times length. Lesser marks come and go with the light
+_CLOSED_SHARE, _CHANCE_SHARE = 0.6, 0.25
+_LEAST_NOISE = 0.003
+
+
+def presence_along(trail: Trail) -> np.ndarray:
+    """A `Presence` for each station."""
+    readings = trail.readings
+    is_open, is_listed = readings.shown == View.OPEN, readings.partner >= 0
+    found = np.where(is_open, Presence.FAINT, readings.shown)
+    own, other = readings.depth.T
+    # Where both list the crack shows how the light differs: under a flash, all of it may be pale.
+    shared = is_open & is_listed & ~trail.is_bridged & (own > 2 * readings.noise)
+    paler = np.percentile(other[shared] / own[shared], 25) if readings.step[shared].sum() > _SHORTEST_PX else 1
+    expected = _PALEST * np.maximum(own, 0) * np.minimum(readings.gain, np.clip(paler, 0, 1))
+    odds = (expected / 2 - other) * expected / (readings.noise + _LEAST_NOISE) ** 2
+    odds = np.where(is_listed, -_MOST_ODDS, np.clip(odds, -_MOST_ODDS, _MOST_ODDS) * ~trail.is_bridged)
+    odds *= readings.step / _INDEPENDENT_PX
+    standing_out = np.clip(other / (readings.noise + _LEAST_NOISE), -_MOST_ODDS, _MOST_ODDS)
+    for stretch in (part.start + run for part in trail.branches for run in runs(is_open[part])):
+        is_absent = best_split(odds[stretch], _SWITCH_ODDS)
+        for run in (stretch[run] for run in runs(is_absent)):
+            step = readings.step[run]
+            if odds[run].sum() > _SURE_ODDS and step.sum() >= _SHORTEST_PX and own[run] @ step >= _LEAST_DARKNESS_PX:
+                found[run] = Presence.ABSENT
+        for run in (stretch[run] for run in runs(~is_absent & ~is_listed[stretch])):
+            if standing_out[run].mean() > 1.5 and other[run].mean() > expected[run].mean() / 2:
+                found[run] = Presence.THERE
+    found[is_listed & (readings.shown >= View.HIDDEN)] = Presence.THERE
+    there_px, absent_px = (readings.step[found == each].sum() for each in (Presence.THERE, Presence.ABSENT))
+    if there_px < _CHANCE_SHARE * (there_px + absent_px):  # a new crack runs through old pores and along old marks
+        found[(found == Presence.THERE) & ~is_listed] = Presence.FAINT
+    return _from_tips(trail, found)
+
+
+def _from_tips(trail: Trail, found: np.ndarray) -> np.ndarray:
+    """Cracks grow from their tips. A short or patchy gap between stretches that were there is dust or glare."""
+    step, (first, second) = trail.readings.step, trail.neighbours.T
+    is_there = found == Presence.THERE
+    joined = ~is_there[first] & ~is_there[second]
+    graph = coo_array((np.ones(joined.sum()), (first[joined], second[joined])), (len(found),) * 2)
+    count, parts = connected_components(graph, directed=False)
+    is_edge = is_there[first] != is_there[second]
+    ends = np.bincount(parts[np.unique(np.where(is_there[first], second, first)[is_edge])], minlength=count)
+    absent_px, whole_px = (np.bincount(parts, each, count) for each in (step * (found == Presence.ABSENT), step))
+    is_gap = (ends > 1) & (absent_px < np.maximum(2 * _SHORTEST_PX, _CLOSED_SHARE * whole_px))
+    return np.where(is_gap[parts] & (found == Presence.ABSENT), Presence.FAINT, found)

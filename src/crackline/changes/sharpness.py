@@ -1,0 +1,58 @@
+"""Blurring the sharper of two aligned pictures until both are alike, in each direction."""
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.fft import rfft2
+
+from crackline.geometry import Floats
+
+_BLOCK_PX, _LEAST_BLOCKS = 64, 6
+_CHANCE_COHERENCE = 0.25
+_LEAST_VARIANCE, _MOST_VARIANCE = 0.02, 100.0
+
+
+def extra_blur(first: Floats, second: Floats) -> Floats:
+    """The covariance, 2x2 in pixels squared, by which the second's blur exceeds the first's.
+
+    A Gaussian blur takes 4 pi^2 f'Cf off the log spectrum. Only frequencies at which the two cohere count, since noise
+    and compression fill the others. Both are fine grain, and 0 where they are not to be looked at.
+    """
+    if min(first.shape) < _BLOCK_PX:
+        return np.zeros((2, 2))
+    taper = cv2.createHanningWindow((_BLOCK_PX,) * 2, cv2.CV_32F)
+    blocks = [sliding_window_view(each, taper.shape)[:: _BLOCK_PX // 2, :: _BLOCK_PX // 2] for each in (first, second)]
+    is_filled = (blocks[0] != 0).mean(axis=(2, 3)) > 0.5
+    if is_filled.sum() < _LEAST_BLOCKS:
+        return np.zeros((2, 2))
+    mine, theirs = (rfft2(each[is_filled] * taper) for each in blocks)
+    powers = [(np.abs(each) ** 2).mean(axis=0) + 1e-12 for each in (mine, theirs)]
+    coherence = np.abs((mine * theirs.conj()).mean(axis=0)) ** 2 / (powers[0] * powers[1])
+    x, y = np.meshgrid(np.fft.rfftfreq(_BLOCK_PX), np.fft.fftfreq(_BLOCK_PX))
+    weights = (np.maximum(coherence - _CHANCE_COHERENCE, 0) / np.sqrt(1.05 - coherence)).ravel()
+    terms = np.column_stack([np.ones(x.size), *(4 * np.pi**2 * each.ravel() for each in (x * x, 2 * x * y, y * y))])
+    # The last rows are a weak prior of no difference, for pictures that hardly cohere.
+    rows, wanted = np.vstack([terms * weights[:, None], 0.03 * np.eye(4)]), np.log(powers[0] / powers[1]).ravel()
+    _, xx, xy, yy = np.linalg.lstsq(rows, np.append(wanted * weights, np.zeros(4)))[0]
+    return np.array([[xx, xy], [xy, yy]])
+
+
+def blurred_by(light: Floats, covariance: Floats) -> Floats:
+    """By the positive part of the covariance alone."""
+    variances, axes = np.linalg.eigh(covariance)
+    for variance, axis in zip(np.minimum(variances, _MOST_VARIANCE), axes.T, strict=True):
+        if variance > _LEAST_VARIANCE:
+            light = cv2.filter2D(light, -1, _line_kernel(variance, axis))
+    return light
+
+
+def _line_kernel(variance: float, axis: Floats) -> Floats:
+    """A blur along one direction. Mixing with no blur makes the variance exact, even under a pixel."""
+    sigma = max(np.sqrt(variance), 0.6)
+    reach = int(3 * sigma) + 1
+    offsets = np.stack(np.meshgrid(*[np.arange(-reach, reach + 1)] * 2), axis=-1)
+    along, aside = offsets @ axis, offsets @ (axis[::-1] * (-1, 1))
+    kernel = np.exp(-0.5 * (along / sigma) ** 2 - 0.5 * (aside / 0.35) ** 2)
+    kernel *= min(1 / kernel.sum(), variance / (kernel * along**2).sum())
+    kernel[reach, reach] += 1 - kernel.sum()
+    return np.asarray(kernel, np.float32)

@@ -1,0 +1,96 @@
+"""A crack as one row of stations, with what the two pictures show at each."""
+
+from enum import IntEnum
+from itertools import pairwise
+
+import numpy as np
+
+from crackline.geometry import Floats, Ints, Points, arc_lengths, unit
+from crackline.grade.assessed import AssessedCrack
+from crackline.results import ScaleRecord, Station
+from crackline.scale.stored import jacobians_at
+
+_UNREAD_WIDTH_PX = 3.0
+
+
+class View(IntEnum):
+    """How well the other visit shows a station's place, worst first."""
+
+    OUT_OF_FRAME = 0
+    EXCLUDED = 1
+    HIDDEN = 2
+    OPEN = 3
+
+
+READING = np.dtype(
+    [
+        ("shown", np.int8),
+        ("patch", np.int32),  # the index of the pair of close-ups that it was read in
+        ("in_patch_px", np.float32, 2),
+        ("other", np.int32),  # the index of the other visit's picture
+        ("there_px", np.float32, 2),  # in that picture
+        ("partner", np.int32),  # the index there of a crack that runs through this place, or -1
+        ("step", np.float32),  # the length that it stands for, in the patch's pixels
+        ("across_px", np.float32),  # its own picture's pixels to one of the patch's
+        ("other_mm", np.float32, 2),  # millimetres to its own pixel by the other's scale: along and across
+        ("depth", np.float32, 2),  # of the line. From here on, pairs are its own and the other's
+        ("noise", np.float32),  # of the other's depth
+        ("gain", np.float32),  # how strongly the other shows the grain beside it
+        ("is_plain", np.bool_),  # both show an opening
+        ("width", np.float32, 2),  # in the patch's pixels
+        ("doubt", np.float32),  # of a width, as a share
+        ("breadth", np.float32, 2),  # of the dark line, however dark it is
+        ("blur", np.float32),
+    ]
+)
+
+
+class Trail:
+    def __init__(self, crack: AssessedCrack, scale: ScaleRecord | None) -> None:
+        self.crack = crack.model_copy(update={"branches": ()})
+        lines = [np.array(branch.points_px) for branch in crack.branches]
+        self.branches = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, lines)]).tolist())]
+        self.points_px = np.vstack(lines)
+        self.neighbours = _neighbours(crack, self.branches)
+        self.tangents = np.vstack([unit(np.gradient(line, axis=0) + 1e-9) for line in lines])
+        self.shares_px = np.concatenate([np.convolve(np.diff(arc_lengths(line)), [0.5, 0.5]) for line in lines])
+        self.widths_px = np.repeat(
+            [each.median_width_px or _UNREAD_WIDTH_PX for each in crack.branches], list(map(len, lines))
+        )
+        self.is_bridged = np.array(list("".join(branch.stations for branch in crack.branches))) == Station.GAP
+        self.scale = scale if crack.length_mm is not None else None
+        self.mm_per_px = np.full((len(self.points_px), 2), np.nan)
+        """Along the crack and across it."""
+        if self.scale:
+            self.mm_per_px = stretches(jacobians_at(self.scale, self.points_px), self.tangents)
+        self.readings = blank_readings(len(self.points_px))
+
+
+def _neighbours(crack: AssessedCrack, parts: list[slice]) -> Ints:
+    """(n, 2) stations that follow each other, or meet at a junction."""
+    pairs, at_node = [], dict[int, int]()
+    for branch, part in zip(crack.branches, parts, strict=True):
+        pairs += pairwise(range(part.start, part.stop))
+        pairs += [
+            (at_node.setdefault(node, end), end)
+            for node, end in zip(branch.nodes, (part.start, part.stop - 1), strict=True)
+        ]
+    return np.array(pairs, np.int32)
+
+
+def blank_readings(count: int) -> np.recarray:
+    readings = np.zeros(count, READING).view(np.recarray)
+    readings.patch = readings.other = readings.partner = -1
+    readings.other_mm = readings.there_px = np.nan
+    return readings
+
+
+def stretches(jacobians: Floats, tangents: Points) -> Floats:
+    """(n, 2): how much a mapping enlarges a line's length and its width.
+
+    >>> stretches(np.array([[[2.0, 0], [0, 3]]]), np.array([[1.0, 0]])).tolist()
+    [[2.0, 3.0]]
+    """
+    along = np.linalg.norm(np.einsum("nij,nj->ni", jacobians, tangents), axis=1)
+    (a, b), (c, d) = jacobians.transpose(1, 2, 0)
+    return np.column_stack([along, np.abs(a * d - b * c) / np.maximum(along, 1e-12)])

@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import crackline
+from crackline.cli.console import progress_bar, say, show_table, warn
+
+_MOST_ROWS = 20
+Day = Annotated[str | None, typer.Option(metavar="DATE", help="The visit's date, in place of its pictures' own.")]
+
+
+def command(
+    before: Annotated[Path, typer.Argument(help="The earlier result folder, or the comparison that ends with it.")],
+    after: Annotated[Path, typer.Argument(help="The later result folder.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A folder for the comparison.")],
+    before_date: Day = None,
+    after_date: Day = None,
+) -> None:
+    """Find what has grown, appeared or gone between two visits."""
+    from crackline.changes.show.content import content
+
+    with progress_bar("Comparing") as on_progress:
+        dates = {"before_date": before_date, "after_date": after_date}
+        comparison = crackline.compare(before, after, out=out, on_progress=on_progress, **dates)
+    shown = content(comparison, _MOST_ROWS, 0, 0)
+    columns = {"name": "Name", "place": "Where", "change": "Change", "length": "Length", "width": "Width"}
+    columns["smallest"] = "Smallest seen"
+    show_table(list(columns.values()), ([row[key] for key in columns] for row in shown["rows"]))
+    for warning in shown["warnings"]:
+        warn(warning)
+    say(f"{shown['headline']}. Open {out / 'changes.html'}, or overrule a verdict with: crackline review {out}")
+    if comparison.missing:
+        raise typer.Exit(1)
