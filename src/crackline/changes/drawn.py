@@ -18,7 +18,7 @@ _PROFILE_POINTS = 160
 def kinds_of(each: Judged) -> np.ndarray:
     """For each station, an index into the kinds of stretch."""
     verdict = each.figures["found"]
-    kinds = (each.presence == Presence.THERE).astype(int)
+    kinds = ((each.presence == Presence.THERE) & ~each.trail.is_bridged).astype(int)
     if each.widening and each.figures.get("width_from") == "photos":
         kinds[each.widening.changed] = _KINDS.index("narrower" if each.figures["width_change_px"] < 0 else "wider")
     is_absent = (each.presence == Presence.ABSENT) | ((each.presence == Presence.FAINT) & (verdict in ("new", "gone")))

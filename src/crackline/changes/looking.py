@@ -155,7 +155,7 @@ class _Reader:
                         readings.in_patch_px, each.trail.widths_px[stations] / readings.across_px
                     )
                     found.append((each.trail, stations, readings))
-        return (patch.coarse.photo.rgb, patch.fine.photo.rgb), found
+        return (patch.coarse.picture, patch.fine.picture), found
 
     def _in_core(self, tile: Tile) -> Iterator[tuple[tuple[Plate, int], Mask]]:
         low, high = corner_of(tile.core), np.array([span.stop for span in tile.core[::-1]])

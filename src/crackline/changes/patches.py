@@ -10,6 +10,7 @@ from crackline.changes.sharpness import blurred_by, extra_blur
 from crackline.geometry import Floats, Mask, Pixels, Points, frame_grid, project
 from crackline.io.colour import to_linear, to_srgb
 from crackline.io.photos import Photo
+from crackline.io.pyramid import BLANK
 from crackline.register.features import even_contrast
 from crackline.register.texture import zoom_at
 from crackline.tiling import Window, corner_of
@@ -30,6 +31,10 @@ class Side:
     log_grey: Floats
     grains: tuple[Floats, ...]
     """The surface's texture, fine and coarse. It is 0 on the cracks of either visit."""
+
+    @property
+    def picture(self) -> Pixels:
+        return np.where(self.is_in_frame[..., None], self.photo.rgb, np.uint8(BLANK))
 
 
 @dataclass(frozen=True)

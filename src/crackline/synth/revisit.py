@@ -42,7 +42,7 @@ def any_camera(rng: Rng) -> Camera:
 def visit(
     rng: Rng, wall: Floats, cracks: Sequence[CrackShape], *, is_first: bool, camera: Camera | None = None
 ) -> Pixels:
-    """A photo of `wall`, in linear light. The first is square-on, and a later one is up to 25° off and 20% nearer or farther."""
+    """`wall` is in linear light. The first photo is square-on, and others up to 25° off and 20% nearer or farther."""
     size = wall.shape[1], wall.shape[0]
     face, bare = (build_face(rng, size, own, 1, wall) for own in (cracks, ()))
     pose = Pose((size[0] / 2, size[1] / 2), _FOCAL_PX)

@@ -45,7 +45,7 @@ class Batches:
                 crack_odds, look_alike_odds = 0.75, 0.7
         else:
             light, targets = self._real(rng, (side, side))
-            crack_odds, look_alike_odds = (0.08, 0.3) if targets[planes.NEAR].any() else (0.5, 0.55)
+            crack_odds, look_alike_odds = (0.14, 0.3) if targets[planes.NEAR].any() else (0.5, 0.55)
         if self.recipe.rendered_share:
             if rng.random() < 0.07:
                 add_lichen(rng, light)

@@ -15,18 +15,21 @@ from crackline.train import targets as planes
 from crackline.train.examples import Example
 
 _SURROUND_PX = (41, 41)
+_WIDTHS_PX = (0.3, 1.5), (1.5, 6), (6, 28)
 
 
 def draw_crack(rng: Rng, light: Floats, targets: Floats) -> None:
-    """Mostly hairlines, which the public sets lack."""
+    """Many hairlines, which the public sets lack, and many wide cracks, which matter most."""
     size = size_of(light)
-    width = log_uniform(rng, 0.3, 1.6) if rng.random() < 0.5 else log_uniform(rng, 1.5, rng.choice([8, 26]))
-    kind = rng.choice(["rough", "smooth", "straight"], p=(0.72, 0.12, 0.16) if width < 1.6 else (0.4, 0.28, 0.32))
+    width = log_uniform(rng, *_WIDTHS_PX[rng.choice(3, p=(0.4, 0.3, 0.3))])
+    odds = (0.7, 0.12, 0.18) if width < 1.5 else (0.28, 0.2, 0.52) if width < 6 else (0.55, 0.33, 0.12)
+    kind = rng.choice(["rough", "smooth", "straight"], p=odds)
     shape = _shape(rng, size, width, kind)
-    if kind == "straight" and rng.random() < 0.6:  # along a shadow's edge
-        edge = np.linspace(shape.strokes[0].points[0], shape.strokes[0].points[-1], 9) + rng.normal(0, 1.5, 2)
+    if kind == "straight" and width > 1.2 and rng.random() < 0.6:  # along a shadow's edge
+        edge = np.linspace(shape.strokes[0].points[0], shape.strokes[0].points[-1], 9)
+        edge += (shape.strokes[0].points.mean(axis=0) - edge[4]) + rng.normal(0, rng.choice([0.3, 1.5]), 2)
         edge = edge[4] + (edge - edge[4]) * 20
-        shade(light, blurred(one_side(edge, size), log_uniform(rng, 0.7, 6)), log_uniform(rng, 0.25, 0.85))
+        shade(light, blurred(one_side(edge, size), log_uniform(rng, 0.7, 4)), log_uniform(rng, 0.25, 0.7))
     if kind == "straight" and rng.random() < 0.3:  # in a grid, as over reinforcing bars
         others = (_shape(rng, size, width, kind, shape.angle_deg + 90 * rng.integers(2)) for _ in range(3))
         shape = CrackShape(shape.strokes + tuple(other.strokes[0] for other in others))
@@ -42,7 +45,7 @@ def draw_crack(rng: Rng, light: Floats, targets: Floats) -> None:
         _draw_wet_band(rng, light, shape)
     elif rng.random() < 0.3:
         _draw_halo(rng, light, share, width)
-    if rng.random() < 0.25:
+    if rng.random() < (0.08 if kind == "straight" else 0.25):
         shade(light, np.roll(share, rng.integers(-2, 3, 2), (0, 1)), rng.uniform(1.1, 1.6))  # a lit lip
     dust = 1 - rng.uniform(0, 0.6 if width < 4 else 0.15) * blobs(rng, size, log_uniform(rng, 2.5, 25))
     shade(light, share * np.clip(dust, 0.15, 1 / depth), 1 - depth)
@@ -65,7 +68,7 @@ def _shape(rng: Rng, size: Size, width: float, kind: str, angle_deg: float | Non
         width,
         roughness=rng.uniform(*roughness),
         grain=grain,
-        sway=rng.uniform(1.2, 5) if kind == "straight" else 48,
+        sway=log_uniform(rng, 1.2, 4.5) if kind == "straight" else 48,
         width_variation=rng.uniform(*variation),
         taper=rng.random() < 0.4,
         branches=int(rng.choice([0, 0, 0, 1, 2])) * (kind != "straight"),

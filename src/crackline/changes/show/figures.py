@@ -26,7 +26,7 @@ _FONT = "font-family=\"Inter, 'Segoe UI', Arial, 'Liberation Sans', 'DejaVu Sans
 _MOST_LABELS = 150
 
 
-def lines_svg(size_px: tuple[int, int], stretches: Iterable[Stretch]) -> str:
+def lines_svg(size_px: tuple[int, int], stretches: Sequence[Stretch]) -> str:
     """Beside the crack on either side, so that the crack itself stays in view."""
     return _svg(size_px, _beside(stretches, max(size_px) / 400))
 
@@ -79,12 +79,13 @@ def _svg(size_px: tuple[int, int], body: str) -> str:
     return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="-.5 -.5 {size_px[0]} {size_px[1]}">{body}</svg>'
 
 
-def _beside(stretches: Iterable[Stretch], pen: float) -> str:
+def _beside(stretches: Sequence[Stretch], pen: float) -> str:
     parts = []
-    for each in stretches:
-        outline = shapely.LineString(each.points_px).buffer(9 * pen, cap_style="flat").simplify(0.4)
-        for ring in shapely.get_rings(shapely.get_parts(outline)):
-            parts.append(_line(ring.coords, COLOURS[each.kind], pen, each.kind == "not comparable"))
+    for kind in reversed(COLOURS):
+        lines = shapely.MultiLineString([each.points_px for each in stretches if each.kind == kind])
+        outline = lines.buffer(9 * pen).simplify(0.4)
+        rings = shapely.get_rings(shapely.get_parts(outline))
+        parts += [_line(ring.coords, COLOURS[kind], pen, kind == "not comparable") for ring in rings]
     return "".join(parts)
 
 

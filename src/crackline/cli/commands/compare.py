@@ -25,7 +25,7 @@ def command(
         comparison = crackline.compare(before, after, out=out, on_progress=on_progress, **dates)
     shown = content(comparison, _MOST_ROWS, 0, 0)
     columns = {"name": "Name", "place": "Where", "change": "Change", "length": "Length", "width": "Width"}
-    columns["smallest"] = "Smallest seen"
+    columns["smallest"] = "Smallest visible"
     show_table(list(columns.values()), ([row[key] for key in columns] for row in shown["rows"]))
     for warning in shown["warnings"]:
         warn(warning)

@@ -37,9 +37,7 @@ def command(
             webbrowser.open(url)
         while True:
             time.sleep(3600)
-    _say_if_open(
-        f"Up to date: {folder / ('report.html' if (folder / 'report.html').exists() else 'changes.html')}, the tables and your exports."
-    )
+    _say_if_open(f"Up to date: the page, the tables and your exports in {folder}.")
 
 
 def _say_if_open(message: str, style: str | None = None) -> None:

@@ -59,17 +59,16 @@ def fin(rng: Rng, light: Floats) -> None:
     for _ in range(rng.choice([1, 1, 2])):
         foot = crossing_line(rng, size, rng.normal(0, rng.choice([0.004, 0.004, 0.1])))
         count, away = len(foot), normals(foot) * rng.choice([-1, 1])
-        reach_px, grain_px = log_uniform(rng, 0.6, 11), log_uniform(rng, 2.5, 9)
+        reach_px, grain_px = log_uniform(rng, 0.8, 13), log_uniform(rng, 2.5, 9)
         broken = sum(rng.uniform(0.08, 0.35) * wobble(rng, count, grain_px * octave) for octave in (1, 3, 12))
         height = np.maximum(1 + broken + rng.uniform(0, 0.6) * wobble(rng, count, 120), 0)
-        foot = foot + away * (rng.uniform(0, 0.13) * reach_px * wobble(rng, count, 2 * grain_px))[:, None]
+        crumbled = rng.uniform(0, 0.15) * reach_px * (wobble(rng, count, 2 * grain_px) + wobble(rng, count, 40))
+        foot = foot + away * crumbled[:, None]
         face_px = rng.uniform(1, 4) * np.sqrt(height) * np.exp(0.25 * wobble(rng, count, 2 * grain_px))
         shadow, face = (_band(foot, away * across[:, None], size) for across in (reach_px * height, -face_px))
         focus_px, blue = rng.uniform(0.5, 1.3), rng.choice([0, rng.uniform(0, 0.5)])
-        shade(light, blurred(face, focus_px), rng.uniform(1, 1.9))
+        shade(light, blurred(face, focus_px), rng.uniform(1.08 if reach_px > 3 else 1.2, 1.9))
         shade(light, blurred(shadow, focus_px), log_uniform(rng, 0.08, 0.6) * np.array([1 - blue, 1, 1 + blue]))
-        if rng.random() < 0.3:
-            shade(light, one_side(foot, size), rng.uniform(0.8, 1.2))
 
 
 def _band(edge: Points, across: Points, size: Size) -> Floats:
