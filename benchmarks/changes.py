@@ -53,20 +53,24 @@ def trial(data, model, kind, number):
     rng = np.random.default_rng([number, SPLIT == "test", *kind.encode()])
     wall, width = to_linear(background(rng, data)), log_uniform(rng, *WIDTHS_PX)
     reach, middle = heading(rng.uniform(0, 360)) * rng.uniform(110, 165), SIDE_PX / 2
-    crack = crack_shape(rng, middle - reach, middle + reach, width, roughness=rng.uniform(0.12, 0.2), grain=max(6, width))
+    crack = crack_shape(
+        rng, middle - reach, middle + reach, width, roughness=rng.uniform(0.12, 0.2), grain=max(6, width)
+    )
     factor = {"wider": WIDER, "a little wider": rng.uniform(1.05, 1.3)}.get(kind, 1)
     earlier = {"longer": [shortened(crack, GROWN_PX)], "new": []}.get(kind, [crack])
     tone = ("camera", "srgb")[number % 2]
     cameras = [any_camera(rng) if tone == "camera" else replace(any_camera(rng), contrast=1) for _ in range(2)]
-    before = visit(rng, wall, earlier, is_first=True, camera=cameras[0])
-    after = visit(rng, wall, [widened(crack, factor)], is_first=False, camera=cameras[1])
+    before, _ = visit(rng, wall, earlier, is_first=True, camera=cameras[0])
+    after, _ = visit(rng, wall, [widened(crack, factor)], is_first=False, camera=cameras[1])
     if kind == "blurred":
         before = cv2.GaussianBlur(before, (0, 0), rng.uniform(2, 6))
     if kind == "hidden":  # by other concrete, or by a plain sheet
         line, cover = crack.strokes[0].points, np.zeros(before.shape[:2], np.uint8)
         ends = line[[0, int(rng.uniform(0.3, 1) * (len(line) - 1))]].astype(np.int32)
         cv2.polylines(cover, [ends], False, 1, int(rng.uniform(70, 130)))
-        before = np.where(cover[..., None], background(rng, data)[::-1] if number % 4 < 2 else np.uint8(rng.uniform(30, 220)), before)
+        before = np.where(
+            cover[..., None], background(rng, data)[::-1] if number % 4 < 2 else np.uint8(rng.uniform(30, 220)), before
+        )
     with TemporaryDirectory() as name:
         for visit_name, rgb, scale in (("before", before, 1), ("after", after, None)):
             write_picture(photo := Path(name, f"{visit_name}.png"), rgb)
@@ -76,7 +80,15 @@ def trial(data, model, kind, number):
         except crackline.UsageError:
             rows = ()
     rows = [row for row in rows if any((seen.length_px or 0) > crack.length / 3 for seen in row.history)]
-    return max(rows, key=lambda row: np.prod([row.history[-1].length_px or 0, row.history[-1].max_width_px or 0]), default=None), crack, factor
+    return (
+        max(
+            rows,
+            key=lambda row: np.prod([row.history[-1].length_px or 0, row.history[-1].max_width_px or 0]),
+            default=None,
+        ),
+        crack,
+        factor,
+    )
 
 
 def trials(data, model):
@@ -90,7 +102,7 @@ def trials(data, model):
         found = [(row, crack) for row, crack, _ in tried[kind] if row and kind in row.change]
         errors = np.abs([getattr(row, column) / truth(crack) - 1 for row, crack in found])
         yield (
-            f"{len(tried[kind])} rendered cracks that are {kind}: found; of those, within {tolerance:.0%}; median error",
+            f"{len(tried[kind])} cracks that are {kind}: found; of those, within {tolerance:.0%}; median error",
             f"{len(found)}; {(errors <= tolerance).sum()}; {np.median(errors):.0%}",
             "95%",
         )
@@ -149,7 +161,9 @@ def tunnel(data, model):
         label, own = read_mask(file, (512, 512)), [row for row in rows if Path(row.source).stem == file.stem]
         kind, grown = file.stem.partition("-")[0], [row for row in own if row.change in GROWTH]
         pooled[kind, "rows"] += count(lines(each for row in grown for each in row.stretches), label)
-        pooled[kind, "stretches"] += count(lines(each for row in grown for each in row.stretches if each.kind == "new"), label)
+        pooled[kind, "stretches"] += count(
+            lines(each for row in grown for each in row.stretches if each.kind == "new"), label
+        )
         pooled[kind, "all"] += count(lines(each for row in own if row.crack_id for each in row.stretches), label)
         if kind == "drawn":
             drawn += 1
@@ -158,7 +172,7 @@ def tunnel(data, model):
                 false += not new.any() or count(new, label).line_precision < 0.5
     for kind, target in (("real", "0.75"), ("drawn", "")):
         yield (
-            f"Tunnel, {kind}: centre-line F1 of the grown rows; of their new stretches; of all that the later visit lists",
+            f"Tunnel, {kind}: centre-line F1 of the grown rows; of their new stretches; of all later rows",
             "; ".join(f"{pooled[kind, part].line_f1:.2f}" for part in ("rows", "stretches", "all")),
             target,
         )

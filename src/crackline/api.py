@@ -149,7 +149,7 @@ def compare(
 ) -> "Comparison":
     """What changed from one result folder to another, as `crackline compare` finds it. Neither is changed.
 
-    `before` may be an earlier comparison's folder, whose names and histories then go on. Without `out`, nothing is kept.
+    `before` may be an earlier comparison, whose names and histories then go on. Without `out`, nothing is kept.
     """
     from crackline.changes.run import compare_into
 

@@ -19,7 +19,7 @@ _LOCK, _LEDGER = ".compare.lock", ".written.json"
 
 
 class _Written(Frozen):
-    sha256: dict[str, str] = {}
+    sha256: dict[str, str]
 
 
 def is_comparison(folder: Path) -> bool:
@@ -52,7 +52,7 @@ def _is_content(file: Path) -> bool:
 
 def locked(folder: Path) -> BaseFileLock:
     if not (folder / _LEDGER).exists():
-        write_atomic(folder / _LEDGER, _Written().model_dump_json())
+        write_atomic(folder / _LEDGER, _Written(sha256={}).model_dump_json())
     return ResultFolder(folder).lock(_LOCK)
 
 
@@ -63,7 +63,7 @@ def relative(path: Path, folder: Path) -> str:
 
 def deliver(folder: Path, files: Iterable[tuple[str, bytes]]) -> list[str]:
     """Write them. One that the user has changed is first kept aside, and the notes say where."""
-    written, notes = dict((read_cache(folder / _LEDGER, _Written) or _Written()).sha256), []
+    written, notes = dict((read_cache(folder / _LEDGER, _Written) or _Written(sha256={})).sha256), []
     for name, content in files:
         if (file := folder / name).exists():
             if (old := file.read_bytes()) == content:

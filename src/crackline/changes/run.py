@@ -102,8 +102,8 @@ def _records(visits: Sequence[Visit], dates: Sequence[date | None], out: Path) -
     )
     if first.date and second.date and second.date < first.date:
         raise UsageError(
-            f"{first.name} is of {first.date}, and so later than {second.name}, of {second.date}. Give the earlier visit "
-            "first. If a camera's clock was wrong, add --before-date and --after-date"
+            f"{first.name} is of {first.date}, and so later than {second.name}, of {second.date}. "
+            "Give the earlier visit first. If a camera's clock was wrong, add --before-date and --after-date"
         )
     return first, second
 

@@ -9,6 +9,7 @@ from crackline.geometry import Floats
 
 _BLOCK_PX, _LEAST_BLOCKS = 64, 6
 _CHANCE_COHERENCE = 0.25
+_BROAD_CYCLES_PER_PX, _MOST_LOST = 0.05, 1.5
 _LEAST_VARIANCE, _MOST_VARIANCE = 0.02, 100.0
 
 
@@ -29,11 +30,15 @@ def extra_blur(first: Floats, second: Floats) -> Floats:
     powers = [(np.abs(each) ** 2).mean(axis=0) + 1e-12 for each in (mine, theirs)]
     coherence = np.abs((mine * theirs.conj()).mean(axis=0)) ** 2 / (powers[0] * powers[1])
     x, y = np.meshgrid(np.fft.rfftfreq(_BLOCK_PX), np.fft.fftfreq(_BLOCK_PX))
+    lost = np.log(powers[0] / powers[1]).ravel()
     weights = (np.maximum(coherence - _CHANCE_COHERENCE, 0) / np.sqrt(1.05 - coherence)).ravel()
+    # Any blur is like a Gaussian only until it has taken most of a frequency away.
+    gain = np.median(lost[np.hypot(x, y).ravel() < _BROAD_CYCLES_PER_PX])
+    weights /= 1 + ((lost - gain) / _MOST_LOST) ** 4
     terms = np.column_stack([np.ones(x.size), *(4 * np.pi**2 * each.ravel() for each in (x * x, 2 * x * y, y * y))])
     # The last rows are a weak prior of no difference, for pictures that hardly cohere.
-    rows, wanted = np.vstack([terms * weights[:, None], 0.03 * np.eye(4)]), np.log(powers[0] / powers[1]).ravel()
-    _, xx, xy, yy = np.linalg.lstsq(rows, np.append(wanted * weights, np.zeros(4)))[0]
+    rows = np.vstack([terms * weights[:, None], 0.03 * np.eye(4)])
+    _, xx, xy, yy = np.linalg.lstsq(rows, np.append(lost * weights, np.zeros(4)))[0]
     return np.array([[xx, xy], [xy, yy]])
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from crackline.geometry import Floats, Pixels, arc_lengths
+from crackline.geometry import Floats, Mask, Pixels, arc_lengths
 from crackline.synth.camera import Camera
 from crackline.synth.cracks import CrackShape
 from crackline.synth.hand_held import Optics, build_face
@@ -41,8 +41,11 @@ def any_camera(rng: Rng) -> Camera:
 
 def visit(
     rng: Rng, wall: Floats, cracks: Sequence[CrackShape], *, is_first: bool, camera: Camera | None = None
-) -> Pixels:
-    """`wall` is in linear light. The first photo is square-on, and others up to 25° off and 20% nearer or farther."""
+) -> tuple[Pixels, Mask]:
+    """A photo of `wall`, which is in linear light, and a mask of its cracks.
+
+    The first is square-on. A later one is up to 25° off, and 20% nearer or farther.
+    """
     size = wall.shape[1], wall.shape[0]
     face, bare = (build_face(rng, size, own, 1, wall) for own in (cracks, ()))
     pose = Pose((size[0] / 2, size[1] / 2), _FOCAL_PX)
@@ -54,4 +57,4 @@ def visit(
         pose = Pose((x, y), _FOCAL_PX * log_uniform(rng, 1 / 1.2, 1.2), tilt.real, tilt.imag, rng.uniform(-25, 25))
     light = face.light + rng.uniform(0, 0.08) * (bare.light - face.light)  # more or less light gets into the crack
     face = replace(face, light=(light * np.exp(rng.normal(0, 0.08, 3))).astype(np.float32))
-    return face.photograph(rng, pose, Optics(size, _FOCAL_PX), camera or any_camera(rng), rng.uniform(-0.9, 0.3))[0]
+    return face.photograph(rng, pose, Optics(size, _FOCAL_PX), camera or any_camera(rng), rng.uniform(-0.9, 0.3))

@@ -1,0 +1,127 @@
+from itertools import permutations
+
+import cv2
+import numpy as np
+import pytest
+from revisits import LATER, MM_PER_PX, ROWS_PX, by_kind, edit, inspected, shapes, shot
+
+import crackline
+from crackline.changes.folder import read_comparison
+from crackline.changes.model import GROWTH
+from crackline.changes.sharpness import blurred_by, extra_blur
+from crackline.synth.noise import clouds
+from crackline.synth.surfaces import concrete
+
+
+def test_each_kind_of_change_has_its_true_size_by_the_earlier_visit_s_scale(site):
+    comparison = read_comparison(site / "first")
+    rows = by_kind(comparison, 1)
+    verdicts = {"steady": "unchanged", "widens": "wider", "grows": "longer", "new": "new", "goes": "gone"}
+    assert {kind: row.change for kind, row in rows.items()} == verdicts | {"joins": "longer"}
+    assert [row.change for row in comparison.changes] == ["wider", "new", "longer", "longer", "gone", "unchanged"]
+    assert rows["widens"].width_change_mm == pytest.approx(0.4 * 5 * MM_PER_PX, rel=0.15)
+    assert rows["grows"].length_change_mm == pytest.approx(60 * MM_PER_PX, rel=0.1)
+    assert rows["joins"].length_change_mm == pytest.approx(shapes()["joins"].length / 3 * MM_PER_PX, rel=0.1)
+    for kind, sign in (("new", 1), ("goes", -1)):
+        assert rows[kind].length_change_mm == pytest.approx(sign * shapes()[kind].length * MM_PER_PX, rel=0.04)
+    assert abs(rows["steady"].width_change_mm) < rows["steady"].smallest_width_change_mm < 0.2 * 5 * MM_PER_PX
+    assert len(rows["joins"].joins) == 1
+    assert (rows["new"].before_crack_id, rows["goes"].crack_id) == (None, None)
+
+
+def test_the_other_way_round_is_the_opposite(site):
+    comparison = crackline.compare(site / "2025/out", site / "2024/out", before_date="2020-01-01")
+    rows = by_kind(comparison, 0)
+    assert [rows[kind].change for kind in ("widens", "grows", "new", "goes")] == [
+        "narrower",
+        "unchanged",
+        "gone",
+        "new",
+    ]
+    parts = [row for row in comparison.changes if row.before_crack_id == rows["joins"].before_crack_id]
+    assert sorted(row.name for row in parts) == [parts[0].name.partition(".")[0] + end for end in ("", ".2")]
+
+
+def earlier_changed(site, tmp_path, change, mask=None, **options):
+    rgb = shot(0)[0].copy()
+    change(rgb)
+    before = inspected(tmp_path, {"a.png": (rgb, shot(0)[1] if mask is None else mask)}, **options)
+    return crackline.compare(before, site / "2025/out")
+
+
+def test_a_crack_that_the_earlier_visit_missed_is_not_news(site, tmp_path):
+    mask = shot(0, without=("steady", "widens"))[1]
+    rows = by_kind(earlier_changed(site, tmp_path, lambda _: None, mask), 1)
+    assert [(rows[kind].change, rows[kind].before_crack_id) for kind in ("steady", "widens")] == [
+        ("unchanged", None),
+        ("wider", None),
+    ]
+    assert rows["widens"].width_change_mm is None  # neither visit has a scale
+    assert rows["widens"].width_change_px == pytest.approx(2 * 900 / 990, rel=0.2)
+
+
+@pytest.mark.parametrize("cover", ["sheet", "concrete", "blur"])
+def test_a_place_that_was_not_seen_is_not_comparable(site, tmp_path, cover):
+    def hide(rgb):
+        band = rgb[ROWS_PX["new"] - 38 : ROWS_PX["new"] + 38]
+        other = (255 * concrete(np.random.default_rng(5), band.shape[1::-1], grit=0.09) ** 0.45).clip(0, 255)
+        band[:] = {"sheet": 160, "concrete": other, "blur": cv2.GaussianBlur(band, (0, 0), 12)}[cover]
+
+    row = by_kind(earlier_changed(site, tmp_path, hide), 1)["new"]
+    assert (row.change, row.length_change_px) == ("not comparable", None)
+    assert "earlier" in row.reason
+
+
+def test_a_place_out_of_frame_is_not_comparable(site, tmp_path):
+    before = inspected(tmp_path, {"a.png": tuple(each[:225] for each in shot(0))})
+    rows = by_kind(crackline.compare(before, site / "2025/out"), 1)
+    assert (rows["widens"].change, rows["new"].change) == ("wider", "not comparable")
+    assert rows["new"].reason == "out of frame at the earlier visit"
+
+
+def test_a_wrong_scale_and_a_paler_crack_are_not_growth(site, tmp_path):
+    def light_inside(rgb):
+        rgb[shot(0)[1]] = rgb[shot(0)[1]] // 2 + 60
+
+    rgb = shot(0)[0].copy()
+    light_inside(rgb)
+    before = inspected(tmp_path / "a", {"a.png": (rgb, shot(0)[1])}, mm_per_px=MM_PER_PX)
+    after = inspected(tmp_path / "b", {"a.png": shot(0)}, mm_per_px=2 * MM_PER_PX)
+    comparison = crackline.compare(before, after)
+    assert not {row.change for row in comparison.changes} & set(GROWTH)
+    assert any("0.50 times as large" in warning for warning in comparison.warnings)
+
+
+def test_edits_and_gauges_are_honoured(copy):
+    rows, before, after = by_kind(read_comparison(copy / "first"), 1), copy / "2024/out", copy / "2025/out"
+    edit(before, "a.png", "gauge", crack_id=rows["steady"].before_crack_id, width_mm=0.4)
+    edit(after, LATER, "gauge", crack_id=rows["steady"].crack_id, width_mm=0.55)
+    edit(after, LATER, "reject", crack_id=rows["grows"].crack_id)
+    edit(before, "a.png", "exclude", points_px=[(0, 225), (560, 225), (560, 285), (0, 285)])
+    rows = by_kind(crackline.compare(before, after), 1)
+    assert (rows["steady"].change, rows["steady"].width_change_mm, rows["steady"].width_from) == (
+        "wider",
+        0.15,
+        "gauge",
+    )
+    assert (rows["grows"].change, rows["grows"].crack_id) == ("unchanged", None)
+    assert (rows["new"].change, rows["new"].reason) == ("not comparable", "ignored or excluded in review")
+
+
+@pytest.mark.parametrize("covariance", [[[1, 0], [0, 1]], [[4, 2], [2, 1.2]], [[0.3, 0], [0, 0]]])
+def test_a_known_blur_is_found(covariance):
+    grain = clouds(np.random.default_rng(0), (256, 256), 12, 1.5, 0.9)
+    blurred = blurred_by(grain, np.array(covariance, float))
+    assert extra_blur(grain, blurred) == pytest.approx(np.array(covariance), rel=0.25, abs=0.12)
+    assert extra_blur(blurred, grain) == pytest.approx(-extra_blur(grain, blurred), abs=1e-3)
+
+
+def test_the_real_bridge_has_not_grown_between_daylight_and_a_flash(data, tmp_path):
+    folder = data / "revisits/bridge"
+    for name in ("640.jpg", "662.jpg"):
+        crackline.inspect_into(tmp_path / name, folder / "images" / name, scales=folder / "scales.csv")
+    for before, after in permutations(("640.jpg", "662.jpg")):
+        rows = crackline.compare(tmp_path / before, tmp_path / after).changes
+        main = next(row for row in rows if (row.crack_id, row.before_crack_id) == (1, 1))
+        assert (main.change, abs(main.width_change_mm) < 0.2) == ("unchanged", True)
+        assert not {row.change for row in rows} & set(GROWTH)
