@@ -23,7 +23,7 @@ def kinds_of(each: Judged) -> np.ndarray:
         kinds[each.widening.changed] = _KINDS.index("narrower" if each.figures["width_change_px"] < 0 else "wider")
     is_absent = (each.presence == Presence.ABSENT) | ((each.presence == Presence.FAINT) & (verdict in ("new", "gone")))
     kinds[is_absent] = _KINDS.index("new" if each.is_later else "gone")
-    return kinds
+    return np.asarray(kinds)
 
 
 def stretches_of(each: Judged, points_px: Points, is_wanted: Mask) -> tuple[Stretch, ...]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from crackline.changes.patches import Lines
-from crackline.changes.trails import Trail, stretches
+from crackline.changes.trails import Trail
 from crackline.changes.visits import Plate
 from crackline.geometry import Floats, Points, frame_grid
 from crackline.register.motion import inside
@@ -48,6 +48,5 @@ def steps_of(mapping: Callable[[Points], Points], points: Points) -> Floats:
 
 
 def pitches_of(mapping: Callable[[Points], Points], points: Points) -> Floats:
-    return np.asarray(
-        np.sqrt(np.prod(stretches(steps_of(mapping, points), np.tile([1.0, 0], (len(points), 1))), axis=1))
-    )
+    (a, b), (c, d) = steps_of(mapping, points).transpose(1, 2, 0)
+    return np.asarray(np.sqrt(np.abs(a * d - b * c)))

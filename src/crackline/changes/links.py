@@ -38,7 +38,7 @@ class Link:
         """The homography, shifted to fit round a point of the coarse plate."""
         weights = (1 + (np.linalg.norm(self.ties - point, axis=1) / (0.08 * max(self.coarse.size_px))) ** 2) ** -2
         x, y = weights @ self.misses / weights.sum()
-        return np.array([[1, 0, x], [0, 1, y], [0, 0, 1]]) @ self.homography
+        return np.asarray(np.array([[1, 0, x], [0, 1, y], [0, 0, 1]]) @ self.homography)
 
 
 def links_between(before: Sequence[Plate], after: Sequence[Plate], on_step: Callable[[], None]) -> list[Link]:

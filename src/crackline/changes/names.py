@@ -27,7 +27,7 @@ class Places:
             return None
         spots = shapely.points(points_px[:: 1 + len(points_px) // 200])
         nearest = self._trees[sha256].query_nearest(spots, _SAME_PLACE_PX, all_matches=False)[1]
-        rows = [self._lines[sha256][index][0] for index in nearest]
+        rows: list[Change] = [self._lines[sha256][index][0] for index in nearest]
         if 2 * len(rows) < len(spots):
             return None
         name = Counter(row.name for row in rows).most_common(1)[0][0]

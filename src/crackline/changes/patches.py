@@ -133,7 +133,7 @@ def _flow(base: Pixels, moved: Pixels, is_bare: Mask) -> Floats:
     first, second = (np.where(is_bare, even_contrast(each), 128).astype(np.uint8) for each in (base, moved))
     if min(base.shape) < 32:
         return np.zeros((*base.shape, 2), np.float32)
-    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(first, second, None)
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM).calc(first, second, np.empty(0))
     grid = np.stack(np.meshgrid(*map(np.arange, base.shape[::-1])), axis=-1).astype(np.float32)
     mine, theirs = first - np.float32(128), sampled(second, grid + flow) - np.float32(128)
     shared, my_power, their_power = (cv2.blur(each, (25, 25)) for each in (mine * theirs, mine**2, theirs**2))

@@ -77,8 +77,8 @@ def _surroundings(own: Side, other: Side, places: Floats, width: float) -> dict[
         gains.append(np.divide(*(along(each.mean(axis=1), _GRAIN_ROWS) + 1e-5 for each in strengths)))
     # A shadow changes the tone as a cover does, but leaves the grain. So the more it differs, the more proof is asked.
     brighter = own.log_grey - other.log_grey
-    exposure = np.ma.median(np.ma.masked_where(own.grains[0][::4, ::4] == 0, brighter[::4, ::4]))
-    apart = np.abs(np.median(sampled(brighter, beside), axis=1) - np.ma.filled(exposure, 0))
+    exposure = np.median(np.append(brighter[::4, ::4][own.grains[0][::4, ::4] != 0], 0))
+    apart = np.abs(np.median(sampled(brighter, beside), axis=1) - exposure)
     least = np.interp(apart, _TONES_APART, _LEAST_LIKENESS) * max(_USUAL_LIKENESS, float(np.mean(usual)))
     is_alike = best_split(np.clip(np.mean(likeness, axis=0) / least - 1, -1, 1), _SHORTEST_COVER_ROWS / 2)
     views = np.where(is_alike, View.OPEN, View.HIDDEN)

@@ -129,7 +129,7 @@ def _look(before: Visit, after: Visit, scratch: Path, on_progress: Callable[[int
     links = links_between(before.plates, after.plates, lambda: on_progress(next(done), 3 * plates))
     if not links:
         raise UsageError(
-            f"{before.path} and {after.path} have no surface in common. Pictures are paired by the grain of the concrete, "
+            f"{before.path} and {after.path} have no surface in common. Pictures are paired by the concrete's grain, "
             "so they must show it sharply, from within about 30° and five times the distance of each other"
         )
 
@@ -185,7 +185,7 @@ def _warnings(before: Visit, after: Visit, past: Comparison | None, unmatched: i
                 "No verdict rests on that, but check both. Millimetres are by the later one."
             )
     if len({each.method for visit in (before, after) for each in visit.pictures}) > 1:
-        yield "The visits were measured by different methods, so both were read again. Do not subtract their listed widths."
+        yield "The visits were measured by different methods. Both were read again: do not go by their listed widths."
     if past and (lost := {each.source for each in past.drawings if not each.is_earlier and each.sha256 not in earlier}):
         yield f"Changed since the last comparison, so that its cracks have new names: {_some(sorted(lost))}."
     if unmatched:

@@ -8,17 +8,27 @@ from scipy.fft import rfft2
 from crackline.geometry import Floats
 
 _BLOCK_PX, _LEAST_BLOCKS = 64, 6
+_MOST_FITS, _SETTLED_VARIANCE = 4, 0.4
 _CHANCE_COHERENCE = 0.25
-_BROAD_CYCLES_PER_PX, _MOST_LOST = 0.05, 1.5
+_BROAD_CYCLES_PER_PX, _FINE_CYCLES_PER_PX, _MOST_LOST = 0.05, 0.22, 1.5
 _LEAST_VARIANCE, _MOST_VARIANCE = 0.02, 100.0
 
 
 def extra_blur(first: Floats, second: Floats) -> Floats:
     """The covariance, 2x2 in pixels squared, by which the second's blur exceeds the first's.
 
-    A Gaussian blur takes 4 pi^2 f'Cf off the log spectrum. Only frequencies at which the two cohere count, since noise
-    and compression fill the others. Both are fine grain, and 0 where they are not to be looked at.
+    Both are fine grain, and 0 where they are not to be looked at. One fit falls short of a strong blur.
     """
+    total, is_seen = np.zeros((2, 2)), first != 0
+    for _ in range(_MOST_FITS):
+        total += (more := _fitted(blurred_by(first, total) * is_seen, blurred_by(second, -total) * is_seen))
+        if np.abs(more).max() < _SETTLED_VARIANCE:
+            break
+    return total
+
+
+def _fitted(first: Floats, second: Floats) -> Floats:
+    """A Gaussian blur takes 4 pi^2 f'Cf off the log spectrum. Where the two do not cohere, noise has filled it."""
     if min(first.shape) < _BLOCK_PX:
         return np.zeros((2, 2))
     taper = cv2.createHanningWindow((_BLOCK_PX,) * 2, cv2.CV_32F)
@@ -34,7 +44,7 @@ def extra_blur(first: Floats, second: Floats) -> Floats:
     weights = (np.maximum(coherence - _CHANCE_COHERENCE, 0) / np.sqrt(1.05 - coherence)).ravel()
     # Any blur is like a Gaussian only until it has taken most of a frequency away.
     gain = np.median(lost[np.hypot(x, y).ravel() < _BROAD_CYCLES_PER_PX])
-    weights /= 1 + ((lost - gain) / _MOST_LOST) ** 4
+    weights /= 1 + ((lost - gain) / _MOST_LOST) ** 4 + (np.hypot(x, y).ravel() / _FINE_CYCLES_PER_PX) ** 6
     terms = np.column_stack([np.ones(x.size), *(4 * np.pi**2 * each.ravel() for each in (x * x, 2 * x * y, y * y))])
     # The last rows are a weak prior of no difference, for pictures that hardly cohere.
     rows = np.vstack([terms * weights[:, None], 0.03 * np.eye(4)])

@@ -68,7 +68,7 @@ class Trail:
 
 def _neighbours(crack: AssessedCrack, parts: list[slice]) -> Ints:
     """(n, 2) stations that follow each other, or meet at a junction."""
-    pairs, at_node = [], dict[int, int]()
+    pairs, at_node = list[tuple[int, int]](), dict[int, int]()
     for branch, part in zip(crack.branches, parts, strict=True):
         pairs += pairwise(range(part.start, part.stop))
         pairs += [

@@ -1,6 +1,6 @@
 """From a trail's readings to its row."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -96,7 +96,7 @@ def _is_much(length_px: float, of_px: float) -> bool:
 
 def _partners(trail: Trail, other: Visit) -> dict[tuple[Picture, Trail], float]:
     """One that merely crosses it is none."""
-    shared: dict[tuple[int, int], float] = Counter()
+    shared: dict[tuple[int, int], float] = defaultdict(float)
     listed = trail.readings.partner >= 0
     for picture, index, share_px in zip(
         trail.readings.other[listed], trail.readings.partner[listed], trail.shares_px[listed], strict=True

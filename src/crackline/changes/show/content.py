@@ -11,8 +11,9 @@ from crackline.report.plan import round_step
 
 METHOD = (
     "Both visits' pictures were read again at the same places along each crack, in the same pixels and at the same "
-    "sharpness. A crack is new or longer only where the earlier picture shows the place well enough to have revealed it. "
-    "A change of width under the smallest that is stated could not have been seen. A person must check each change."
+    "sharpness. A crack is new or longer only where the earlier picture shows the place well enough to have "
+    "revealed it. A change of width under the smallest visible could not have been seen. "
+    "A person must check each change."
 )
 _WORST_VERDICT_COLOURS = {"longer and wider": "new", "longer": "new"}
 
@@ -57,7 +58,7 @@ def _visit(visit: VisitRecord) -> str:
 
 
 def _signed(text: str, value: float | None) -> str:
-    return text if not value or not text.strip("0. minpx") else f"{'+' if value > 0 else '−'}{text}"
+    return text if not value or not text.strip("0. minpx") else f"{'+' if value > 0 else '-'}{text}"
 
 
 def _width(units: Units, mm: float | None, px: float | None) -> str:
@@ -71,9 +72,9 @@ def _length(units: Units, mm: float | None, px: float | None) -> str:
 def _row(each: Change, units: Units) -> dict[str, Any]:
     places = [(each.source, each.crack_id), (each.before_source, each.before_crack_id)]
     now, then = (f"{source}, crack {number}" if number else "" for source, number in places)
-    word = each.overruled and f"set by a person; the pictures say {each.found}" + f". {each.overruled.note}" * bool(
-        each.overruled.note
-    )
+    word = ""
+    if each.overruled:
+        word = f"set by a person; the pictures say {each.found}. {each.overruled.note}".removesuffix(". ")
     remarks = word, "by gauge" * (each.width_from == "gauge"), f"joins {', '.join(each.joins)}" * bool(each.joins)
     remark = "; ".join(filter(None, (*remarks, each.reason)))
     return {
