@@ -143,19 +143,21 @@ def compare(
     after: PathLike,
     *,
     out: PathLike | None = None,
+    follows: PathLike | None = None,
     before_date: date | str | None = None,
     after_date: date | str | None = None,
     on_progress: OnProgress = lambda done, total: None,
 ) -> "Comparison":
     """What changed from one result folder to another, as `crackline compare` finds it. Neither is changed.
 
-    `before` may be an earlier comparison, whose names and histories then go on. Without `out`, nothing is kept.
+    `follows` is the comparison that ends with `before`, whose names and histories go on. Without `out`, none is kept.
     """
     from crackline.changes.run import compare_into
 
     dates = _day("before_date", before_date), _day("after_date", after_date)
     with TemporaryDirectory(prefix="crackline-") as scratch:
-        return _noted(*compare_into(Path(out or scratch), Path(before), Path(after), dates, on_progress))
+        folders, past = (Path(out or scratch), Path(before), Path(after)), Path(follows) if follows else None
+        return _noted(*compare_into(*folders, follows=past, dates=dates, on_progress=on_progress))
 
 
 def overrule(folder: PathLike, name: str, change: str | None, note: str = "") -> "Comparison":

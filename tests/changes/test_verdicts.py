@@ -9,7 +9,9 @@ import crackline
 from crackline.changes.folder import read_comparison
 from crackline.changes.model import GROWTH
 from crackline.changes.sharpness import blurred_by, extra_blur
+from crackline.synth import crack_shape
 from crackline.synth.noise import clouds
+from crackline.synth.revisit import visit
 from crackline.synth.surfaces import concrete
 
 
@@ -38,6 +40,7 @@ def test_the_other_way_round_is_the_opposite(site):
         "gone",
         "new",
     ]
+    assert "of the earlier crack is not seen now: gone" in rows["grows"].reason
     parts = [row for row in comparison.changes if row.before_crack_id == rows["joins"].before_crack_id]
     assert sorted(row.name for row in parts) == [parts[0].name.partition(".")[0] + end for end in ("", ".2")]
 
@@ -92,6 +95,24 @@ def test_a_wrong_scale_and_a_paler_crack_are_not_growth(site, tmp_path):
     assert any("0.50 times as large" in warning for warning in comparison.warnings)
 
 
+def test_more_contrast_is_not_growth(site, tmp_path):
+    rgb, mask = shot(0)
+    harsh = np.clip(rgb.mean() + 1.5 * (rgb - rgb.mean()), 0, 255).astype(np.uint8)
+    rows = crackline.compare(site / "2024/out", inspected(tmp_path, {"a.png": (harsh, mask)})).changes
+    assert {row.change for row in rows} == {"unchanged"}
+
+
+def test_a_hairline_that_has_opened_unevenly_is_wider(tmp_path):
+    folders = []
+    for number, (width, variation) in enumerate([(0.6, 0.1), (6, 0.4)]):
+        crack = crack_shape(np.random.default_rng(0), (40, 150), (360, 150), width, grain=12, width_variation=variation)
+        wall = concrete(np.random.default_rng(0), (400, 300), grit=0.09)
+        photo = visit(np.random.default_rng(number), wall, [crack], is_first=True)
+        folders.append(inspected(tmp_path / str(number), {"a.png": photo}))
+    (row,) = crackline.compare(*folders).changes
+    assert (row.change, row.width_change_px) == ("wider", pytest.approx(crack.median_width - 0.6, rel=0.3))
+
+
 def test_edits_and_gauges_are_honoured(copy):
     rows, before, after = by_kind(read_comparison(copy / "first"), 1), copy / "2024/out", copy / "2025/out"
     edit(before, "a.png", "gauge", crack_id=rows["steady"].before_crack_id, width_mm=0.4)
@@ -104,7 +125,7 @@ def test_edits_and_gauges_are_honoured(copy):
         0.15,
         "gauge",
     )
-    assert (rows["grows"].change, rows["grows"].crack_id) == ("unchanged", None)
+    assert (rows["grows"].change, rows["grows"].reason) == ("not comparable", "rejected in review at the later visit")
     assert (rows["new"].change, rows["new"].reason) == ("not comparable", "ignored or excluded in review")
 
 

@@ -1,10 +1,9 @@
 import json
-import shutil
 
 import numpy as np
 import pytest
 from drawing import rows
-from revisits import LATER, MM_PER_PX, by_kind, contents, inspected, shot
+from revisits import LATER, MM_PER_PX, by_kind, contents, edit, inspected, shot
 from stereo_scenes import write_video
 from walls import UTM, save_tiff
 
@@ -55,8 +54,10 @@ def test_photos_are_paired_by_content_and_not_by_name(tmp_path):
 
 def test_names_and_histories_go_on_and_give_a_rate(copy, cli):
     first = by_kind(read_comparison(copy / "first"), 1)
-    third = inspected(copy / "2026", {"c.png": shot(2)}, mm_per_px=MM_PER_PX * 950 / 900, date="2026-01-01")
-    assert cli("compare", copy / "first", third, "--out", copy / "second")[0] == 0
+    third = inspected(copy / "2026", {"c.png": shot(2)}, date="2026-01-01")
+    command = "compare", (copy / "2025").rename(copy / "moved") / "out", third, "--out", copy / "second"
+    assert cli(*command, "--follows", copy / "first")[0] == 0
+    assert "Give --follows again" in cli(*command)[1]
     second = by_kind(read_comparison(copy / "second"), 2)
     assert {kind: row.name for kind, row in second.items()} == {kind: first[kind].name for kind in second}
     assert [seen.change for seen in second["new"].history] == [None, "new", "unchanged"]
@@ -65,6 +66,26 @@ def test_names_and_histories_go_on_and_give_a_rate(copy, cli):
     assert second["steady"].rate("width") == 0
     dates = [row["date"] for row in rows(copy / "second/history.csv") if row["name"] == second["steady"].name]
     assert dates == ["2024-01-01", "2025-01-01", "2026-01-01"]
+    assert first["goes"].name in {row["name"] for row in rows(copy / "second/history.csv")}
+
+
+def test_a_crack_that_was_hidden_in_between_keeps_its_name(site, tmp_path):
+    rgb, mask = (each.copy() for each in shot(0))
+    rgb[22:98], mask[22:98] = 150, False
+    between = inspected(tmp_path / "b", {"b.png": (rgb, mask)})
+    first = by_kind(crackline.compare(site / "2024/out", between, out=tmp_path / "first"), 0)["steady"]
+    second = by_kind(crackline.compare(between, site / "2025/out", follows=tmp_path / "first"), 1)["steady"]
+    assert (first.change, second.name) == ("not comparable", first.name)
+    assert "also compare with" in second.reason
+
+
+def test_names_and_given_dates_hold_when_it_is_run_again_after_a_review(copy):
+    folders = copy / "2024/out", copy / "2025/out"
+    first = by_kind(crackline.compare(*folders, out=copy / "first", before_date="2020-02-02"), 1)
+    edit(folders[0], "a.png", "reject", crack_id=first["steady"].before_crack_id)
+    again = crackline.compare(*folders, out=copy / "first")
+    names = [{kind: (row.name, row.joins) for kind, row in each.items()} for each in (first, by_kind(again, 1))]
+    assert (names[0], str(again.before.date)) == (names[1], "2020-02-02")
 
 
 def test_neither_visit_is_changed_even_if_its_caches_are_stale(copy):
@@ -94,9 +115,9 @@ def test_widths_that_another_method_listed_play_no_part(copy):
     ("before", "after", "out", "cause"),
     [
         ("2024/out", "2024/out/../out", "x", "both the earlier and the later"),
-        ("first", "2025/out", "x", "both the earlier and the later"),
+        ("first", "2025/out", "x", "Give it as --follows"),
         ("2025/out", "2024/out", "x", "is of 2025-01-01, and so later than"),
-        ("2024/photos", "2025/out", "x", "not a result folder"),
+        ("2024/photos", "2025/out", "x", "Run crackline inspect"),
         ("2024/out", "2025/out", "2025/out/x", "only read"),
         ("2024/out", "2025/out", "2024/photos", "holds other files"),
     ],
@@ -108,7 +129,7 @@ def test_a_slip_gets_its_cause_and_changes_nothing(site, cli, before, after, out
 
 
 def test_another_comparison_is_not_overwritten(copy):
-    shutil.copytree(copy / "2025", copy / "2026")
+    inspected(copy / "2026", {"c.png": shot(2)})
     with pytest.raises(UsageError, match="holds the comparison of"):
         crackline.compare(copy / "2024/out", copy / "2026/out", out=copy / "first")
 

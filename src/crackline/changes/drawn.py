@@ -17,12 +17,11 @@ _PROFILE_POINTS = 160
 
 def kinds_of(each: Judged) -> np.ndarray:
     """For each station, an index into the kinds of stretch."""
-    verdict = each.figures["found"]
-    kinds = ((each.presence == Presence.THERE) & ~each.trail.is_bridged).astype(int)
-    if each.widening and each.figures.get("width_from") == "photos":
-        kinds[each.widening.changed] = _KINDS.index("narrower" if each.figures["width_change_px"] < 0 else "wider")
-    is_absent = (each.presence == Presence.ABSENT) | ((each.presence == Presence.FAINT) & (verdict in ("new", "gone")))
-    kinds[is_absent] = _KINDS.index("new" if each.is_later else "gone")
+    kinds = (each.presence == Presence.THERE) & ~each.trail.is_bridged & (not each.is_rejected)
+    kinds = kinds.astype(int)
+    if each.widening and each.gauged_mm is None:
+        kinds[each.widening.stations] = _KINDS.index("narrower" if each.widening.direction < 0 else "wider")
+    kinds[each.is_absent] = _KINDS.index("new" if each.is_later else "gone")
     return np.asarray(kinds)
 
 

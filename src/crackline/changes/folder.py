@@ -1,7 +1,6 @@
 """A comparison's folder. `comparison.json` holds everything, and all that people open is made from it."""
 
 import hashlib
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -54,11 +53,6 @@ def locked(folder: Path) -> BaseFileLock:
     if not (folder / _LEDGER).exists():
         write_atomic(folder / _LEDGER, _Written(sha256={}).model_dump_json())
     return ResultFolder(folder).lock(_LOCK)
-
-
-def relative(path: Path, folder: Path) -> str:
-    path, folder = path.resolve(), folder.resolve()
-    return (Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path).as_posix()
 
 
 def deliver(folder: Path, files: Iterable[tuple[str, bytes]]) -> list[str]:

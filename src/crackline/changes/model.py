@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from crackline.results import Frozen, Point
+from crackline.results import Frozen, Point, ScaleRecord
 from crackline.store.versioned import Versioned
 
 Verdict = Literal["longer and wider", "wider", "new", "longer", "narrower", "gone", "not comparable", "unchanged"]
@@ -58,8 +58,20 @@ class Overruling(Frozen):
     """A point of the crack in the picture with that digest, since numbers may change."""
 
 
-class Change(Frozen):
-    """One crack. Millimetres are None if neither visit has a scale there."""
+class Figures(Frozen):
+    """Millimetres are None if neither visit has a scale there."""
+
+    length_change_mm: float | None = None
+    width_change_mm: float | None = None
+    smallest_width_change_mm: float | None = None
+    length_change_px: float | None = None
+    width_change_px: float | None = None
+    smallest_width_change_px: float | None = None
+    width_from: Literal["", "photos", "gauge"] = ""
+
+
+class Change(Figures):
+    """One crack."""
 
     name: str = ""
     source: str = ""
@@ -72,13 +84,6 @@ class Change(Frozen):
     """What the pictures say."""
     overruled: Overruling | None = None
     reason: str = ""
-    length_change_mm: float | None = None
-    width_change_mm: float | None = None
-    smallest_width_change_mm: float | None = None
-    length_change_px: float | None = None
-    width_change_px: float | None = None
-    smallest_width_change_px: float | None = None
-    width_from: Literal["", "photos", "gauge"] = ""
     compared_percent: int = 0
     history: tuple[Sighting, ...] = ()
     sha256: str = ""
@@ -103,12 +108,13 @@ class Change(Frozen):
 
     def rate(self, what: Literal["length", "width"]) -> float | None:
         """Millimetres a year, over the intervals that could be compared. What was within the noise counts as 0."""
-        counts = ("longer", "longer and wider") if what == "length" else ("wider", "narrower", "longer and wider")
+        counts = ("longer and wider", *(("longer", "new") if what == "length" else ("wider", "narrower")))
         total, days = 0.0, 0
         for earlier, later in zip(self.sightings, self.sightings[1:], strict=False):
             mm = getattr(later, f"{what}_change_mm")
             if earlier.date and later.date and mm is not None and later.change not in ("not comparable", "gone"):
-                total += mm * (later.change in counts or (later.change, what) == ("new", "length"))
+                if later.change in counts:
+                    total += min(mm, 0) if later.change == "narrower" else max(mm, 0)
                 days += (later.date - earlier.date).days
         return round(total * _DAYS_A_YEAR / days, 4) if days > 0 else None
 
@@ -124,9 +130,13 @@ class Drawing(Frozen):
 
 class VisitRecord(Frozen):
     name: str
-    folder: str
-    """Relative to the comparison's, where that is possible."""
+    pictures: tuple[str, ...] = ()
+    """The start of each input's digest, by which the visit is known wherever its folder lies."""
     date: datetime.date | None = None
+    is_date_given: bool = False
+
+    def is_same(self, other: "VisitRecord") -> bool:
+        return not set(self.pictures).isdisjoint(other.pictures)
 
 
 class Comparison(Versioned):
@@ -139,6 +149,11 @@ class Comparison(Versioned):
     """The pictures that could not be read, each with its cause."""
     drawings: tuple[Drawing, ...] = ()
     names_used: int = 0
+    follows_another: bool = False
+    retired: dict[str, tuple[Sighting, ...]] = Field(default_factory=dict)
+    """The histories of names that have no row any more."""
+    lent_scales: dict[str, ScaleRecord] = Field(default_factory=dict)
+    """By digest, for the later pictures that have none of their own."""
     inches: bool = False
     is_sheet_in_mm: bool = False
     unmatched: tuple[Overruling, ...] = ()

@@ -2,14 +2,18 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 
-from crackline.changes.model import Change, Overruling
+from crackline.changes.model import Change, Comparison, Overruling, Sighting
 from crackline.geometry import Points
 
 _SAME_PLACE_PX = 8
+Place = tuple[str, Points]
+"""A picture's digest, and points in it."""
 
 
 class Places:
@@ -32,6 +36,42 @@ class Places:
             return None
         name = Counter(row.name for row in rows).most_common(1)[0][0]
         return next(row for row in rows if row.name == name)
+
+
+class Known(NamedTuple):
+    name: str
+    history: tuple[Sighting, ...]
+    """Up to the earlier visit."""
+
+
+class Register:
+    """It hands out the names: those of the comparison that this follows, then of its own last run, then new ones."""
+
+    def __init__(self, past: Comparison | None, last_run: Comparison | None) -> None:
+        self.names_used = max((each.names_used for each in (past, last_run) if each), default=0)
+        self._past, self._last_run = (Places(each.changes if each else ()) for each in (past, last_run))
+        self._given = {row.name for row in past.changes} if past else set()
+        self._on_rows: set[str] = set()
+
+    def known(self, earlier: Place, later: Place, first: Sighting) -> Known:
+        """Of a crack that lies at these places of the two visits. `first` is how the earlier one lists it."""
+        if row := self._past.along(*earlier):
+            *history, last = row.sightings
+            return Known(row.name, (*history, last.model_copy(update={"date": first.date})))
+        row = self._last_run.along(*later) or self._last_run.along(*earlier)
+        names = (row.name.partition(".")[0], *row.joins) if row else ()
+        if not (name := next((name for name in names if name not in self._given), "")):
+            self.names_used += 1
+            name = f"C{self.names_used}"
+        self._given.add(name)
+        return Known(name, (first,))
+
+    def unique(self, name: str) -> str:
+        """The name itself for its first row, and then with .2, .3 and so on."""
+        numbered = (f"{name}.{number}" for number in count(2))
+        free = (each for each in numbered if each not in self._on_rows and each not in self._given)
+        self._on_rows.add(name := next(free) if name in self._on_rows else name)
+        return name
 
 
 def place_of(change: Change) -> tuple[float, float]:

@@ -16,7 +16,7 @@ from crackline.register.texture import zoom_at
 from crackline.tiling import Window, corner_of
 
 _FLOW_STEP_PX, _FLOW_REACH_PX = 8, 36
-_DARKEST_LEVEL = 8
+_DARKEST_LEVEL, _BLUR_EXPONENT = 8, 0.75
 _LINE_MARGIN_PX = 7
 _MARGIN_PX = 48  # of the fine plate that is read beyond the patch, for the flow to reach into
 
@@ -95,10 +95,15 @@ def patch_of(
     moved, is_in_frame, is_surface = laid(grid + flow)
     is_bare &= cv2.erode(is_surface.view(np.uint8), np.ones((9, 9), np.uint8)).view(bool)
     excess = extra_blur(*(_grain(_log_grey(rgb), is_bare, 0, 8) for rgb in (base.rgb, to_srgb(moved))))
-    base = replace(base, rgb=to_srgb(blurred_by(to_linear(base.rgb), excess)))
-    fine = replace(fine, rgb=to_srgb(blurred_by(moved, -excess)), surface=is_surface)
+    base = replace(base, rgb=_softened(to_linear(base.rgb), excess))
+    fine = replace(fine, rgb=_softened(moved, -excess), surface=is_surface)
     sides = _side(base, np.ones_like(is_bare), is_bare), _side(fine, is_in_frame, is_bare)
     return Patch(*sides, homography, flow)
+
+
+def _softened(light: Floats, covariance: Floats) -> Pixels:
+    """A lens blurs the light, and resizing blurs the grey levels, which widens a dark line more. This lies between."""
+    return to_srgb(blurred_by(np.maximum(light, 0) ** _BLUR_EXPONENT, covariance).clip(0) ** (1 / _BLUR_EXPONENT))
 
 
 def _shrunk(fine: Photo, homography: Floats, size: tuple[int, int]) -> tuple[Floats, Pixels, Floats] | None:

@@ -30,6 +30,7 @@ def read_along(own: Side, other: Side, line: Points, width_px: float) -> np.reca
     rows = resample(line, unit_px)
     places = rows[:, None] + unit_px * _OFFSETS[:, None] * normals(smooth_line(rows, 3))[:, None]
     found = _lines(own, other, places, width_px / unit_px) | _surroundings(own, other, places, width_px / unit_px)
+    readings.log_contrast = _log_contrast(own.grains[1][::2, ::2], other.grains[1][::2, ::2])
     found["breadth"] = found["breadth"] * unit_px
     for columns in (found, _openings(own, other, line, width_px)):
         for name, values in columns.items():
@@ -90,6 +91,13 @@ def _surroundings(own: Side, other: Side, places: Floats, width: float) -> dict[
         views[sampled(side.is_in_frame.view(np.uint8), middle).min(axis=1) == 0] = View.OUT_OF_FRAME
     views[((middle < 0) | (middle > np.array(own.photo.size) - 1)).any(axis=(1, 2))] = View.OUT_OF_FRAME
     return {"shown": views, "gain": np.minimum(*gains)}
+
+
+def _log_contrast(mine: Floats, theirs: Floats) -> float:
+    """By the strongest spots that both show, which noise adds little to."""
+    shared = mine * theirs
+    is_strong = shared > max(0, np.percentile(shared, 97))
+    return float(np.median(np.log(mine[is_strong] / theirs[is_strong]))) if is_strong.any() else 0
 
 
 def _likeness(mine: Floats, theirs: Floats) -> Floats:

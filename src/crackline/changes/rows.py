@@ -1,27 +1,23 @@
 """A row for each crack of the later visit, and for each earlier one that none of those continues."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import count
 
 import numpy as np
 
 from crackline.changes import drawn
-from crackline.changes.model import VERDICTS, Change, Comparison, Sighting, VisitRecord
-from crackline.changes.names import Places
+from crackline.changes.model import VERDICTS, Change, Sighting, Stretch, VisitRecord
+from crackline.changes.names import Known, Register
 from crackline.changes.presence import Presence
 from crackline.changes.trails import Trail
-from crackline.changes.verdicts import Judged, judged
+from crackline.changes.verdicts import Judged
 from crackline.changes.visits import Picture, Visit
-from crackline.geometry import Points
 
-_Known = tuple[str, tuple[Sighting, ...]]
-"""A name, and the history up to the earlier visit."""
+_WORTH_A_WORD = 0.15  # of an earlier crack's length
 
 
 def worst_first(changes: Iterable[Change]) -> tuple[Change, ...]:
     def rank(each: Change) -> tuple[float, ...]:
-        sizes = (each.width_change_mm, each.length_change_mm, each.width_change_px, each.length_change_px)
+        sizes = each.width_change_mm, each.length_change_mm, each.width_change_px, each.length_change_px
         if each.change in ("new", "longer", "gone"):
             sizes = each.history[-1].max_width_mm, each.length_change_mm, each.history[-1].max_width_px, sizes[-1]
         return VERDICTS.index(each.change), *(-abs(size or 0) for size in sizes)
@@ -29,81 +25,99 @@ def worst_first(changes: Iterable[Change]) -> tuple[Change, ...]:
     return tuple(sorted(changes, key=rank))
 
 
-@dataclass
-class Roster:
-    """It hands out the names, which go on from those of the `past` comparison, if there is one."""
+class Rows:
+    def __init__(
+        self, records: Sequence[VisitRecord], register: Register, patch_sizes_px: Sequence[tuple[int, int]]
+    ) -> None:
+        self._records, self._register, self._patch_sizes_px = records, register, patch_sizes_px
 
-    visits: tuple[VisitRecord, VisitRecord]
-    past: Comparison | None
-    names_used: int = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.names_used = self.past.names_used if self.past else 0
-        self._places = Places(self.past.changes if self.past else ())
-        self._taken: set[str] = set()
-
-    def rows(self, before: Visit, after: Visit, patch_sizes_px: Sequence[tuple[int, int]]) -> list[Change]:
-        earlier, later = (
-            [
-                judged(picture, trail, other, is_later=own is after)
-                for picture in own.pictures
-                for trail in picture.trails
-            ]
-            for own, other in ((before, after), (after, before))
-        )
-        known = {each.trail: self._known(each.picture, each.trail.points_px, each.trail) for each in earlier}
-        rows, continued = [], {trail for each in later for _, trail in each.partners}
-        # Where a crack has split, the part that has most of it keeps the name.
+    def of(self, before: Visit, after: Visit) -> list[Change]:
+        earlier = {
+            trail: Judged(each, trail, after, is_later=False) for each in before.pictures for trail in each.trails
+        }
+        later = [Judged(each, trail, before, is_later=True) for each in after.pictures for trail in each.trails]
+        known, rows = {trail: self._known(each) for trail, each in earlier.items()}, []
+        # Where a crack is now in pieces, the one that has most of it keeps the name.
         for each in sorted(later, key=lambda each: -next(iter(each.partners.values()), 0)):
-            own, *joined = [known[trail] for _, trail in each.partners] or [self._unlisted(each)]
-            rows.append(self._row(each, own, patch_sizes_px, [name for name, _ in joined if name != own[0]]))
-        left = (each for each in earlier if each.trail not in continued)
-        return rows + [self._row(each, known[each.trail], patch_sizes_px) for each in left]
+            partners = [earlier[trail] for trail in each.partners]
+            rows.append(self._later_row(each, partners, [known[one.trail] for one in partners] or [self._known(each)]))
+        continued = {trail for each in later for trail in each.partners}
+        return rows + [
+            self._earlier_row(each, known[trail]) for trail, each in earlier.items() if trail not in continued
+        ]
 
-    def _known(self, picture: Picture | None, points_px: Points, listed: Trail | None) -> _Known:
-        if picture and (row := self._places.along(picture.sha256, points_px)):
-            return row.name, row.sightings
-        self.names_used += 1
-        return f"C{self.names_used}", (_sighting(self.visits[0], picture, listed),)
+    def _known(self, each: Judged) -> Known:
+        """Its name, and its history up to the earlier visit."""
+        other, is_there = each.counterpart
+        own = each.picture.sha256, each.trail.points_px
+        there = other.sha256 if other else "", each.trail.readings.there_px[is_there].astype(float)
+        if each.is_later:
+            return self._register.known(there, own, _sighting(self._records[0], None, None))
+        return self._register.known(own, there, _sighting(self._records[0], each.picture, each.trail))
 
-    def _unlisted(self, each: Judged) -> _Known:
-        """The earlier visit lacks it, but one before that may have named it."""
-        readings = each.trail.readings
-        is_there = (each.presence == Presence.THERE) & (each.figures["found"] != "new")
-        return self._known(each.counterpart, readings.there_px[is_there].astype(float), None)
+    def _later_row(self, each: Judged, partners: Sequence[Judged], known: Sequence[Known]) -> Change:
+        other, trail = each.counterpart[0], each.trail
+        stretches, reasons = (
+            drawn.stretches_of(each, trail.points_px, np.ones(len(trail.points_px), bool)),
+            each.reasons,
+        )
+        for partner in partners[:1]:
+            if (lost := 1 - partner.shares[Presence.THERE] - partner.shares[Presence.FAINT]) > _WORTH_A_WORD:
+                reasons.append(f"{lost:.0%} of the earlier crack is not seen now: {partner.cause(Presence.ABSENT)}")
+            if partner.counterpart[0] is each.picture and next(iter(partner.partners), None) is trail:
+                stretches += _in_later_picture(partner, partner.presence != Presence.THERE)
+        # Those of another photo are other views of it.
+        joins = [own.name for own, one in zip(known, partners, strict=False) if one.picture is other]
+        return self._row(each, known[0], each.picture, stretches, reasons).model_copy(
+            update={
+                "source": each.picture.source,
+                "crack_id": trail.crack.crack_id,
+                "before_source": other.source if other else "",
+                "before_crack_id": partners[0].trail.crack.crack_id if partners else None,
+                "joins": tuple(name for name in dict.fromkeys(joins) if name != known[0].name),
+            }
+        )
+
+    def _earlier_row(self, each: Judged, known: Known) -> Change:
+        """It is drawn where it would lie in the later picture, so that the next visit finds its name there."""
+        (other, is_there), everywhere = each.counterpart, np.ones(len(each.presence), bool)
+        picture, stretches = each.picture, drawn.stretches_of(each, each.trail.points_px, everywhere)
+        if other and is_there.mean() > 0.5 and not each.partners and (there := _in_later_picture(each, everywhere)):
+            picture, stretches = other, there
+        partner = next(iter(each.partners), None)
+        return self._row(each, known, picture, stretches, each.reasons).model_copy(
+            update={
+                "source": other.source if other else "",
+                "crack_id": partner and partner.crack.crack_id,
+                "before_source": each.picture.source,
+                "before_crack_id": each.trail.crack.crack_id,
+            }
+        )
 
     def _row(
-        self, each: Judged, known: _Known, sizes_px: Sequence[tuple[int, int]], joins: Sequence[str] = ()
+        self, each: Judged, known: Known, picture: Picture, stretches: Sequence[Stretch], reasons: Sequence[str]
     ) -> Change:
-        trail, picture, points = each.trail, each.picture, each.trail.points_px
-        name = next(name for n in count(1) if (name := f"{known[0]}.{n}".removesuffix(".1")) not in self._taken)
-        self._taken.add(name)
-        partner, is_drawn = next(iter(each.partners), (None, None))[1], np.ones(len(points), bool)
-        sides = [(picture, trail), (each.counterpart, partner)][:: -1 if each.is_later else 1]
-        if not each.is_later and each.counterpart and each.figures["compared_percent"] > 0:
-            others = trail.readings.other
-            is_shown = others == np.bincount(others[others >= 0]).argmax()
-            if not partner and is_shown.sum() > 2:
-                picture, points, is_drawn = each.counterpart, trail.readings.there_px.astype(float), is_shown
-        figures = {key: each.figures.get(key) for key in ("length_change_mm", "width_change_mm")}
-        latest = _sighting(self.visits[1], *sides[1]).model_copy(update={"change": each.figures["found"], **figures})
-        stretches = drawn.stretches_of(each, points, is_drawn)
-        if not stretches:
-            picture, stretches = each.picture, drawn.stretches_of(each, trail.points_px, is_drawn | True)
+        figures, listed = each.figures, each.trail if each.is_later else next(iter(each.partners), None)
+        changes = {"change": each.verdict, **figures.model_dump(include={"length_change_mm", "width_change_mm"})}
+        latest = _sighting(self._records[1], each.picture if each.is_later else each.counterpart[0], listed)
+        if known.history[-1].change == "not comparable" and len(known.history) > 1:
+            reasons = [*reasons, f"it was not comparable last time, so also compare with {known.history[-2].visit}"]
         return Change(
-            name=name,
-            before_source=sides[0][0].source if sides[0][0] else "",
-            before_crack_id=sides[0][1] and sides[0][1].crack.crack_id,
-            source=sides[1][0].source if sides[1][0] else "",
-            crack_id=sides[1][1] and sides[1][1].crack.crack_id,
-            joins=tuple(dict.fromkeys(joins)),
-            history=(*known[1], latest),
+            name=self._register.unique(known.name),
+            found=each.verdict,
+            reason="; ".join(reasons),
+            compared_percent=0 if each.is_rejected else round(100 * each.shares[Presence.ABSENT :].sum()),
+            history=(*known.history, latest.model_copy(update=changes)),
             sha256=picture.sha256,
-            stretches=stretches,
+            stretches=tuple(stretches),
             profile=drawn.profile_of(each),
-            close_ups=tuple(drawn.close_ups_of(each, sizes_px)),
-            **each.figures,
+            close_ups=tuple(drawn.close_ups_of(each, self._patch_sizes_px)),
+            **dict(figures),
         )
+
+
+def _in_later_picture(each: Judged, is_wanted: np.ndarray) -> tuple[Stretch, ...]:
+    return drawn.stretches_of(each, each.trail.readings.there_px.astype(float), is_wanted & each.counterpart[1])
 
 
 def _sighting(visit: VisitRecord, picture: Picture | None, trail: Trail | None) -> Sighting:

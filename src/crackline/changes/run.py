@@ -6,14 +6,15 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 from crackline.changes import folder as stored
-from crackline.changes.links import links_between
+from crackline.changes.cautions import cautions
+from crackline.changes.links import Link, links_between
 from crackline.changes.looking import TRIES, look
-from crackline.changes.model import VERDICTS, Change, Comparison, Drawing, Overruling, VisitRecord
-from crackline.changes.names import overruled, place_of
-from crackline.changes.rows import Roster, worst_first
+from crackline.changes.model import VERDICTS, Change, Comparison, Drawing, Overruling
+from crackline.changes.names import Register, overruled, place_of
+from crackline.changes.order import visit_records
+from crackline.changes.rows import Rows, worst_first
+from crackline.changes.scales import lent_scales
 from crackline.changes.sheet import on_sheet
 from crackline.changes.show import publish
 from crackline.changes.visits import Visit
@@ -21,50 +22,46 @@ from crackline.errors import UsageError
 from crackline.geometry import Pixels
 from crackline.io.atomic import write_atomic
 from crackline.io.pyramid import jpeg, within
-from crackline.notices import counted
 from crackline.report.pictures import read_preview
 
 _DRAWING_PX = 2000
-_SCALES_AGREE = 0.08
 
 
 def compare_into(
     out: Path,
     before: Path,
     after: Path,
+    *,
+    follows: Path | None,
     dates: tuple[date | None, date | None],
     on_progress: Callable[[int, int], None],
 ) -> tuple[Comparison, list[str]]:
     """Also returns notes on any of the user's files that were moved aside."""
-    past = stored.read_comparison(before) if stored.is_comparison(before) else None
-    inputs = [before, after, *([before / past.after.folder] if past else [])]
-    if past:
-        before, dates = inputs[-1], (dates[0] or past.after.date, dates[1])
     if before.resolve() == after.resolve():
-        raise UsageError(
-            f"{after} is both the earlier and the later visit. Inspect each visit into a folder of its own"
-        )
-    stored.check_is_free(out, inputs)
-    visits = Visit(before), Visit(after)
-    records = _records(visits, dates, out)
-    words = _earlier_words(out, records)
+        raise UsageError(f"{after} is both the earlier and the later visit. Inspect each into a folder of its own")
+    past = stored.read_comparison(follows) if follows else None
+    stored.check_is_free(out, [before, after, *([follows] if follows else [])])
+    last_run = stored.read_comparison(out) if stored.is_comparison(out) else None
+    visits = Visit(before, past.lent_scales if past else {}), Visit(after, {})
+    records = visit_records(visits, dates, out, past, last_run)
+    words = [*(row.overruled for row in last_run.changes if row.overruled), *last_run.unmatched] if last_run else []
     with TemporaryDirectory(prefix="crackline-") as name:
-        sizes_px = _look(*visits, Path(name), on_progress)
-        roster = Roster(records, past)
-        changes, unmatched = overruled(roster.rows(*visits, sizes_px), words)
+        links, sizes_px = _look(*visits, Path(name), on_progress)
+        register = Register(past, last_run)
+        changes, unmatched = overruled(Rows(records, register, sizes_px).of(*visits), words)
         changes, is_sheet_in_mm = on_sheet(visits[1], changes)
+        histories = past.retired | {row.name: row.sightings for row in past.changes} if past else {}
         comparison = Comparison(
             before=records[0],
             after=records[1],
             changes=worst_first(changes),
-            warnings=tuple(_warnings(*visits, past, len(unmatched))),
-            missing=tuple(
-                f"{record.name}: {fault}"
-                for record, visit in zip(records, visits, strict=True)
-                for fault in visit.faults
-            ),
+            warnings=tuple(cautions(*visits, past, len(unmatched))),
+            missing=tuple(fault for visit in visits for fault in visit.faults),
             drawings=tuple(_drawings(visits, changes)),
-            names_used=roster.names_used,
+            names_used=register.names_used,
+            follows_another=bool(past),
+            retired={name: histories[name] for name in sorted(histories.keys() - {row.name for row in changes})},
+            lent_scales=lent_scales(visits[1], links),
             inches=visits[1].opened.settings.inches,
             is_sheet_in_mm=is_sheet_in_mm,
             unmatched=unmatched,
@@ -93,34 +90,10 @@ def overrule(folder: Path, name: str, change: str | None, note: str = "") -> tup
         return comparison, publish(folder, comparison)
 
 
-def _records(visits: Sequence[Visit], dates: Sequence[date | None], out: Path) -> tuple[VisitRecord, VisitRecord]:
-    paths = [visit.path.resolve() for visit in visits]
-    names = [f"{path.parent.name}/{path.name}" if paths[0].name == paths[1].name else path.name for path in paths]
-    first, second = (
-        VisitRecord(name=name, folder=stored.relative(visit.path, out), date=given or visit.date)
-        for name, visit, given in zip(names, visits, dates, strict=True)
-    )
-    if first.date and second.date and second.date < first.date:
-        raise UsageError(
-            f"{first.name} is of {first.date}, and so later than {second.name}, of {second.date}. "
-            "Give the earlier visit first. If a camera's clock was wrong, add --before-date and --after-date"
-        )
-    return first, second
-
-
-def _earlier_words(out: Path, records: Sequence[VisitRecord]) -> list[Overruling]:
-    if not stored.is_comparison(out):
-        return []
-    earlier = stored.read_comparison(out)
-    if [earlier.before.folder, earlier.after.folder] != [record.folder for record in records]:
-        raise UsageError(
-            f"{out} holds the comparison of {earlier.before.name} and {earlier.after.name}. Choose another --out"
-        )
-    return [*(each.overruled for each in earlier.changes if each.overruled), *earlier.unmatched]
-
-
-def _look(before: Visit, after: Visit, scratch: Path, on_progress: Callable[[int, int], None]) -> list[tuple[int, int]]:
-    """Every patch goes into `scratch`, since which are worth showing is known only at the end. Returns their sizes."""
+def _look(
+    before: Visit, after: Visit, scratch: Path, on_progress: Callable[[int, int], None]
+) -> tuple[list[Link], list[tuple[int, int]]]:
+    """Every patch goes into `scratch`, since which to show is known only at the end. Also returns their sizes."""
     for visit in (visit for visit in (before, after) if not visit.plates):
         cause = f", such as {visit.faults[0]}" if visit.faults else ""
         raise UsageError(f"{visit.path}: none of its pictures can be read{cause}")
@@ -143,7 +116,7 @@ def _look(before: Visit, after: Visit, scratch: Path, on_progress: Callable[[int
     look(before, after, links, keep, lambda: on_progress(plates + 2 * plates * next(looked) // steps, 3 * plates))
     for link in links:
         link.coarse.picture.is_paired = link.fine.picture.is_paired = True
-    return sizes_px
+    return links, sizes_px
 
 
 def _drawings(visits: Sequence[Visit], changes: Sequence[Change]) -> Iterator[Drawing]:
@@ -166,31 +139,3 @@ def _keep_pictures(out: Path, comparison: Comparison, visits: Sequence[Visit], s
     ours = ("close-ups/[0-9]*-before.jpg", "close-ups/[0-9]*-after.jpg", "drawings/[0-9]*.jpg")
     for file in {file for pattern in ours for file in out.glob(pattern)} - kept:
         file.unlink()
-
-
-def _warnings(before: Visit, after: Visit, past: Comparison | None, unmatched: int) -> Iterator[str]:
-    for visit, word, other in ((before, "earlier", "later"), (after, "later", "earlier")):
-        if alone := [each.source for each in visit.pictures if each.plates and not each.is_paired]:
-            yield f"No {other} picture shows the surface of {counted(len(alone), f'{word} picture')}: {_some(alone)}."
-    earlier = {each.sha256 for each in before.pictures}
-    if same := [each.source for each in after.pictures if each.sha256 in earlier]:
-        yield f"The very same file is in both visits, and so can show no change: {_some(same)}."
-    for picture in after.pictures:
-        ratios = np.concatenate(
-            [[np.nan], *(each.readings.other_mm[:, 0] / each.mm_per_px[:, 0] for each in picture.trails)]
-        )
-        if np.isfinite(ratios).any() and abs((ratio := np.nanmedian(ratios)) - 1) > _SCALES_AGREE:
-            yield (
-                f"{picture.source}: by the earlier visit's scale, it is {ratio:.2f} times as large as by its own. "
-                "No verdict rests on that, but check both. Millimetres are by the later one."
-            )
-    if len({each.method for visit in (before, after) for each in visit.pictures}) > 1:
-        yield "The visits were measured by different methods. Both were read again: do not go by their listed widths."
-    if past and (lost := {each.source for each in past.drawings if not each.is_earlier and each.sha256 not in earlier}):
-        yield f"Changed since the last comparison, so that its cracks have new names: {_some(sorted(lost))}."
-    if unmatched:
-        yield f"{counted(unmatched, 'overruled verdict')} no longer on a crack: kept, but not applied."
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)

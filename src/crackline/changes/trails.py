@@ -36,6 +36,7 @@ READING = np.dtype(
         ("depth", np.float32, 2),  # of the line. From here on, pairs are its own and the other's
         ("noise", np.float32),  # of the other's depth
         ("gain", np.float32),  # how strongly the other shows the grain beside it
+        ("log_contrast", np.float32),  # of its own grain over the other's, in the whole patch
         ("is_plain", np.bool_),  # both show an opening
         ("width", np.float32, 2),  # in the patch's pixels
         ("doubt", np.float32),  # of a width, as a share
@@ -58,11 +59,10 @@ class Trail:
             [each.median_width_px or _UNREAD_WIDTH_PX for each in crack.branches], list(map(len, lines))
         )
         self.is_bridged = np.array(list("".join(branch.stations for branch in crack.branches))) == Station.GAP
-        self.scale = scale if crack.length_mm is not None else None
         self.mm_per_px = np.full((len(self.points_px), 2), np.nan)
         """Along the crack and across it."""
-        if self.scale:
-            self.mm_per_px = stretches(jacobians_at(self.scale, self.points_px), self.tangents)
+        if scale:
+            self.mm_per_px = stretches(jacobians_at(scale, self.points_px), self.tangents)
         self.readings = blank_readings(len(self.points_px))
 
 

@@ -1,140 +1,181 @@
-"""From a trail's readings to its row."""
+"""From a trail's readings to its verdict and figures."""
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
+import shapely
 
-from crackline.changes.model import Verdict
+from crackline.changes.model import Figures, Verdict
 from crackline.changes.presence import Presence, presence_along
 from crackline.changes.trails import Trail
 from crackline.changes.visits import Picture, Visit
 from crackline.changes.widening import Widening, widening
-from crackline.geometry import Floats
+from crackline.geometry import Floats, Mask
 
 _LEAST_SHARED_PX, _LEAST_SHARED_SHARE = 16.0, 0.3
 _COMPARED_SHARE, _NEW_SHARE = 1 / 3, 0.25
 _GAUGE_STEP_MM = 0.05
-_REASONS = {
+_REJECTED_WITHIN_PX = 6
+_CAUSES = {
     Presence.OUT_OF_FRAME: "out of frame at the {} visit",
     Presence.EXCLUDED: "ignored or excluded in review",
     Presence.HIDDEN: "hidden, or on another surface, at the {} visit",
     Presence.FAINT: "the {} picture is too blurred, coarse or rough to show it",
+    Presence.ABSENT: "gone",
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Judged:
+    """A crack of either visit, against the other visit."""
+
     picture: Picture
     trail: Trail
+    other: Visit
     is_later: bool
-    presence: np.ndarray
-    partners: dict[tuple[Picture, Trail], float]
-    """The other visit's cracks that it runs along, the longest first, and for how many of its pixels."""
-    counterpart: Picture | None
-    """The other visit's picture that shows most of it."""
-    mm_per_px: Floats | None
-    widening: Widening | None
-    figures: dict[str, Any]
-    """Fields of a `Change`."""
 
+    @cached_property
+    def presence(self) -> np.ndarray:
+        return presence_along(self.trail)
 
-def judged(picture: Picture, trail: Trail, other: Visit, *, is_later: bool) -> Judged:
-    readings, presence, shares = trail.readings, presence_along(trail), trail.shares_px
-    lengths = np.bincount(presence, shares, len(Presence))
-    partners, mm_per_px = _partners(trail, other), _scale(trail)
-    shown = readings.other[readings.other >= 0]
-    counterpart = (
-        next(iter(partners))[0] if partners else other.pictures[np.bincount(shown).argmax()] if len(shown) else None
-    )
-    is_there = presence == Presence.THERE
-    in_px = widening(trail, is_there, np.ones(len(shares)))
-    in_mm = None if mm_per_px is None else widening(trail, is_there, mm_per_px[:, 1])
-    sign, was_there = (
-        1 if is_later else -1,
-        bool(partners) or _is_much(readings.step[is_there].sum(), readings.step.sum()),
-    )
-    figures: dict[str, Any] = {}
-    for unit, found, digits in (("px", in_px, 2), ("mm", in_mm, 4)):
-        if found and was_there:
-            figures[f"width_change_{unit}"] = round(sign * found.change, digits) + 0
-            figures |= {f"smallest_width_change_{unit}": round(found.smallest, digits), "width_from": "photos"}
-    wider = np.sign(sign * in_px.change) * in_px.is_changed if in_px and was_there else None
-    if is_later and (gauged := _gauged(trail, partners)) is not None:
-        figures |= {"width_change_mm": gauged, "smallest_width_change_mm": _GAUGE_STEP_MM, "width_from": "gauge"}
-        figures |= {"width_change_px": None, "smallest_width_change_px": None}
-        wider = np.sign(gauged) * (abs(gauged) > _GAUGE_STEP_MM)
+    @cached_property
+    def shares(self) -> Floats:
+        """Of its length that is not bridged, for each `Presence`."""
+        lengths = np.bincount(self.presence, self.trail.shares_px * ~self.trail.is_bridged, len(Presence))
+        return np.asarray(lengths / max(lengths.sum(), 1e-9))
 
-    seen = lengths[Presence.ABSENT] + lengths[Presence.THERE]
-    is_absent, visit = presence == Presence.ABSENT, "earlier" if is_later else "later"
-    verdict: Verdict = "not comparable"
-    if not was_there and lengths[Presence.ABSENT] >= _NEW_SHARE * shares[~trail.is_bridged].sum() > 0:
-        verdict, is_absent = "new" if is_later else "gone", is_absent | (presence == Presence.FAINT)
-    elif is_later and lengths[Presence.ABSENT]:
-        verdict = "longer and wider" if wider == 1 else "longer"
-    elif wider:
-        verdict = "wider" if wider == 1 else "narrower"
-    elif figures.get("width_from") == "gauge" or (
-        wider == 0 and lengths[Presence.THERE] >= _COMPARED_SHARE * shares.sum()
-    ):
-        verdict = "unchanged"
-    if verdict != "not comparable":
-        grown = sign * shares * is_absent * (is_later or verdict == "gone")
-        figures["length_change_px"] = round(float(grown.sum()), 1) + 0
-        figures |= {} if mm_per_px is None else {"length_change_mm": round(float(grown @ mm_per_px[:, 0]), 2) + 0}
-    figures |= {"found": verdict, "compared_percent": round(100 * seen / max(shares.sum(), 1e-9))}
-    figures["reason"] = _reason(
-        verdict, lengths, visit, is_unlisted=was_there and not partners, is_lost=picture.is_missing
-    )
-    return Judged(picture, trail, is_later, presence, partners, counterpart, mm_per_px, in_px, figures)
+    @cached_property
+    def partners(self) -> dict[Trail, float]:
+        """The other visit's cracks that it runs along and does not merely cross, the longest first, and for how far."""
+        trail, shared = self.trail, defaultdict[Trail, float](float)
+        listed = trail.readings[is_listed := trail.readings.partner >= 0]
+        for picture, index, share_px in zip(listed.other, listed.partner, trail.shares_px[is_listed], strict=True):
+            shared[self.other.pictures[picture].trails[index]] += share_px
+        zoom, crossing_px = np.median(listed.across_px) if len(listed) else 1, 1.5 * np.median(trail.widths_px)
+        return {
+            partner: length_px
+            for partner, length_px in sorted(shared.items(), key=lambda item: -item[1])
+            if _is_much((length_px - crossing_px) / zoom, trail.shares_px.sum() / zoom)
+        }
+
+    @cached_property
+    def counterpart(self) -> tuple[Picture | None, Mask]:
+        """The other visit's picture that has its main partner, or else most of its place; and the stations there."""
+        numbers = self.trail.readings.other
+        if not (shown := np.unique(numbers[numbers >= 0]).tolist()):
+            return None, numbers >= 0
+        main = next(iter(self.partners), None)
+        number = max(shown, key=lambda each: (main in self.other.pictures[each].trails, (numbers == each).sum()))
+        return self.other.pictures[number], numbers == number
+
+    @cached_property
+    def mm_per_px(self) -> Floats | None:
+        """By its own scale, or else the other visit's. Never by one for each visit's reading."""
+        for mm_per_px in (self.trail.mm_per_px, self.trail.readings.other_mm):
+            if (is_known := np.isfinite(mm_per_px).all(axis=1)).any():
+                return np.where(is_known[:, None], mm_per_px, np.median(mm_per_px[is_known], axis=0))
+        return None
+
+    @cached_property
+    def was_there(self) -> bool:
+        step = self.trail.readings.step
+        return bool(self.partners) or _is_much(step[self.presence == Presence.THERE].sum(), step.sum())
+
+    @cached_property
+    def is_rejected(self) -> bool:
+        """At the other visit, and with nobody's word for it at its own."""
+        picture, is_there = self.counterpart
+        if picture is None or self.partners or self.trail.crack.review not in ("", "trimmed"):
+            return False
+        spots = shapely.points(self.trail.readings.there_px[is_there].astype(float))
+        return bool(shapely.dwithin(picture.rejected, spots, _REJECTED_WITHIN_PX).mean() > 0.5)
+
+    @cached_property
+    def widening(self) -> Widening | None:
+        if not self.was_there or self.is_rejected:
+            return None
+        return widening(self.trail, self.presence == Presence.THERE, is_later=self.is_later)
+
+    @cached_property
+    def gauged_mm(self) -> float | None:
+        earlier = [each.crack.gauge_mm for each in self.partners if each.crack.gauge_mm]
+        later = self.is_later and self.trail.crack.gauge_mm
+        return round(later - max(earlier), 4) if earlier and later else None
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        wider = self.widening and self.widening.direction
+        if self.gauged_mm is not None:
+            wider = int(np.sign(self.gauged_mm)) if abs(self.gauged_mm) > _GAUGE_STEP_MM else 0
+        if self.is_rejected:
+            return "not comparable"
+        if not self.was_there and self.shares[Presence.ABSENT] >= _NEW_SHARE:
+            return "new" if self.is_later else "gone"
+        if self.is_later and self.shares[Presence.ABSENT]:
+            return "longer and wider" if wider == 1 else "longer"
+        if wider:
+            return "wider" if wider == 1 else "narrower"
+        is_compared = wider == 0 and (self.gauged_mm is not None or self.shares[Presence.THERE] >= _COMPARED_SHARE)
+        return "unchanged" if is_compared else "not comparable"
+
+    @cached_property
+    def is_absent(self) -> Mask:
+        """The stations that the other visit lacks. A new crack's faint ones are new too."""
+        kinds = (Presence.ABSENT, Presence.FAINT) if self.verdict in ("new", "gone") else (Presence.ABSENT,)
+        return np.isin(self.presence, kinds) & (not self.is_rejected)
+
+    @property
+    def figures(self) -> Figures:
+        found: dict[str, float | str] = {}
+        per_px = {"px": np.ones((len(self.presence), 2)), "mm": self.mm_per_px}
+        for unit, sizes in ((unit, sizes) for unit, sizes in per_px.items() if sizes is not None):
+            if self.verdict != "not comparable":
+                grown = self.trail.shares_px * self.is_absent @ sizes[:, 0]
+                sign = 1 if self.is_later else -(self.verdict == "gone")
+                found[f"length_change_{unit}"] = round(float(sign * grown), 2) + 0
+            if self.widening and self.gauged_mm is None:
+                change, smallest = (round(each, 4 if unit == "mm" else 2) for each in self.widening.sizes(sizes[:, 1]))
+                found |= {f"width_change_{unit}": change + 0, f"smallest_width_change_{unit}": smallest}
+                found["width_from"] = "photos"
+        if self.gauged_mm is not None:
+            found |= {"width_change_mm": self.gauged_mm, "smallest_width_change_mm": _GAUGE_STEP_MM}
+            found["width_from"] = "gauge"
+        return Figures.model_validate(found)
+
+    @property
+    def reasons(self) -> list[str]:
+        visit, unseen = self._other_word, self.shares[: Presence.ABSENT].sum()
+        if self.is_rejected:
+            return [f"rejected in review at the {visit} visit"]
+        said = []
+        if self.was_there and not self.partners:
+            said.append(f"the {visit} picture shows it, though that visit does not list it")
+        if self.gauged_mm is not None and self.widening and self.widening.direction and self.mm_per_px is not None:
+            said.append(f"the photos give {self.widening.sizes(self.mm_per_px[:, 1])[0]:+.2f} mm")
+        if self.verdict == "not comparable" and self.shares[Presence.THERE] >= _COMPARED_SHARE:
+            said.append("it is there at both visits, but its width cannot be read in both")
+        elif unseen > 0.9:
+            said.append(self.cause(Presence.FAINT))
+        elif unseen > 0.1:
+            said.append(f"{unseen:.0%} of it is not compared: {self.cause(Presence.FAINT)}")
+        return said
+
+    def cause(self, up_to: Presence) -> str:
+        """The commonest reason why the other visit does not show it."""
+        worst = Presence(int(self.shares[: up_to + 1].argmax()))
+        cause = _CAUSES[worst].format(self._other_word)
+        if worst == Presence.OUT_OF_FRAME and self.picture.is_missing:
+            return "its photo is missing"
+        if worst == Presence.OUT_OF_FRAME and self.other.faults:
+            return f"{cause}, or in a photo that is missing"
+        return cause
+
+    @property
+    def _other_word(self) -> str:
+        return "earlier" if self.is_later else "later"
 
 
 def _is_much(length_px: float, of_px: float) -> bool:
     return bool(length_px > 0 and length_px >= min(_LEAST_SHARED_PX, _LEAST_SHARED_SHARE * of_px))
-
-
-def _partners(trail: Trail, other: Visit) -> dict[tuple[Picture, Trail], float]:
-    """One that merely crosses it is none."""
-    shared: dict[tuple[int, int], float] = defaultdict(float)
-    listed = trail.readings.partner >= 0
-    for picture, index, share_px in zip(
-        trail.readings.other[listed], trail.readings.partner[listed], trail.shares_px[listed], strict=True
-    ):
-        shared[picture, index] += share_px
-    zoom, crossing_px = (
-        np.median(trail.readings.across_px[listed]) if listed.any() else 1,
-        1.5 * np.median(trail.widths_px),
-    )
-    return {
-        (other.pictures[picture], other.pictures[picture].trails[index]): length_px
-        for (picture, index), length_px in sorted(shared.items(), key=lambda item: -item[1])
-        if _is_much((length_px - crossing_px) / zoom, trail.shares_px.sum() / zoom)
-    }
-
-
-def _scale(trail: Trail) -> Floats | None:
-    """Its own, or else the other visit's, carried over by the registration. Never one for each visit's reading."""
-    for mm_per_px in (trail.mm_per_px, trail.readings.other_mm):
-        if (is_known := np.isfinite(mm_per_px).all(axis=1)).any():
-            return np.where(is_known[:, None], mm_per_px, np.median(mm_per_px[is_known], axis=0))
-    return None
-
-
-def _gauged(trail: Trail, partners: dict[tuple[Picture, Trail], float]) -> float | None:
-    earlier = [other.crack.gauge_mm for _, other in partners if other.crack.gauge_mm]
-    return round(trail.crack.gauge_mm - max(earlier), 4) if earlier and trail.crack.gauge_mm else None
-
-
-def _reason(verdict: Verdict, lengths: Floats, visit: str, *, is_unlisted: bool, is_lost: bool) -> str:
-    worst = Presence(int(lengths[: Presence.ABSENT].argmax()))
-    cause, unseen = _REASONS[worst].format(visit), lengths[: Presence.ABSENT].sum() / max(lengths.sum(), 1e-9)
-    cause = "its photo is missing" if is_lost and worst == Presence.OUT_OF_FRAME else cause
-    said = [f"the {visit} picture shows it, though that visit does not list it"] * is_unlisted
-    if verdict == "not comparable" and unseen < 1 - _COMPARED_SHARE and lengths[Presence.THERE]:
-        said.append("it is there at both visits, but its width cannot be read in both")
-    elif verdict == "not comparable" and unseen > 0.9:
-        said.append(cause)
-    elif unseen > 0.1:
-        said.append(f"{unseen:.0%} of it is not compared: {cause}")
-    return "; ".join(said)

@@ -1,6 +1,6 @@
 """A result folder as one visit: its pictures, the original pixels behind them, and its cracks. It is only read."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import lru_cache, partial
@@ -11,10 +11,12 @@ import cv2
 import numpy as np
 import shapely
 
+from crackline.changes.folder import is_comparison
 from crackline.changes.trails import Trail
-from crackline.errors import InputError
+from crackline.errors import InputError, UsageError
 from crackline.geometry import Points
 from crackline.grade.assessed import AssessedInput
+from crackline.io.folders import INDEX_FILE
 from crackline.io.mosaic import open_mosaic
 from crackline.io.photos import Photo, read_photo
 from crackline.report.opened import OpenedFolder
@@ -41,6 +43,8 @@ class Picture:
     taken: date | None
     method: str
     trails: list[Trail]
+    rejected: shapely.Geometry
+    """The lines that a person has said are no cracks."""
     plates: list["Plate"] = field(default_factory=list)
     is_missing: bool = False
     """Some of its original pixels have gone."""
@@ -77,7 +81,15 @@ class Plate:
 
 
 class Visit:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, lent_scales: Mapping[str, ScaleRecord]) -> None:
+        if not (path / INDEX_FILE).exists():
+            advice = (
+                "Give it as --follows"
+                if is_comparison(path)
+                else "Run crackline inspect on the photos, and give its --out"
+            )
+            raise UsageError(f"{path} is not a result folder. {advice}")
+        self._lent_scales = lent_scales
         self.path, self.opened = path, OpenedFolder(ResultFolder(path))
         self.faults: list[str] = []
         """Why pixels are missing, each with the name of its file."""
@@ -102,15 +114,25 @@ class Visit:
             return None
         entry, moments = self.opened.entries[result.source], [result.taken, *(each.taken for each in result.photos)]
         days = [moment.date() for moment in moments if moment]
-        trails = [Trail(crack, crack.scale or result.scale) for crack in result.cracks]
-        taken = median_low(days) if days else None
-        picture = Picture(result.source, entry.sha256, result.size_px, result.scale, taken, result.method, trails)
+        lent = None if result.scale else self._lent_scales.get(entry.sha256)
+        scales = (lent if crack.length_mm is None else crack.scale or result.scale for crack in result.cracks)
+        picture = Picture(
+            result.source,
+            entry.sha256,
+            result.size_px,
+            result.scale or lent,
+            median_low(days) if days else None,
+            result.method,
+            list(map(Trail, result.cracks, scales)),
+            shapely.MultiLineString([branch.points_px for crack in result.rejected for branch in crack.branches]),
+        )
+        shapely.prepare(picture.rejected)
         for on_wall in result.photos or (None,):
             try:
                 picture.plates += self._plates(picture, result, on_wall)
             except InputError as error:
                 picture.is_missing = True
-                self.faults.append(str(error))
+                self.faults.append(f"{error}, with --out {self.path}")
         return picture
 
     def _plates(self, picture: Picture, result: AssessedInput, on_wall: WallPhoto | None) -> Iterator[Plate]:

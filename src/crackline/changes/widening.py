@@ -1,6 +1,6 @@
 """Whether a crack is wider, from the differences between two readings of the same stretches.
 
-There are two measures of each difference: the width network's, and the dark line's breadth, which needs no tone curve.
+There are two measures of each difference: the width network's, and the dark line's breadth, which a pale line keeps.
 """
 
 from dataclasses import dataclass
@@ -17,71 +17,87 @@ _Z = 2.4
 _USUAL_SCATTER, _CAMERAS_DIFFER = 0.1, 0.03
 _DOUBT_SHARE = 0.6  # of a width's own uncertainty. The rest is the same at both visits, and cancels
 _BREADTH_SD_PX, _BREADTH_SD, _BLURS_DIFFER = 0.1, 0.03, 0.1
-_LEAST_SLOPE, _FINEST_PX = 0.05, 0.15
+_LEAST_SLOPE, _FINEST_PX, _SHARP_PX = 0.05, 0.15, 0.8
+_GREAT_SHARE, _GREAT_Z = 0.6, 1.5
+# A steeper tone curve widens a crack as it strengthens the grain. Raking light does the second alone.
+_WIDER_BY_CONTRAST, _CONTRAST_SD = 0.3, 0.15
 
 
 @dataclass(frozen=True)
 class Widening:
-    """In the unit that was asked for. A change is that of the trail's own visit over the other."""
+    spans: list[Ints]
+    widths_px: Floats
+    """Of each span, in its picture's pixels."""
+    changes: Floats
+    """From the earlier visit to the later, as shares of those."""
+    limit: float
+    """The least share along the whole crack that would count."""
+    is_changed: Mask
 
-    change: float
-    smallest: float
-    is_changed: bool
-    changed: Mask
-    """The stations at which it is."""
+    @property
+    def direction(self) -> int:
+        return int(np.sign(self.changes[self.is_changed].sum()))
+
+    @property
+    def stations(self) -> Ints:
+        """Those at which it has changed."""
+        return np.concatenate([np.empty(0, int), *(self.spans[index] for index in np.flatnonzero(self.is_changed))])
+
+    def sizes(self, per_px: Floats) -> tuple[float, float]:
+        """The change and the smallest visible one, in a unit of which each station has `per_px` to a pixel."""
+        widths = self.widths_px * [np.median(per_px[span]) for span in self.spans]
+        change = float(np.median((self.changes * widths)[self.is_changed | (not self.direction)]))
+        smallest = float(np.median(widths) * self.limit)
+        return change, min(smallest, abs(change)) if self.direction else smallest
 
 
-def widening(trail: Trail, is_there: Mask, per_px: Floats) -> Widening | None:
-    """`per_px` is the unit's length across the crack, for one of its picture's pixels. None if too little is plain."""
+def widening(trail: Trail, is_there: Mask, *, is_later: bool) -> Widening | None:
+    """None if too little of the crack is plain in both pictures."""
     readings = trail.readings
-    spans = _spans(trail, is_there & readings.is_plain & ~trail.is_bridged)
-    if not spans:
+    if not (spans := _spans(trail, is_there & readings.is_plain & ~trail.is_bridged)):
         return None
 
     def each(values: Floats) -> Floats:
-        return np.array([np.median(values[span], axis=0) for span in spans])
+        return np.array([np.median(values[span]) for span in spans])
 
-    widths_px, breadths_px, blurs_px = (
-        each(readings.width.mean(axis=1)),
-        each(readings.breadth.mean(axis=1)),
-        each(readings.blur),
-    )
+    widths_px, breadths_px = each(readings.width.mean(axis=1)), each(readings.breadth.mean(axis=1)).clip(1e-3)
+    blurs_px, contrasts = each(readings.blur), each(readings.log_contrast)
     # Blur hides much of a thin line's change in breadth, and all of a hairline's.
-    slopes = np.maximum(1 - 2 * np.pi * (blurs_px / breadths_px.clip(1e-3)) ** 2, _LEAST_SLOPE)
-    shares = (
-        np.array([each(-np.diff(readings.width)[:, 0]), each(-np.diff(readings.breadth)[:, 0]) / slopes]) / widths_px
-    )
-    breadth_sds_px = np.linalg.norm(
-        [np.full(len(spans), _BREADTH_SD_PX), _BREADTH_SD * breadths_px, _BLURS_DIFFER * blurs_px**2], axis=0
-    )
+    slopes = np.maximum(1 - 2 * np.pi * (blurs_px / breadths_px) ** 2, _LEAST_SLOPE)
+    differences_px = each(-np.diff(readings.width)[:, 0]), each(-np.diff(readings.breadth)[:, 0]) / slopes
+    shares = (np.array(differences_px) / widths_px - _WIDER_BY_CONTRAST * contrasts) * (1 if is_later else -1)
+    breadth_sds_px = np.hypot(_BREADTH_SD_PX, np.hypot(_BREADTH_SD * breadths_px, _BLURS_DIFFER * blurs_px**2))
     sds = np.array(
         [np.hypot(_CAMERAS_DIFFER, _DOUBT_SHARE * each(readings.doubt)), breadth_sds_px / slopes / widths_px]
     )
+    common_sds_px = np.hypot(_FINEST_PX / _Z, _BLURS_DIFFER * np.maximum(blurs_px - _SHARP_PX, 0))
+    common_sds = np.hypot(_CONTRAST_SD * contrasts, common_sds_px / widths_px)
     changes = np.average(shares, axis=0, weights=sds**-2.0)
     spread = 1.48 * np.median(np.abs(changes - np.median(changes)))
     scatter = np.sqrt(np.average([spread**2, _USUAL_SCATTER**2], weights=[len(spans) - 1, _SPANS_A_STRETCH]))
 
     def limit(group: Ints, chance_sd: float) -> float:
-        """The least change, as a share of the width, that is not put down to chance, the cameras or the light."""
+        """The least change that is not put down to chance, the cameras or the light."""
         own_shares, own_sds = np.median(shares[:, group], axis=1), np.median(sds[:, group], axis=1)
         # Light and dirt make a crack darker, which reads as width, and leave its breadth. So the two disagree.
         birge_ratio = max(1, abs(own_shares[0] - own_shares[1]) / np.hypot(*own_sds))
-        sd = np.hypot(chance_sd, birge_ratio * np.sum(own_sds**-2.0) ** -0.5)
-        return float(np.hypot(_Z * sd, _FINEST_PX / np.median(widths_px[group])))
+        both_sd = birge_ratio * np.sum(own_sds**-2.0) ** -0.5
+        return float(_Z * np.linalg.norm([chance_sd, both_sd, np.median(common_sds[group])]))
 
-    everything = np.arange(len(spans))
+    everything, sign = np.arange(len(spans)), np.sign(np.median(changes))
     overall = limit(everything, 1.25 * scatter / np.sqrt(max(1, len(spans) / 2)))
-    is_changed = (abs(np.median(changes)) > overall) & (changes * np.median(changes) > 0)
+    # A great change scatters greatly. It is still sure if each measure alone shows it nearly all along.
+    scores = sign * shares / np.hypot(sds, np.hypot(common_sds, _USUAL_SCATTER))
+    is_great = np.percentile(scores, 25, axis=1).min() > _GREAT_Z
+    is_changed = (is_great or abs(np.median(changes)) > overall) & (changes * sign > 0)
     for group in sliding_window_view(everything, _SPANS_A_STRETCH) if len(spans) > _SPANS_A_STRETCH else ():
         if abs(middle := np.median(changes[group])) > max(overall, limit(group, 1.3 * scatter)):
             is_changed[group] |= changes[group] * middle > 0
     if (changes[is_changed] > 0).any():  # growth anywhere is the news
         is_changed &= changes > 0
-    widths, changed = widths_px * each(readings.across_px * per_px), np.zeros(len(readings), bool)
-    for span in (span for span, own in zip(spans, is_changed, strict=True) if own):
-        changed[span] = True
-    change = np.median((changes * widths)[is_changed if is_changed.any() else everything])
-    return Widening(float(change), float(np.median(widths) * overall), bool(is_changed.any()), changed)
+    if is_changed.any() and abs(np.median(changes[is_changed])) > _GREAT_SHARE:
+        changes = shares[0]  # the breadth's slope holds for small changes alone
+    return Widening(spans, widths_px * each(readings.across_px), changes, overall, is_changed)
 
 
 def _spans(trail: Trail, is_usable: Mask) -> list[Ints]:

@@ -27,7 +27,7 @@
 = Every crack, worst first
 #table(
   columns: (auto, 1fr, auto, auto, auto, auto), align: (left, left, left, right, right, right),
-  table.header[Name][Where][Change][Length][Width][Smallest visible \ change of width],
+  table.header[Name][Where][Change][Longer by][Wider by][Smallest visible \ change of width],
   ..data.rows.map(row => (
     row.name,
     breakable([#row.place#if row.remark != "" { linebreak(); text(size: 7.5pt, fill: muted, row.remark) }]),

@@ -22,7 +22,11 @@ def content(comparison: Comparison, most_rows: int, most_cards: int, most_drawin
     units, changes = Units(comparison.inches), comparison.changes
     counts = Counter(each.change for each in changes)
     grown, unknown = sum(counts[each] for each in GROWTH), counts["not comparable"]
-    headline = f"{counted(grown, 'crack')} of {len(changes):,} {'has' if grown == 1 else 'have'} grown or appeared"
+    headline = "No growth was found"
+    if grown:
+        headline = f"{counted(grown, 'crack')} of {len(changes):,} {'has' if grown == 1 else 'have'} grown or appeared"
+    if unknown:
+        headline += f", {'and' if grown else 'but'} {unknown:,} of {len(changes):,} could not be compared"
     cut = [f"This lists the worst {most_rows:,} of {len(changes):,} cracks. changes.csv has them all."]
     drawings = [
         {
@@ -37,8 +41,7 @@ def content(comparison: Comparison, most_rows: int, most_cards: int, most_drawin
         "title": f"Changes from {comparison.before.name} to {comparison.after.name}",
         "before": _visit(comparison.before),
         "after": _visit(comparison.after),
-        "headline": (headline if grown else "No growth was found")
-        + f". {unknown:,} could not be compared" * bool(unknown),
+        "headline": headline,
         "counts": [(verdict, counts[verdict], colour_of(verdict)) for verdict in VERDICTS if counts[verdict]],
         "warnings": [*comparison.missing[:20], *comparison.warnings, *cut * (len(changes) > most_rows)],
         "key": [(kind.replace("new", "new or longer"), colour) for kind, colour in COLOURS.items()],

@@ -21,5 +21,6 @@ def _row(each: Change) -> dict[str, object]:
 
 
 def history_csv(comparison: Comparison) -> str:
-    rows = (dict(seen) | {"name": each.name} for each in comparison.changes for seen in each.sightings)
+    histories = {each.name: each.sightings for each in comparison.changes} | comparison.retired
+    rows = (dict(seen) | {"name": name} for name, history in histories.items() for seen in history)
     return table_text(("name", *Sighting.model_fields), rows)

@@ -11,9 +11,13 @@ Day = Annotated[str | None, typer.Option(metavar="DATE", help="The visit's date,
 
 
 def command(
-    before: Annotated[Path, typer.Argument(help="The earlier result folder, or the comparison that ends with it.")],
+    before: Annotated[Path, typer.Argument(help="The earlier result folder.")],
     after: Annotated[Path, typer.Argument(help="The later result folder.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A folder for the comparison.")],
+    follows: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The comparison that ends with BEFORE. Its names and histories go on."),
+    ] = None,
     before_date: Day = None,
     after_date: Day = None,
 ) -> None:
@@ -22,11 +26,13 @@ def command(
 
     with progress_bar("Comparing") as on_progress:
         dates = {"before_date": before_date, "after_date": after_date}
-        comparison = crackline.compare(before, after, out=out, on_progress=on_progress, **dates)
+        comparison = crackline.compare(before, after, out=out, follows=follows, on_progress=on_progress, **dates)
     shown = content(comparison, _MOST_ROWS, 0, 0)
-    columns = {"name": "Name", "place": "Where", "change": "Change", "length": "Length", "width": "Width"}
+    columns = {"name": "Name", "place": "Where", "change": "Change", "length": "Longer by", "width": "Wider by"}
     columns["smallest"] = "Smallest visible"
     show_table(list(columns.values()), ([row[key] for key in columns] for row in shown["rows"]))
+    for row in (row for row in shown["rows"] if row["change"] == "not comparable"):
+        say(f"{row['name']}: {row['remark']}.")
     for warning in shown["warnings"]:
         warn(warning)
     say(f"{shown['headline']}. Open {out / 'changes.html'}, or overrule a verdict with: crackline review {out}")
