@@ -61,7 +61,7 @@ def trial(data, model, kind, number):
     tone = ("camera", "srgb")[number % 2]
     cameras = [any_camera(rng) if tone == "camera" else replace(any_camera(rng), contrast=1) for _ in range(2)]
     before, _ = visit(rng, wall, earlier, is_first=True, camera=cameras[0])
-    after, _ = visit(rng, wall, [widened(crack, factor)], is_first=False, camera=cameras[1])
+    after, mask = visit(rng, wall, [widened(crack, factor)], is_first=False, camera=cameras[1])
     if kind == "blurred":
         before = cv2.GaussianBlur(before, (0, 0), rng.uniform(2, 6))
     if kind == "hidden":  # by other concrete, or by a plain sheet
@@ -79,16 +79,8 @@ def trial(data, model, kind, number):
             rows = crackline.compare(Path(name, "before"), Path(name, "after")).changes
         except crackline.UsageError:
             rows = ()
-    rows = [row for row in rows if any((seen.length_px or 0) > crack.length / 3 for seen in row.history)]
-    return (
-        max(
-            rows,
-            key=lambda row: np.prod([row.history[-1].length_px or 0, row.history[-1].max_width_px or 0]),
-            default=None,
-        ),
-        crack,
-        factor,
-    )
+    on_crack_px = [(lines(row.stretches, SIDE_PX) & mask).sum() * bool(row.source) for row in rows]
+    return rows[np.argmax(on_crack_px)] if any(on_crack_px) else None, crack, factor
 
 
 def trials(data, model):
@@ -101,9 +93,10 @@ def trials(data, model):
     for kind, (column, truth, tolerance) in truths.items():
         found = [(row, crack) for row, crack, _ in tried[kind] if row and kind in row.change]
         errors = np.abs([getattr(row, column) / truth(crack) - 1 for row, crack in found])
+        listed = sum(bool(row and row.crack_id) for row, _, _ in tried[kind])
         yield (
-            f"{len(tried[kind])} cracks that are {kind}: found; of those, within {tolerance:.0%}; median error",
-            f"{len(found)}; {(errors <= tolerance).sum()}; {np.median(errors):.0%}",
+            f"{len(tried[kind])} that are {kind}: listed; found so; of those, within {tolerance:.0%}; median error",
+            f"{listed}; {len(found)}; {(errors <= tolerance).sum()}; {np.median(errors):.0%}",
             "95%",
         )
     rows = [row for row, _, _ in tried["unchanged"]]
@@ -179,8 +172,8 @@ def tunnel(data, model):
     yield f"False changes on the {drawn} drawn tiles", str(false), str(drawn // 5)
 
 
-def lines(stretches):
-    canvas = np.zeros((512, 512), np.uint8)
+def lines(stretches, side_px=512):
+    canvas = np.zeros((side_px, side_px), np.uint8)
     return cv2.polylines(canvas, [np.int32(each.points_px) for each in stretches], False, 1, 2) > 0
 
 

@@ -64,6 +64,7 @@ def test_names_and_histories_go_on_and_give_a_rate(copy, cli):
     assert second["widens"].rate("width") == pytest.approx(2 * MM_PER_PX, rel=0.15)
     assert second["grows"].rate("length") == pytest.approx(60 * MM_PER_PX, rel=0.1)
     assert second["steady"].rate("width") == 0
+    assert [seen.max_width_mm for seen in second["widens"].history] == pytest.approx([0.52, 0.73, 0.94], rel=0.1)
     dates = [row["date"] for row in rows(copy / "second/history.csv") if row["name"] == second["steady"].name]
     assert dates == ["2024-01-01", "2025-01-01", "2026-01-01"]
     assert first["goes"].name in {row["name"] for row in rows(copy / "second/history.csv")}

@@ -9,7 +9,8 @@ from crackline.branches import runs
 from crackline.changes.model import CloseUp, Stretch, StretchKind
 from crackline.changes.presence import Presence
 from crackline.changes.verdicts import Judged
-from crackline.geometry import Mask, Points
+from crackline.geometry import Mask, Points, project
+from crackline.register.motion import inside, similarity
 
 _KINDS: tuple[StretchKind, ...] = ("not comparable", "unchanged", "narrower", "wider", "new", "gone")
 _PROFILE_POINTS = 160
@@ -61,10 +62,17 @@ def close_ups_of(each: Judged, sizes_px: Sequence[tuple[int, int]]) -> Iterator[
         if number not in shown:
             shown.add(number)
             is_here = readings.patch == number
+            # Stations beyond the patch's core were read in other patches, but may be in view in this one.
+            own, read = each.trail.points_px, readings.in_patch_px.astype(float)
+            points = np.where(
+                is_here[:, None],
+                read,
+                project(similarity(own[is_here], read[is_here]), own) if is_here.sum() > 2 else np.nan,
+            )
             per_px = readings.across_px * (1 if each.mm_per_px is None else each.mm_per_px[:, 1])
             yield CloseUp(
                 number=number,
                 size_px=sizes_px[number],
-                stretches=stretches_of(each, readings.in_patch_px.astype(float), is_here),
+                stretches=stretches_of(each, points, inside(points, sizes_px[number])),
                 per_px=float(np.median(per_px[is_here])),
             )

@@ -60,6 +60,8 @@ def presence_along(trail: Trail) -> np.ndarray:
     there_px, absent_px = (readings.step[found == each].sum() for each in (Presence.THERE, Presence.ABSENT))
     if there_px < _CHANCE_SHARE * (there_px + absent_px):  # a new crack runs through old pores and along old marks
         found[(found == Presence.THERE) & ~is_listed] = Presence.FAINT
+    if not there_px and absent_px < min(3 * _SHORTEST_PX, _CHANCE_SHARE * readings.step.sum()):
+        found[found == Presence.ABSENT] = Presence.FAINT  # a cover's grain may match for a moment
     return _from_tips(trail, found)
 
 

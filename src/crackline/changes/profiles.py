@@ -17,7 +17,7 @@ _UNITS_A_DEPTH = 4.0  # a wider line is looked at in a coarser unit
 _ALONG = 2.5
 _ASTRAY = 1.5  # how far the other picture's line may lie off
 _GRAIN_ROWS, _NOISE_ROWS = 12.0, 20.0
-_BESIDE, _SHORTEST_COVER_ROWS = 22, 16
+_BESIDE_PX, _SHORTEST_COVER_ROWS = 22, 16
 _TONES_APART, _LEAST_LIKENESS, _USUAL_LIKENESS = (0.15, 0.4), (0.35, 0.65), 0.4
 _GLOOM_SHARE = 0.3
 _TIP_ROWS = 8
@@ -29,7 +29,7 @@ def read_along(own: Side, other: Side, line: Points, width_px: float) -> np.reca
     unit_px = max(1, width_px / _UNITS_A_DEPTH)
     rows = resample(line, unit_px)
     places = rows[:, None] + unit_px * _OFFSETS[:, None] * normals(smooth_line(rows, 3))[:, None]
-    found = _lines(own, other, places, width_px / unit_px) | _surroundings(own, other, places, width_px / unit_px)
+    found = _lines(own, other, places, width_px / unit_px) | _surroundings(own, other, places, width_px, unit_px)
     readings.log_contrast = _log_contrast(own.grains[1][::2, ::2], other.grains[1][::2, ::2])
     found["breadth"] = found["breadth"] * unit_px
     for columns in (found, _openings(own, other, line, width_px)):
@@ -66,15 +66,14 @@ def _breadth(strip: Floats, width: float) -> Floats:
     return np.asarray(0.5 * along(np.maximum(taken, 0).sum(axis=1), 4) / np.maximum(along(taken.max(axis=1), 4), 1e-3))
 
 
-def _surroundings(own: Side, other: Side, places: Floats, width: float) -> dict[str, Floats]:
+def _surroundings(own: Side, other: Side, places: Floats, width_px: float, unit_px: float) -> dict[str, Floats]:
     """The other picture shows this place if it shows the same grain beside it."""
-    beside, likeness, usual, gains = places[:, np.abs(_OFFSETS) <= width + _BESIDE], [], [], []
+    aside_px = np.abs(_OFFSETS) * unit_px - 0.75 * width_px
+    beside, likeness, usual, gains = places[:, aside_px <= _BESIDE_PX], [], [], []
     for mine, theirs in zip(own.grains, other.grains, strict=True):
         usual.append(_likeness(mine[::3, ::3].reshape(1, -1), theirs[::3, ::3].reshape(1, -1))[0])
         likeness.append(_likeness(sampled(mine, beside), sampled(theirs, beside)))
-        strengths = (
-            np.abs(sampled(each, places[:, np.abs(_OFFSETS) <= width + _BESIDE / 2])) for each in (theirs, mine)
-        )
+        strengths = (np.abs(sampled(each, places[:, aside_px <= _BESIDE_PX / 2])) for each in (theirs, mine))
         gains.append(np.divide(*(along(each.mean(axis=1), _GRAIN_ROWS) + 1e-5 for each in strengths)))
     # A shadow changes the tone as a cover does, but leaves the grain. So the more it differs, the more proof is asked.
     brighter = own.log_grey - other.log_grey
@@ -83,7 +82,7 @@ def _surroundings(own: Side, other: Side, places: Floats, width: float) -> dict[
     least = np.interp(apart, _TONES_APART, _LEAST_LIKENESS) * max(_USUAL_LIKENESS, float(np.mean(usual)))
     is_alike = best_split(np.clip(np.mean(likeness, axis=0) / least - 1, -1, 1), _SHORTEST_COVER_ROWS / 2)
     views = np.where(is_alike, View.OPEN, View.HIDDEN)
-    middle = places[:, np.abs(_OFFSETS) <= width / 2 + 2]
+    middle = places[:, aside_px <= 2]
     for side in (own, other):
         if side.photo.surface is not None:
             views[sampled(side.photo.surface.view(np.uint8), middle).min(axis=1) == 0] = View.EXCLUDED

@@ -8,7 +8,6 @@ from crackline.changes import drawn
 from crackline.changes.model import VERDICTS, Change, Sighting, Stretch, VisitRecord
 from crackline.changes.names import Known, Register
 from crackline.changes.presence import Presence
-from crackline.changes.trails import Trail
 from crackline.changes.verdicts import Judged
 from crackline.changes.visits import Picture, Visit
 
@@ -52,8 +51,8 @@ class Rows:
         own = each.picture.sha256, each.trail.points_px
         there = other.sha256 if other else "", each.trail.readings.there_px[is_there].astype(float)
         if each.is_later:
-            return self._register.known(there, own, _sighting(self._records[0], None, None))
-        return self._register.known(own, there, _sighting(self._records[0], each.picture, each.trail))
+            return self._register.known(there, own, _sighting(self._records[0], None))
+        return self._register.known(own, there, _sighting(self._records[0], each))
 
     def _later_row(self, each: Judged, partners: Sequence[Judged], known: Sequence[Known]) -> Change:
         other, trail = each.counterpart[0], each.trail
@@ -97,9 +96,9 @@ class Rows:
     def _row(
         self, each: Judged, known: Known, picture: Picture, stretches: Sequence[Stretch], reasons: Sequence[str]
     ) -> Change:
-        figures, listed = each.figures, each.trail if each.is_later else next(iter(each.partners), None)
+        figures = each.figures
         changes = {"change": each.verdict, **figures.model_dump(include={"length_change_mm", "width_change_mm"})}
-        latest = _sighting(self._records[1], each.picture if each.is_later else each.counterpart[0], listed)
+        latest = _sighting(self._records[1], each if each.is_later else None)
         if known.history[-1].change == "not comparable" and len(known.history) > 1:
             reasons = [*reasons, f"it was not comparable last time, so also compare with {known.history[-2].visit}"]
         return Change(
@@ -120,7 +119,14 @@ def _in_later_picture(each: Judged, is_wanted: np.ndarray) -> tuple[Stretch, ...
     return drawn.stretches_of(each, each.trail.readings.there_px.astype(float), is_wanted & each.counterpart[1])
 
 
-def _sighting(visit: VisitRecord, picture: Picture | None, trail: Trail | None) -> Sighting:
-    sizes = ("length_px", "length_mm", "max_width_px", "max_width_mm", "gauge_mm")
-    listed = {name: getattr(trail.crack, name) for name in sizes} if trail else {}
-    return Sighting(visit=visit.name, date=visit.date, method=picture.method if picture and trail else "", **listed)
+def _sighting(visit: VisitRecord, each: Judged | None) -> Sighting:
+    """Where the visit has no scale, the other's serves."""
+    if each is None:
+        return Sighting(visit=visit.name, date=visit.date)
+    crack, trail = each.trail.crack, each.trail
+    listed = crack.model_dump(include={"length_px", "length_mm", "max_width_px", "max_width_mm", "gauge_mm"})
+    if crack.length_mm is None and each.mm_per_px is not None:
+        widest = np.linalg.norm(trail.points_px - crack.place_px, axis=1).argmin()
+        listed["length_mm"] = round(float(trail.shares_px @ each.mm_per_px[:, 0]), 2)
+        listed["max_width_mm"] = crack.max_width_px and round(float(crack.max_width_px * each.mm_per_px[widest, 1]), 4)
+    return Sighting(visit=visit.name, date=visit.date, method=each.picture.method, **listed)
