@@ -63,14 +63,24 @@ def test_a_crack_that_the_earlier_visit_missed_is_not_news(site, tmp_path):
     assert rows["widens"].width_change_px == pytest.approx(2 * 900 / 990, rel=0.2)
 
 
-@pytest.mark.parametrize("cover", ["sheet", "concrete", "blur"])
-def test_a_place_that_was_not_seen_is_not_comparable(site, tmp_path, cover):
+def new_crack_under(cover, site, tmp_path):
     def hide(rgb):
         band = rgb[ROWS_PX["new"] - 38 : ROWS_PX["new"] + 38]
         other = (255 * concrete(np.random.default_rng(5), band.shape[1::-1], grit=0.09) ** 0.45).clip(0, 255)
-        band[:] = {"sheet": 160, "concrete": other, "blur": cv2.GaussianBlur(band, (0, 0), 12)}[cover]
+        band[:] = {"sheet": 160, "board": 0.7 * other, "mortar": other, "blur": cv2.GaussianBlur(band, (0, 0), 12)}[
+            cover
+        ]
 
-    row = by_kind(earlier_changed(site, tmp_path, hide), 1)["new"]
+    return by_kind(earlier_changed(site, tmp_path, hide), 1)["new"]
+
+
+def test_a_crack_where_there_was_sound_mortar_is_new(site, tmp_path):
+    assert new_crack_under("mortar", site, tmp_path).change == "new"
+
+
+@pytest.mark.parametrize("cover", ["sheet", "board", "blur"])
+def test_a_place_that_was_not_seen_is_not_comparable(site, tmp_path, cover):
+    row = new_crack_under(cover, site, tmp_path)
     assert (row.change, row.length_change_px) == ("not comparable", None)
     assert "earlier" in row.reason
 

@@ -19,7 +19,7 @@ _ASTRAY = 1.5  # how far the other picture's line may lie off
 _GRAIN_ROWS, _NOISE_ROWS = 12.0, 20.0
 _BESIDE_PX, _SHORTEST_COVER_ROWS = 22, 16
 _TONES_APART, _LEAST_LIKENESS, _USUAL_LIKENESS = (0.15, 0.4), (0.35, 0.65), 0.4
-_GLOOM_SHARE = 0.3
+_GAINS_APART, _GLOOM_SHARE = np.log(2), 0.3
 _TIP_ROWS = 8
 
 
@@ -80,7 +80,11 @@ def _surroundings(own: Side, other: Side, places: Floats, width_px: float, unit_
     exposure = np.median(np.append(brighter[::4, ::4][own.grains[0][::4, ::4] != 0], 0))
     apart = np.abs(np.median(sampled(brighter, beside), axis=1) - exposure)
     least = np.interp(apart, _TONES_APART, _LEAST_LIKENESS) * max(_USUAL_LIKENESS, float(np.mean(usual)))
-    is_alike = best_split(np.clip(np.mean(likeness, axis=0) / least - 1, -1, 1), _SHORTEST_COVER_ROWS / 2)
+    # Another grain of the same tone and strength is the wall's own face, as after a repair.
+    is_wall = (apart < _TONES_APART[0]) & (np.abs(np.log(gains)).max(axis=0) < _GAINS_APART)
+    is_alike = best_split(
+        np.clip(np.mean(likeness, axis=0) / least - 1, np.where(is_wall, 0.5, -1), 1), _SHORTEST_COVER_ROWS / 2
+    )
     views = np.where(is_alike, View.OPEN, View.HIDDEN)
     middle = places[:, aside_px <= 2]
     for side in (own, other):

@@ -126,7 +126,7 @@ def _sighting(visit: VisitRecord, each: Judged | None) -> Sighting:
     crack, trail = each.trail.crack, each.trail
     listed = crack.model_dump(include={"length_px", "length_mm", "max_width_px", "max_width_mm", "gauge_mm"})
     if crack.length_mm is None and each.mm_per_px is not None:
-        widest = np.linalg.norm(trail.points_px - crack.place_px, axis=1).argmin()
+        widest = np.linalg.norm(trail.points_px - (crack.max_width_at_px or 0), axis=1).argmin()
         listed["length_mm"] = round(float(trail.shares_px @ each.mm_per_px[:, 0]), 2)
         listed["max_width_mm"] = crack.max_width_px and round(float(crack.max_width_px * each.mm_per_px[widest, 1]), 4)
     return Sighting(visit=visit.name, date=visit.date, method=each.picture.method, **listed)
