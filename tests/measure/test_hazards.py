@@ -43,7 +43,7 @@ def test_another_renderers_hazards(data):
             assert (crack.max_width_low_px or 0) <= truth <= (crack.max_width_high_px or np.inf)
         else:
             assert crack.max_width_px == pytest.approx(truth, rel=0.25), row["source"]
-    assert sum(c.length_px for c in results["pen.png"]) == pytest.approx(results["plain.png"][0].length_px, rel=0.07)
+    assert sum(c.length_px for c in results["pen.png"]) == pytest.approx(results["plain.png"][0].length_px, rel=0.03)
     assert [each.source for each in inputs if MarksLeftOut(crack_ids="1") in each.notices] == ["pen.png"]
 
 

@@ -57,4 +57,5 @@ def _is_spare(graph: nx.MultiGraph, branch: Branch, key: int) -> bool:
     """Whether the crack is still one piece without it."""
     if min(graph.degree[node] for node in branch.nodes) == 1:
         return True
-    return _is_mark(branch) and nx.has_path(nx.restricted_view(graph, [], [(*branch.nodes, key)]), *branch.nodes)
+    is_no_crack = _is_mark(branch) or not branch.stations.strip(Station.MARK + Station.UNSEEN)
+    return is_no_crack and nx.has_path(nx.restricted_view(graph, [], [(*branch.nodes, key)]), *branch.nodes)
