@@ -9,7 +9,7 @@ import crackline
 from crackline.changes.folder import read_comparison
 from crackline.changes.model import GROWTH
 from crackline.changes.sharpness import blurred_by, extra_blur
-from crackline.synth import crack_shape
+from crackline.synth import CrackShape, Stroke, crack_shape
 from crackline.synth.noise import clouds
 from crackline.synth.revisit import visit
 from crackline.synth.surfaces import concrete
@@ -103,6 +103,19 @@ def test_a_wrong_scale_and_a_paler_crack_are_not_growth(site, tmp_path):
     comparison = crackline.compare(before, after)
     assert not {row.change for row in comparison.changes} & set(GROWTH)
     assert any("0.50 times as large" in warning for warning in comparison.warnings)
+
+
+def test_a_widening_of_one_stretch_is_found_with_its_own_size(tmp_path):
+    (stroke,), folders = crack_shape(np.random.default_rng(0), (30, 150), (490, 150), 5).strokes, []
+    for number in range(2):
+        widths = stroke.widths + 3 * number * (np.abs(stroke.points[:, 0] - 300) < 55)
+        wall = concrete(np.random.default_rng(0), (520, 300), grit=0.09)
+        photo = visit(
+            np.random.default_rng(number), wall, [CrackShape((Stroke(stroke.points, widths),))], is_first=True
+        )
+        folders.append(inspected(tmp_path / str(number), {"a.png": photo}))
+    (row,) = crackline.compare(*folders).changes
+    assert (row.change, row.width_change_px) == ("wider", pytest.approx(3, rel=0.25))
 
 
 def test_more_contrast_is_not_growth(site, tmp_path):

@@ -19,7 +19,7 @@ _ASTRAY = 1.5  # how far the other picture's line may lie off
 _GRAIN_ROWS, _NOISE_ROWS = 12.0, 20.0
 _BESIDE_PX, _SHORTEST_COVER_ROWS = 22, 16
 _TONES_APART, _LEAST_LIKENESS, _USUAL_LIKENESS = (0.15, 0.4), (0.35, 0.65), 0.4
-_GAINS_APART, _GLOOM_SHARE = np.log(2), 0.3
+_GAINS_APART = np.log(2)
 _TIP_ROWS = 8
 
 
@@ -51,11 +51,10 @@ def _lines(own: Side, other: Side, places: Floats, width: float) -> dict[str, Fl
             along(each, _NOISE_ROWS) for each in np.percentile(dips[:, is_beside], (16, 50, 84), axis=1)
         )
         depths.append(dips[:, len(_OFFSETS) // 2] - usual)
-        # A pit or a dark stain would swallow the line.
-        gloom = np.median(smooth, axis=1) - smooth[:, np.abs(_OFFSETS) <= 3].min(axis=1) - depths[-1].clip(0)
-        noises.append(np.hypot((high - low) / 2, _GLOOM_SHARE * gloom.clip(0)))
+        noises.append((high - low) / 2)
         breadths.append(_breadth(strip, width))
-    return {"depth": np.column_stack(depths), "noise": noises[1], "breadth": np.column_stack(breadths)}
+    gloom = np.median(smooth, axis=1) - smooth[:, np.abs(_OFFSETS) <= 5].min(axis=1) - depths[1].clip(0)
+    return {"depth": np.column_stack(depths), "noise": noises[1], "gloom": gloom, "breadth": np.column_stack(breadths)}
 
 
 def _breadth(strip: Floats, width: float) -> Floats:

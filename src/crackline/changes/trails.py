@@ -35,6 +35,7 @@ READING = np.dtype(
         ("other_mm", np.float32, 2),  # millimetres to its own pixel by the other's scale: along and across
         ("depth", np.float32, 2),  # of the line. From here on, pairs are its own and the other's
         ("noise", np.float32),  # of the other's depth
+        ("gloom", np.float32),  # how dark the other is there, apart from any line
         ("gain", np.float32),  # how strongly the other shows the grain beside it
         ("log_contrast", np.float32),  # of its own grain over the other's, in the whole patch
         ("is_plain", np.bool_),  # both show an opening

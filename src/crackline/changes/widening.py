@@ -14,6 +14,7 @@ from crackline.geometry import Floats, Ints, Mask
 
 _SPAN_PX, _LEAST_SPAN_PX, _SPANS_A_STRETCH = 24.0, 10.0, 3
 _Z = 2.4
+_LOCAL_SCATTERS = 2.0  # a crack has many stretches, and damp or a shadow may lie on any one
 _USUAL_SCATTER, _CAMERAS_DIFFER = 0.1, 0.03
 _DOUBT_SHARE = 0.6  # of a width's own uncertainty. The rest is the same at both visits, and cancels
 _BREADTH_SD_PX, _BREADTH_SD, _BLURS_DIFFER = 0.1, 0.03, 0.1
@@ -91,7 +92,7 @@ def widening(trail: Trail, is_there: Mask, *, is_later: bool) -> Widening | None
     is_great = np.percentile(scores, 25, axis=1).min() > _GREAT_Z
     is_changed = (is_great or abs(np.median(changes)) > overall) & (changes * sign > 0)
     for group in sliding_window_view(everything, _SPANS_A_STRETCH) if len(spans) > _SPANS_A_STRETCH else ():
-        if abs(middle := np.median(changes[group])) > max(overall, limit(group, 1.3 * scatter)):
+        if abs(middle := np.median(changes[group])) > max(overall, limit(group, _LOCAL_SCATTERS * scatter)):
             is_changed[group] |= changes[group] * middle > 0
     if (changes[is_changed] > 0).any():  # growth anywhere is the news
         is_changed &= changes > 0
