@@ -126,7 +126,7 @@ def inspect_wall(scene: Scene, means: Means, pyramid: Pyramid) -> InputResult:
     cracks, disputed = [], []
     for number, each in enumerate(merged, 1):
         network = tuple(map(as_line, each.branches))
-        scale, cause = (None, OFF_PLANE * bool(scene.scale)) if each.is_off_plane else _scale_along(scene, network)
+        scale, cause = (None, OFF_PLANE) if each.is_off_plane else _scale_along(scene, network)
         crack = assemble(number, each.branches, scale, confidence=each.confidence)
         cracks.append(_in_scene(scene, crack, network, scale, cause))
         disputed += [str(number)] * (crack.max_width_at_px in each.disputed_px)

@@ -10,8 +10,10 @@ import pytest
 import shapely
 from shoots import overlaps_among, shoot
 
+from crackline.edits.model import Rescale
+from crackline.edits.scales import reviewed_scale
 from crackline.geometry import frame_grid
-from crackline.notices import NoScale, OtherSurface, ScalesDisagree, TwoVisits
+from crackline.notices import MayStep, NoScale, OtherSurface, ScaleElsewhere, ScalesDisagree, TwoVisits
 from crackline.results import Framing, InputResult, Lens
 from crackline.scale.placement import steps_on_wall, to_photo, to_wall
 from crackline.scale.plane import uniform
@@ -64,6 +66,21 @@ class Walk:
             worst.append(np.abs(got / np.linalg.norm(np.subtract(beside, here), axis=2) - 1).max())
         return np.array(worst)
 
+    def served(self, layout, scale=None):
+        """The wall's x at each place that has millimetres. Their 90% interval must hold the truth."""
+        found, scale = [], scale or layout.scale
+        for index, photo in zip(layout.members, layout.photos, strict=True) if scale else ():
+            grid = frame_grid(photo.size_px, 9, 0.06)
+            here, below = (self.face.seen_at(self.poses[index], self.optics, grid + step) for step in (0, (0, 1)))
+            sizes = np.linalg.norm(below - here, axis=1) / np.linalg.norm(steps_on_wall(photo, grid)[..., 1], axis=1)
+            for point, size, (x, _) in zip(to_wall(photo, grid), sizes, here, strict=True):
+                record = record_along(scale, point[None])
+                is_return = np.searchsorted([at_mm for at_mm, _ in self.face.folds], x) % 2  # a sliver, seen edge-on
+                if record and not is_return and not shapely.intersects_xy(shape_of(photo.elsewhere_px), *point):
+                    assert abs(size / record.mm_per_px - 1) < 1.645 * record.relative_sd, (index, x)
+                    found.append(x)
+        return np.array(found)
+
 
 @cache
 def row():
@@ -106,7 +123,8 @@ def test_scales_are_combined_and_one_that_disagrees_is_named_or_leaves_no_millim
 
     (outvoted,) = row().layouts({0: 1, 4: 1.5, 9: 1})
     assert row().errors(outvoted).mean() < 0.01
-    assert [(type(each), each.left_out) for each in outvoted.notices] == [(ScalesDisagree, "4")]
+    assert ([type(each) for each in outvoted.notices], outvoted.notices[0].left_out) == ([ScalesDisagree, MayStep], "4")
+    assert np.isfinite(outvoted.scale_sds).tolist() == [True, *[False] * 8, True]  # a recess may lie anywhere between
 
     (split,) = row().layouts({0: 1, 9: 1.14})
     assert (row().errors(split) < 1.645 * np.array(split.scale_sds)).all()
@@ -148,6 +166,88 @@ def test_a_photo_that_is_square_to_its_own_face_has_no_millimetres_on_the_next(t
     assert [wall.members for wall in walls] == [(0, 1), (2, 3)]
     assert walls[0].notices == (OtherSurface(photos="1"),)
     assert walk.errors(walls[0]).max() < 0.02
+
+
+def stepped(xs, depth_mm, start_mm, stop_mm=np.inf, *, follows=False, reach=3):
+    """A face stands `depth_mm` proud. The camera keeps 400 mm from the wall, or if it `follows`, from what it faces."""
+    turn, side, poses = np.copysign(90, depth_mm), abs(depth_mm), []
+    folds = [(start_mm, -turn), (start_mm + side, turn), (stop_mm + side, turn), (stop_mm + 2 * side, -turn)]
+    for x, turns in zip(xs, np.random.default_rng(0).uniform(-3, 3, (len(xs), 3)), strict=True):
+        distance_mm = 400 - depth_mm * (start_mm < x < stop_mm and not follows)
+        poses.append(Pose((x + side * (int(x > start_mm) + int(x > stop_mm)), 210), distance_mm, *turns))
+    return Walk(poses, [fold for fold in folds if fold[0] < np.inf], Optics((480, 360), 480), reach)
+
+
+@cache
+def pilaster():
+    return stepped(range(420, 1000, 135), 90, 635, 755)
+
+
+def test_a_pilaster_has_no_millimetres_from_the_wall_in_any_photo():
+    served = np.concatenate([pilaster().served(wall) for wall in pilaster().layouts({0: 400 / 480})])
+    assert served.min() < 260 < 580 < served.max() < 635
+
+
+def test_a_scale_on_a_pilaster_does_not_serve_the_wall():
+    walls = pilaster().layouts({2: 310 / 480})
+    assert all(635 < x < 755 + 2 * 90 for wall in walls for x in pilaster().served(wall))
+
+    wall, *_ = pilaster().layouts({0: 400 / 480, 2: 310 / 480})
+    assert ScaleElsewhere(photos="2") in wall.notices
+    assert len(pilaster().served(wall)) > 100
+
+    ends = to_wall(wall.photos[2], np.array([[240.0, 100], [240, 260]]))
+    edit = Rescale(size_px=wall.size_px, points_px=ends.tolist(), distance_mm=160 * 310 / 480)
+    scale, notices = reviewed_scale(InputResult(source="wall", photos=wall.photos), [edit])
+    assert (scale.mm_per_px, notices) == (pytest.approx(wall.scale.mm_per_px), (ScaleElsewhere(photos="wall"),))
+
+
+@pytest.mark.parametrize("depth_mm", [45, -100])
+def test_the_two_faces_of_a_step_are_two_walls_and_a_scale_serves_only_its_own(depth_mm):
+    walk = stepped(range(420, 1000, 135), depth_mm, 640)
+    near, far = walk.layouts({0: 400 / 480})
+    assert (far.scale, walk.served(near).max() < 640) == (None, True)
+    far = walk.layouts({4: (400 - depth_mm) / 480})[-1]
+    assert 640 < walk.served(far).min() < 1100 < walk.served(far).max()
+
+
+def test_a_scale_that_is_outvoted_across_a_single_photo_leaves_no_millimetres_there():
+    walk = stepped([420, 680, 900], 100, 700, reach=1)
+    (wall,) = walk.layouts({0: 400 / 480, 1: 400 / 480, 2: 300 / 480})
+    assert (wall.members, wall.notices[-1]) == ((0, 1, 2), MayStep(photos="2"))
+    assert [record_along(wall.scale, to_wall(wall.photos[2], np.array([[x, 180]]))) for x in (40, 440)] == [None] * 2
+    assert record_along(wall.scale, to_wall(wall.photos[1], np.array([[200, 180]])))
+
+
+def test_a_scale_is_not_carried_past_a_jump_in_the_cameras_distance_even_if_it_is_set_in_review():
+    walk = stepped([420, 680, 930], 100, 700, follows=True, reach=1)
+    (wall,) = walk.layouts({0: 400 / 480})
+    assert (wall.members, wall.notices) == ((0, 1, 2), (MayStep(photos="1, 2"),))
+    assert 580 < walk.served(wall).max() < 700
+
+    ends = np.array([[60.0, 100], [200, 260]])
+    distance_mm = np.linalg.norm(np.diff(walk.face.seen_at(walk.poses[0], walk.optics, ends), axis=0))
+    edit = Rescale(size_px=wall.size_px, points_px=to_wall(wall.photos[0], ends).tolist(), distance_mm=distance_mm)
+    scale, notices = reviewed_scale(InputResult(source="wall", photos=wall.photos), [edit])
+    assert (notices, 580 < walk.served(wall, scale).max() < 700) == (wall.notices, True)
+
+
+def test_a_flat_wall_keeps_its_millimetres_at_a_quarters_overlap_and_a_varying_distance():
+    distances = [320, 345, 300, 297, 345, 330]
+    walk = Walk(
+        [replace(pose, distance_mm=d) for pose, d in zip(held(range(300, 1600, 228), 6), distances, strict=True)]
+    )
+    (wall,) = walk.layouts({0: 1})
+    assert (wall.notices, len(walk.served(wall))) == ((), 6 * 81)
+    (wall,) = walk.layouts(dict.fromkeys(range(6), 1))
+    assert len(walk.served(wall)) == 6 * 81
+
+
+def test_close_ups_at_two_distances_keep_the_millimetres_that_pass_through_their_overview():
+    poses = [Pose((880, 210), 170), Pose((1000, 210), 500), Pose((1110, 210), 270)]
+    walk = Walk(poses, optics=Optics((480, 360), 480))
+    (wall,) = walk.layouts({0: 170 / 480})
+    assert (wall.notices, len(walk.served(wall))) == ((), 3 * 81)
 
 
 def curved(radius_mm):

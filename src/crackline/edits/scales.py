@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 
 from crackline.edits.model import Rescale
 from crackline.geometry import Points
-from crackline.notices import NoScale, Notices
+from crackline.notices import NoScale, Notices, ScaleElsewhere, some
 from crackline.results import InputResult, ScaleRecord
-from crackline.scale.placement import rescaled, scale_in
+from crackline.scale.coverage import elsewhere
+from crackline.scale.placement import best_photos, rescaled, scale_in
 from crackline.scale.plane import between_points, uniform
-from crackline.scale.stored import record_along
+from crackline.scale.steps import step_doubts
+from crackline.scale.stored import record_along, shape_of
 from crackline.scale.vote import vote
 
 _SOURCE = "two points set in review"
@@ -32,14 +35,37 @@ def reviewed_scale(result: InputResult, edits: Sequence[Rescale]) -> tuple[Scale
         lens = result.scale.lens if result.scale else None
         record = between_points(np.array(edits[-1].points_px), edits[-1].distance_mm, lens).record
         return record.model_copy(update={"source": _SOURCE}), ()
-    names, sources, sizes, sds, shape_sds, points = zip(*_voices(result, edits), strict=True)
+    astray = [edit for edit in edits if _is_elsewhere(result, edit)]
+    notices: Notices = (ScaleElsewhere(photos=some([_name(result, edit) for edit in astray])),) * bool(astray)
+    if not (voices := _voices(result, [edit for edit in edits if edit not in astray])):
+        return None, notices
+    names, sources, sizes, sds, shape_sds, points = zip(*voices, strict=True)
     voted = vote(names, np.log(sizes), np.array(sds), np.square(shape_sds), np.zeros((len(names), len(names))))
     if voted.size is None:
         remedy = {"remedy": "Set the wall's own scale in review"}
         return None, tuple(each.model_copy(update=remedy) for each in voted.notices if isinstance(each, NoScale))
-    kept = np.flatnonzero(voted.shares)
+    kept, places = np.flatnonzero(voted.shares), [_place(result, voice) for voice in voices]
+    gaps = {places[i]: abs(np.log(sizes[i] / voted.size)) for i in np.flatnonzero(voted.shares == 0)}
+    doubts = step_doubts(result.photos, [places[i] for i in kept], gaps)
     record = uniform((voted.size,) * 2, " and ".join(dict.fromkeys(sources[i] for i in kept)), voted.sd).record
-    return rescaled(result.photos, record, np.vstack([points[i] for i in kept])), voted.notices
+    record = rescaled(result.photos, record, np.vstack([points[i] for i in kept]), doubts)
+    return record, (*notices, *voted.notices, *doubts.notices)
+
+
+def _name(wall: InputResult, edit: Rescale) -> str:
+    return edit.origin.source if edit.origin else wall.source
+
+
+def _is_elsewhere(wall: InputResult, edit: Rescale) -> bool:
+    own = [photo for photo in wall.photos if edit.origin and edit.origin.photos == (photo.sha256,)]
+    other = shape_of(own[0].elsewhere_px) if own else elsewhere(wall)
+    return bool(shapely.intersects_xy(other, *np.mean(edit.points_px, axis=0)))
+
+
+def _place(wall: InputResult, voice: _Voice) -> int:
+    """The index of the photo that it was given for, or else of the one that shows its points best."""
+    own = (index for index, photo in enumerate(wall.photos) if photo.source == voice.name)
+    return next(own, max(0, int(best_photos(wall.photos, voice.points_px.mean(axis=0, keepdims=True))[0])))
 
 
 def photo_scales(wall: InputResult, edits: Sequence[Rescale]) -> dict[str, ScaleRecord | None]:
@@ -72,6 +98,6 @@ def _voices(result: InputResult, edits: Sequence[Rescale]) -> list[_Voice]:
             if not own & photos and (len(photos) == 1 or voice.source == _SOURCE)
         }
         record = between_points(points_px := np.array(edit.points_px), edit.distance_mm).record
-        name, shape_sd = edit.origin.source if edit.origin else result.source, max(shape_sds.get(p, 0) for p in photos)
+        name, shape_sd = _name(result, edit), max(shape_sds.get(p, 0) for p in photos)
         voices[photos] = _Voice(name, _SOURCE, record.mm_per_px, record.relative_sd, shape_sd, points_px)
     return list(voices.values())

@@ -10,6 +10,7 @@ import shapely
 from crackline.branches import backwards, fresh_nodes, hidden, nodes_of_run, runs, stretch
 from crackline.geometry import Ints, Mask, polyline_length
 from crackline.measure.cracks import assemble
+from crackline.measure.walls.merging import OFF_PLANE
 from crackline.results import COUNTED_STATIONS, Branch, Crack, Point, ScaleRecord, Station
 from crackline.scale.stored import record_along, scale_of
 from crackline.store.format_1 import ScaleAlong
@@ -140,6 +141,8 @@ def share_a_scale(parts: Sequence[Crack], link: Branch, record: ScaleRecord | No
 
 def remeasured(crack: Crack, branches: Sequence[Branch], record: ScaleRecord | None) -> Crack:
     """`crack` with other branches, or in a picture with another scale."""
+    if crack.no_scale_cause == OFF_PLANE:  # another photo may show the wall behind it
+        record = None
     again = measured(crack.crack_id, branches, record, crack.scale)
     if record and crack.length_mm is not None and not (crack.scale or record.regions or scale_of(record)):
         again = assemble(crack.crack_id, branches, ScaleAlong.of(crack, record))

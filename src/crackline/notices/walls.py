@@ -23,7 +23,7 @@ class NotCompared(Notice):
 
 
 class OtherSurface(Notice):
-    wording = "Part of {.photos} may show another surface, such as a corner's. Cracks there have no millimetres."
+    wording = "Part of {.photos} may show another surface, past a corner or a step. Cracks there have no millimetres."
     advice = "Photograph each face square-on."
     photos: str
 
@@ -38,6 +38,23 @@ class ScalesDisagree(Notice):
     @property
     def outcome(self) -> str:
         return f"Not used: {self.left_out}" if self.left_out else "Their mean is used, with a wider uncertainty"
+
+
+class ScaleElsewhere(Notice):
+    wording = "The scale of {.photos} is not used: it is for another surface than the wall's, past a corner or a step."
+    advice = "Give a scale on each face."
+    falls_with_scale = True
+    photos: str
+
+
+class MayStep(Notice):
+    wording = (
+        "The wall may step forward or back at {.photos}, as at a pilaster or a recess: the scale or the camera's "
+        "distance changes there. Cracks there have a wider interval, or no millimetres."
+    )
+    advice = "Give each face an element and a scale of its own. On a flat wall, overlap by over half."
+    falls_with_scale = True
+    photos: str
 
 
 class TwoVisits(Notice):

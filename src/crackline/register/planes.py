@@ -11,6 +11,7 @@ import shapely
 from scipy.spatial.distance import cdist
 
 from crackline.geometry import Floats, Mask, Points
+from crackline.register.faces import Faces, Key
 from crackline.register.joint import JointFit
 from crackline.register.placing import Frame, Placing, Ties, misses, straightened
 
@@ -35,28 +36,52 @@ class Plane:
     shape_variances: Floats
 
 
-def planes(frames: Mapping[int, Frame], ties: Sequence[Ties]) -> Iterator[Plane]:
-    """Those of two photos or more. What ties one to another, or a photo to none, is not flat."""
+def planes(frames: Mapping[int, Frame], ties: Sequence[Ties]) -> tuple[list[Plane], Faces]:
+    """Those of two photos or more. What ties one to another, or a photo to none, is not flat.
+
+    Only a first fit can tell a step from what a lens or a curve does. If there is one, they are grown again.
+    """
+    found, held = list(_grown(frames, ties, Faces([], ()), set())), {}
+    for plane in found:
+        for each in plane.ties:
+            first, second = plane.members[each.first], plane.members[each.second]
+            held[first, second] = replace(_less_explained(each, plane.placing), first=first, second=second)
+    faces = Faces([held.get((each.first, each.second), each) for each in ties], held)
+    tying = {faces.of(each.first, each.second) for each in ties}
+    if faces.rivals(tying) & tying:
+        # A photo of two faces goes to the first wall that asks, so that should be one with a scale.
+        scaled = {index for index, frame in frames.items() if frame.is_square_on or frame.rectangle is not None}
+        found = list(_grown(frames, ties, faces, scaled))
+    return found, faces
+
+
+def _grown(frames: Mapping[int, Frame], ties: Sequence[Ties], faces: Faces, first: set[int]) -> Iterator[Plane]:
     of_photo: dict[int, list[Ties]] = defaultdict(list)
     for each in ties:
         of_photo[each.first].append(each)
         of_photo[each.second].append(each)
     free = set(of_photo)
-    for root in sorted(free, key=lambda index: (-sum(min(0.4, each.area) for each in of_photo[index]), index)):
-        if root in free and (plane := _Growth(frames, of_photo, free, root).grown()):
+    shared = {index: sum(min(0.4, each.area) for each in own) for index, own in of_photo.items()}
+    for root in sorted(free, key=lambda index: (index not in first, -shared[index], index)):
+        if root in free and (plane := _Growth(frames, of_photo, faces, free, root).grown()):
             free -= set(plane.members)
             yield plane
 
 
 class _Growth:
     def __init__(
-        self, frames: Mapping[int, Frame], of_photo: Mapping[int, Sequence[Ties]], free: set[int], root: int
+        self,
+        frames: Mapping[int, Frame],
+        of_photo: Mapping[int, Sequence[Ties]],
+        faces: Faces,
+        free: set[int],
+        root: int,
     ) -> None:
         self._frames, self._of_photo, self._free = frames, of_photo, free
         self._places, self._ties = {root: 0}, list[Ties]()
         self._placing = Placing(np.eye(3)[None], frames[root].lens[None])
         self._held: dict[int, list[Ties]] = defaultdict(list)
-        self._fitted = 1
+        self._fitted, self._faces, self._rivals = 1, faces, set[Key]()
 
     def grown(self) -> Plane | None:
         waiting, newest = list[tuple[float, int, int, int]](), next(iter(self._places))
@@ -78,6 +103,8 @@ class _Growth:
         return Plane(list(self._places), self._ties, placing, *fit.uncertainty(placing))
 
     def _add(self, photo: int, through: Ties) -> bool:
+        if (face := self._faces.of(through.first, through.second)) in self._rivals:
+            return False
         places = self._places | {photo: len(self._places)}
         frames = [self._frames[index] for index in places]
 
@@ -88,7 +115,12 @@ class _Growth:
             return False
         if self._is_on_another(first := _less_explained(renumbered(through), placing)):
             return False
-        own = [renumbered(each) for each in self._of_photo[photo] if {each.first, each.second} <= places.keys()]
+        own, rivals = list[Ties](), self._rivals | self._faces.rivals({face})
+        for each in self._of_photo[photo]:
+            face = self._faces.of(each.first, each.second)
+            if {each.first, each.second} <= places.keys() and face not in rivals:
+                own.append(renumbered(each))
+                rivals |= self._faces.rivals({face})
         own = [each for each in own if np.median(misses(placing, each)) < _CONTRADICTED]
         own = [each for each in own if not self._is_on_another(_less_explained(each, placing), first)]
         ties, misfit = self._ties + own, np.linalg.norm(placing.misfits()[-1])
@@ -102,7 +134,7 @@ class _Growth:
             self._fitted = len(places)
         if np.linalg.norm(placing.misfits(), axis=1).max() > self._most_misfit(own):
             return False
-        self._places, self._ties, self._placing = places, ties, placing
+        self._places, self._ties, self._placing, self._rivals = places, ties, placing, rivals
         for each in (_less_explained(each, placing) for each in own):
             self._held[each.first].append(each)
             self._held[each.second].append(each)

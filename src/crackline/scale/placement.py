@@ -1,12 +1,14 @@
 """Between a wall's pixels and those of its photos."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
 
 from crackline.geometry import Floats, Ints, Points, bow, project
 from crackline.io.rigs import Eye
+from crackline.notices import Notices
 from crackline.results import Crack, InputResult, Region, ScaleRecord, WallPhoto
 from crackline.scale.plane import undistort, uniform
 from crackline.scale.stereo.optics import pixels
@@ -15,6 +17,17 @@ from crackline.scale.stored import polygons_of, sd_levels, shape_of
 MOST_SD = 0.12
 """A scale is carried no farther than this."""
 _EDGE_PX, _UNBOWING_STEPS = 4, 12
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """Where a wall may step forward or back."""
+
+    sds: Floats
+    """What that adds in each photo, as a share. Infinite where it leaves no millimetres."""
+    zones: dict[int, shapely.Geometry]
+    """By photo: the part that is in doubt, whichever other photo shows it too."""
+    notices: Notices
 
 
 def to_wall(photo: WallPhoto, points_px: Points) -> Points:
@@ -79,15 +92,21 @@ def widest_in(result: InputResult, crack: Crack) -> WallPhoto | None:
     return result.photos[index] if index >= 0 else None
 
 
-def wall_scale(photos: Sequence[WallPhoto], mm_per_px: float, source: str, sds: Floats) -> ScaleRecord:
-    """One size for all of the wall's pixels, known in each photo to its share in `sds`."""
-    record = uniform((float(f"{mm_per_px:.7g}"),) * 2, source, round(float(np.median(sds)), 5)).record
+def wall_scale(photos: Sequence[WallPhoto], mm_per_px: float, source: str, sds: Floats, doubts: Doubts) -> ScaleRecord:
+    """One size for all of the wall's pixels, known in each photo to its share in `sds`, but for the `doubts`."""
+    sds = np.hypot(sds, doubts.sds)
+    record = uniform((float(f"{mm_per_px:.7g}"),) * 2, source, round(float(np.median(sds[np.isfinite(sds)])), 5)).record
     planes = np.array([shapely.Polygon(photo.outline_px).buffer(_EDGE_PX, join_style="mitre") for photo in photos])
     planes = shapely.difference(planes, [shapely.make_valid(shape_of(photo.elsewhere_px)) for photo in photos])
     most = max(MOST_SD, 1.5 * sds.min())
+
+    def known_to(level: float) -> shapely.Geometry:
+        doubted = shapely.union_all([zone for photo, zone in doubts.zones.items() if sds[photo] > level])
+        return shapely.union_all(planes[sds <= level]) - doubted
+
     regions = [
         Region(
-            polygons_px=polygons_of(shapely.union_all(planes[sds <= level]).simplify(1)),
+            polygons_px=polygons_of(known_to(level).simplify(1)),
             scale=record.model_copy(update={"relative_sd": round(level, 5)}),
         )
         for level in sd_levels(sds[sds <= most])
@@ -96,11 +115,11 @@ def wall_scale(photos: Sequence[WallPhoto], mm_per_px: float, source: str, sds: 
     return record.model_copy(update={"regions": tuple(regions), "only_in_regions": is_partial})
 
 
-def rescaled(photos: Sequence[WallPhoto], record: ScaleRecord, points_px: Points) -> ScaleRecord:
+def rescaled(photos: Sequence[WallPhoto], record: ScaleRecord, points_px: Points, doubts: Doubts) -> ScaleRecord:
     """A scale that was measured at these points of a wall, and is less sure in its other photos."""
     drifts, here = np.array([photo.shape_sd for photo in photos]), best_photos(photos, points_px)
     sds = np.sqrt(record.relative_sd**2 + drifts**2 + (drifts[here].max() ** 2) * ~np.isin(range(len(photos)), here))
-    return wall_scale(photos, record.mm_per_px, record.source, sds)
+    return wall_scale(photos, record.mm_per_px, record.source, sds, doubts)
 
 
 def scale_in(photo: WallPhoto, wall: ScaleRecord, sd: float) -> ScaleRecord:

@@ -1,26 +1,23 @@
 """From the overlaps of inspected photos to walls: where each photo lies, and what the wall's pixels measure."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
 import shapely
-from scipy.spatial import cKDTree
 
-from crackline.geometry import Floats, Points, frame_grid, project
+from crackline.geometry import Floats, Points, project
 from crackline.notices import Notices, OtherSurface, TwoVisits, some
 from crackline.register.overlap import Overlap
-from crackline.register.placing import Placing, Ties, misses
-from crackline.register.planes import Plane, are_apart, planes
-from crackline.results import ONE_VISIT_DAYS, Bow, Point, ScaleRecord, WallPhoto
+from crackline.register.placing import Placing, misses
+from crackline.register.planes import Plane, planes
+from crackline.results import ONE_VISIT_DAYS, Bow, ScaleRecord, WallPhoto
 from crackline.scale.placement import to_wall, wall_scale
-from crackline.scale.stored import outline_of, polygons_of, shape_of
+from crackline.scale.steps import step_doubts
 from crackline.sources.wall.members import Member, ties_of
 from crackline.sources.wall.sizes import drifts, size_of
-
-Overlaps = Mapping[tuple[int, int], Overlap]
+from crackline.sources.wall.surfaces import Overlaps, Surfaces
 
 MOST_PIXELS = 400_000_000
 """That its photos cover. A larger wall is drawn coarser, which costs its measurements nothing."""
@@ -28,7 +25,6 @@ _MOST_BOUNDING_PIXELS = 1_500_000_000
 _MOST_ENLARGED = 3  # an overview is not blown up to the detail of its close-ups
 _SAME_WAY_UP_DEG = 25
 _SD_PER_MISS = 4  # a surface that is so curved as to leave such misses is foreshortened by about this much more
-_CELLS_A_SIDE, _STEEP_DEG, _BEYOND_SPOTS = 48, 39, 0.04
 _DRAFT_PX = 10_000
 _FLAT = 0.001  # a curvature that moves nothing by a pixel
 
@@ -40,6 +36,7 @@ class Layout:
     size_px: tuple[int, int]
     scale: ScaleRecord | None
     scale_sds: tuple[float, ...]
+    """Infinite for a photo that may lie beyond a step."""
     misses_px: tuple[float, ...]
     """For each photo, how far it may lie off its neighbours, in the wall's pixels."""
     gains: tuple[float, ...]
@@ -49,26 +46,16 @@ class Layout:
     """The overlaps that it bears out."""
 
 
-@dataclass(frozen=True)
-class _Standing:
-    """Of a photo on its plane."""
-
-    plane: int
-    tilt_deg: float
-    known: shapely.Geometry
-    """The part of it that other photos of that plane bear out, in its own pixels."""
-
-
 def layouts(members: list[Member], overlaps: Overlaps) -> list[Layout]:
     ties = [ties_of(members, *pair, overlap) for pair, overlap in overlaps.items()]
-    found = list(planes({index: members[index].frame for pair in overlaps for index in pair}, ties))
-    standings = _standings(found, overlaps)
-    return sorted((_layout(members, plane, overlaps, standings) for plane in found), key=lambda layout: layout.members)
+    found, faces = planes({index: members[index].frame for pair in overlaps for index in pair}, ties)
+    surfaces = Surfaces(found, faces, overlaps)
+    return sorted((_layout(members, plane, overlaps, surfaces) for plane in found), key=lambda layout: layout.members)
 
 
-def _layout(everyone: list[Member], plane: Plane, overlaps: Overlaps, standings: Mapping[int, _Standing]) -> Layout:
+def _layout(everyone: list[Member], plane: Plane, overlaps: Overlaps, surfaces: Surfaces) -> Layout:
     members, placing = [everyone[index] for index in plane.members], plane.placing
-    held = {(plane.members[each.first], plane.members[each.second]): each for each in plane.ties}
+    held = [(plane.members[each.first], plane.members[each.second]) for each in plane.ties]
     sizes = np.sqrt(np.linalg.det(placing.steps))
     worst, typical = np.zeros((2, len(members)))
     for each in plane.ties:
@@ -85,25 +72,32 @@ def _layout(everyone: list[Member], plane: Plane, overlaps: Overlaps, standings:
     coarsest = max(shapely.union_all(outlines).area / most_pixels, (high - low).prod() / _MOST_BOUNDING_PIXELS)
     pitch = max(pitches.min(), np.median(pitches) / 2, np.sqrt(coarsest))
     onto_wall = np.array([[1 / pitch, 0, -low[0] / pitch - 0.5], [0, 1 / pitch, -low[1] / pitch - 0.5], [0, 0, 1]])
-    size, order, photos = size_of(members, plane), np.argsort(plane.members), []
+    off_wall = [surfaces.off_wall(index, everyone[index].size_px) for index in plane.members]
+    size, order, photos = size_of(members, plane, off_wall), np.argsort(plane.members), []
     shape_sds, sds = (np.hypot(each, _SD_PER_MISS * typical) for each in (drifts(plane), size.sds))
     for place in order:
         photo = _placed(members[place], placing, place, onto_wall @ upright)
         own_scale = size.given.get(place)
         given = own_scale and (float(f"{own_scale[0] * pitch / _DRAFT_PX:.7g}"), round(own_scale[1], 5))
         photo = photo.model_copy(update={"shape_sd": round(float(shape_sds[place]), 5), "given_scale": given})
-        photos.append(_with_elsewhere(photo, *_spots(plane.members[place], overlaps, held, placing, standings)))
+        photos.append(surfaces.with_elsewhere(plane.members[place], photo, off_wall[place]))
     width, height = np.ceil((high - low) / pitch).astype(int).tolist()
-    mm_per_px = size.mm_per_unit and size.mm_per_unit * pitch / _DRAFT_PX
+    scale, sds, notices = None, sds[order], size.notices
+    if size.mm_per_unit:
+        ranks = np.argsort(order).tolist()
+        gaps = {ranks[place]: gap for place, gap in size.gaps.items()}
+        doubts = step_doubts(photos, [ranks[place] for place in size.given.keys() - size.gaps], gaps)
+        scale = wall_scale(photos, size.mm_per_unit * pitch / _DRAFT_PX, size.source, sds, doubts)
+        sds, notices = np.hypot(sds, doubts.sds), (*notices, *doubts.notices)
     return Layout(
         members=tuple(sorted(plane.members)),
         photos=tuple(photos),
         size_px=(width, height),
-        scale=wall_scale(photos, mm_per_px, size.source, sds[order]) if mm_per_px else None,
-        scale_sds=tuple(sds[order].round(5).tolist()),
+        scale=scale,
+        scale_sds=tuple(sds.round(5).tolist()),
         misses_px=tuple((worst[order] * _DRAFT_PX / pitch).round(1).tolist()),
         gains=tuple(_gains(plane, [overlaps[pair] for pair in held])[order].round(3).tolist()),
-        notices=(*size.notices, *_notices(photos)),
+        notices=(*notices, *_notices(photos)),
         held=frozenset(held),
     )
 
@@ -163,69 +157,6 @@ def _gains(plane: Plane, overlaps: Sequence[Overlap]) -> Floats:
         normal[np.ix_(ends, ends)] += [[1, -1], [-1, 1]]
         pulls[ends] += overlap.brighter, -overlap.brighter
     return np.asarray(np.exp(np.linalg.solve(normal, pulls)))
-
-
-def _standings(found: Sequence[Plane], overlaps: Overlaps) -> dict[int, _Standing]:
-    spots: dict[int, list[Point]] = defaultdict(list)
-    for plane in found:
-        for pair in ((plane.members[ties.first], plane.members[ties.second]) for ties in plane.ties):
-            spots[pair[0]] += overlaps[pair].first
-            spots[pair[1]] += overlaps[pair].second
-    return {
-        index: _Standing(number, tilt_deg, shapely.multipoints(spots[index]).convex_hull)
-        for number, plane in enumerate(found)
-        for index, tilt_deg in zip(plane.members, plane.placing.tilts_deg, strict=True)
-    }
-
-
-def _spots(
-    index: int,
-    overlaps: Overlaps,
-    held: Mapping[tuple[int, int], Ties],
-    placing: Placing,
-    standings: Mapping[int, _Standing],
-) -> tuple[Points, Points]:
-    """Those of a photo that are known to lie on its wall, and those that are known not to."""
-    on, off, own = [np.empty((0, 2))], [np.empty((0, 2))], standings[index]
-    for pair, overlap in overlaps.items():
-        if index in pair:
-            side = pair.index(index)
-            spots, twins = np.array([overlap.first, overlap.second])[[side, 1 - side]]
-            apart = np.array((overlap.first_apart, overlap.second_apart)[side]).reshape(-1, 2)
-            if pair in held:
-                on.append(spots)
-                off.append(apart[are_apart(held[pair], placing)])
-            else:
-                off += _across_a_corner(own, standings.get(pair[1 - side]), spots, twins, apart)
-    return np.vstack(on), np.vstack(off)
-
-
-def _across_a_corner(
-    own: _Standing, other: _Standing | None, spots: Points, twins: Points, apart: Points
-) -> Iterator[Points]:
-    """What a photo shows of the next face, by an overlap that its wall does not bear out. `twins` are the other's."""
-    if other is None or own.tilt_deg > other.tilt_deg:  # the one that is held at the greater slant shows both faces
-        yield spots
-    elif other.plane != own.plane:
-        yield spots[shapely.intersects_xy(other.known, twins)]
-    reached = [shapely.intersects_xy(own.known, each).sum() for each in (spots, apart)]
-    if len(apart) and any(reached):  # they share both faces, and its own is the one that its wall's spots reach
-        yield spots if reached[1] > reached[0] else apart
-
-
-def _with_elsewhere(photo: WallPhoto, on: Points, off: Points) -> WallPhoto:
-    """A photo at a steep slant may be of a corner, so it counts only as far as others bear it out."""
-    known, middles = shapely.multipoints(on).convex_hull, frame_grid(photo.size_px, _CELLS_A_SIDE, 0.5 / _CELLS_A_SIDE)
-    is_off = np.zeros(len(middles), bool)
-    if len(off := off[~shapely.intersects_xy(known, off)]) >= 10:
-        is_off = cKDTree(off).query(middles)[0] < cKDTree(on).query(middles)[0]
-    if photo.tilt_deg > _STEEP_DEG:
-        is_off |= ~shapely.intersects_xy(known.buffer(_BEYOND_SPOTS * np.hypot(*photo.size_px)), middles)
-    if not is_off.any():
-        return photo
-    shape = shape_of(outline_of(is_off.reshape(_CELLS_A_SIDE, -1), photo.size_px))
-    on_wall = shapely.make_valid(shapely.transform(shape, lambda points: to_wall(photo, points)))
-    return photo.model_copy(update={"elsewhere_px": polygons_of(on_wall)})
 
 
 def _notices(photos: Sequence[WallPhoto]) -> Iterator[OtherSurface | TwoVisits]:

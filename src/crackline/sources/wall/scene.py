@@ -103,4 +103,4 @@ def _scale_along(layout: Layout, network: Network) -> PlaneScale:
     assert layout.scale is not None
     if record := record_along(layout.scale, np.vstack([line.points[::4] for line in network])):
         return PlaneScale(record)
-    raise NoScaleError("they lie too far from any photo that has a scale, or off the wall's plane")
+    raise NoScaleError("they lie too far from any photo that has a scale, or perhaps off the wall's plane")

@@ -1,12 +1,12 @@
 """One scale for a wall, from those that its photos were given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from crackline.geometry import Floats, polyline_length, project
-from crackline.notices import NoScale, Notices
+from crackline.geometry import Floats, Ints, Mask, polyline_length, project
+from crackline.notices import NoScale, Notices, ScaleElsewhere, some
 from crackline.register.placing import straightened
 from crackline.register.planes import Plane
 from crackline.scale.vote import vote
@@ -24,11 +24,32 @@ class Size:
     notices: Notices = ()
     given: dict[int, tuple[float, float]] = field(default_factory=dict)
     """For each photo that has a scale: the `mm_per_unit` by that alone, and its standard deviation."""
+    gaps: dict[int, float] = field(default_factory=dict)
+    """For each of those that was outvoted: by how much, as a logarithm."""
 
 
-def size_of(members: Sequence[Member], plane: Plane) -> Size:
-    """`members` are the plane's."""
-    scaled = np.array([index for index, member in enumerate(members) if member.result.scale], int)
+def size_of(members: Sequence[Member], plane: Plane, off_wall: Sequence[Mask]) -> Size:
+    """`members` are the plane's, and `off_wall` their coarse maps of other surfaces."""
+    scaled = [index for index, member in enumerate(members) if member.result.scale]
+    astray = [index for index in scaled if _is_for_another_surface(members[index], off_wall[index])]
+    size = _voted(members, plane, np.setdiff1d(scaled, astray).astype(int))
+    if not astray:
+        return size
+    notice = ScaleElsewhere(photos=some(sorted(members[index].result.source for index in astray)))
+    return replace(size, notices=(notice, *(size.notices if size.given else ())))
+
+
+def _is_for_another_surface(member: Member, is_off: Mask) -> bool:
+    at = (
+        np.mean(member.framing.reference_px, axis=0) / member.size_px
+        if member.framing.reference_px
+        else np.full(2, 0.5)
+    )
+    column, row = (at.clip(0, 0.999) * is_off.shape[::-1]).astype(int)
+    return bool(is_off[row, column])
+
+
+def _voted(members: Sequence[Member], plane: Plane, scaled: Ints) -> Size:
     if not len(scaled):
         causes = [each for member in members for each in member.result.notices if isinstance(each, NoScale)]
         return Size(None, "", drifts(plane), tuple(sorted(causes, key=lambda each: "none was given" in each.cause)[:1]))
@@ -43,7 +64,8 @@ def size_of(members: Sequence[Member], plane: Plane) -> Size:
     kinds = dict.fromkeys(scale.source for index in scaled[kept] if (scale := members[index].result.scale))
     where = names[int(kept.argmax())] if kept.sum() == 1 else f"{kept.sum()} photos"
     sds = np.hypot(voted.sd, drifts(plane, weights))
-    return Size(voted.size, f"{' and '.join(kinds)}, in {where}", sds, voted.notices, given)
+    gaps = dict(zip(scaled[~kept].tolist(), np.abs(logs[~kept] - np.log(voted.size)).tolist(), strict=True))
+    return Size(voted.size, f"{' and '.join(kinds)}, in {where}", sds, voted.notices, given, gaps)
 
 
 def drifts(plane: Plane, weights: Floats | None = None) -> Floats:

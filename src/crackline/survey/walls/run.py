@@ -20,9 +20,10 @@ from crackline.report.pictures import PREVIEW_FILE
 from crackline.scale.placement import scale_in
 from crackline.scale.table import PhotoFacts
 from crackline.sources.scene import Given
-from crackline.sources.wall.layout import Layout, Overlaps, layouts
+from crackline.sources.wall.layout import Layout, layouts
 from crackline.sources.wall.members import Member
 from crackline.sources.wall.scene import open_wall
+from crackline.sources.wall.surfaces import Overlaps
 from crackline.store.folder import Entry, ResultFolder
 from crackline.survey.claim import clear
 from crackline.survey.inspector import Inspector
@@ -32,7 +33,7 @@ from crackline.survey.walls.naming import wall_name
 from crackline.survey.walls.overlaps import METHOD, OverlapSearch
 
 _UNSURE = "they look alike, but too little of their fine texture agrees, as with a pattern, a column or a shared card"
-_NOT_FLAT = "they do not lie on one plane, as at a corner or round a column"
+_NOT_FLAT = "they do not lie on one plane, as at a corner or a step, or round a column"
 _ELEMENTS = "they are of different elements"
 _REMEDIES = {_UNSURE: "If they do overlap, take sharper photos that share a third or more"}
 
@@ -163,8 +164,8 @@ class WallRun:
         entries = self._entries | {wall.entry.source: wall.entry for wall in walls}
         for wall in walls:
             for source, place in wall.copies.items():
-                layout = wall.layout
-                scale = layout.scale and scale_in(layout.photos[place], layout.scale, layout.scale_sds[place])
+                layout, sd = wall.layout, wall.layout.scale_sds[place]
+                scale = scale_in(layout.photos[place], layout.scale, sd) if layout.scale and sd < np.inf else None
                 entries[source] = entries[source].model_copy(update={"wall": wall.entry.source, "scale": scale})
         others: dict[str, dict[str, str]] = defaultdict(dict)
         unmet = defaultdict(list)
