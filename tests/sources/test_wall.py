@@ -12,9 +12,11 @@ from shoots import overlaps_among, shoot
 
 from crackline.edits.model import Rescale
 from crackline.edits.scales import reviewed_scale
+from crackline.edits.surgery import measured, remeasured
 from crackline.geometry import frame_grid
+from crackline.measure.walls.merging import OFF_PLANE
 from crackline.notices import MayStep, NoScale, OtherSurface, ScaleElsewhere, ScalesDisagree, TwoVisits
-from crackline.results import Framing, InputResult, Lens
+from crackline.results import Branch, Framing, InputResult, Lens, Station
 from crackline.scale.placement import steps_on_wall, to_photo, to_wall
 from crackline.scale.plane import uniform
 from crackline.scale.stored import record_along, shape_of
@@ -200,6 +202,13 @@ def test_a_scale_on_a_pilaster_does_not_serve_the_wall():
     edit = Rescale(size_px=wall.size_px, points_px=ends.tolist(), distance_mm=160 * 310 / 480)
     scale, notices = reviewed_scale(InputResult(source="wall", photos=wall.photos), [edit])
     assert (scale.mm_per_px, notices) == (pytest.approx(wall.scale.mm_per_px), (ScaleElsewhere(photos="wall"),))
+
+
+def test_a_crack_on_another_surface_gets_no_millimetres_from_a_scale_that_is_set_later():
+    branch = Branch(nodes=(0, 1), points_px=[(x, 5) for x in range(41)], stations=Station.SKIPPED * 41)
+    crack, scale = measured(1, [branch], None), uniform((2, 2), "given", 0.01).record
+    assert remeasured(crack, [branch], scale).length_mm == pytest.approx(80)
+    assert remeasured(crack.model_copy(update={"no_scale_cause": OFF_PLANE}), [branch], scale).length_mm is None
 
 
 @pytest.mark.parametrize("depth_mm", [45, -100])
