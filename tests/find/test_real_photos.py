@@ -5,7 +5,10 @@ import pytest
 from steadiness import MOVES, changes, cracked_photos
 
 from crackline.evaluate.folder import evaluate
+from crackline.evaluate.scores import count
 from crackline.find.unet import UNetFinder
+from crackline.io.masks import read_mask
+from crackline.io.photos import read_photo
 
 
 def pooled(data, name, model="open"):
@@ -30,3 +33,10 @@ def test_a_turn_a_mirror_or_a_crop_changes_little(data):
     assert np.percentile(widths, 80) < 0.15
     assert np.percentile(lengths, 80) < 0.05
     assert disjoint.mean() <= 0.05
+
+
+def test_a_soft_crack_that_only_the_coarser_view_sees_is_found(data):
+    folder = data / "segmentation/deepcrack/train"
+    photo = read_photo(folder / "images/7Q3A9064-2.jpg")
+    label = read_mask(folder / "masks/7Q3A9064-2.png", photo.size)
+    assert count(UNetFinder().find(photo).mask, label).line_recall > 0.8

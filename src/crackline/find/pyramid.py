@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from crackline.find.decide import SHRINK, decide
+from crackline.find.decide import SHRINK, Decided, decide
 from crackline.find.protocol import Found
 from crackline.geometry import Mask, Pixels
 from crackline.models.card import Thresholds
@@ -18,6 +18,7 @@ _SMALLEST_COARSE_PX = 96
 _WIDE_PX = 5  # the network is taught cracks up to 26 px; a coarser view answers only for what is about that wide
 _WIDE_LENGTH_PX = 50
 _LONGEST_GAP_PX = 100
+_SURE_SOFT, _SOFT_AREA_PX, _SOFT_SEEN_SHARE = 0.9, 100, 0.2
 
 
 def pyramid(rgb: Pixels, segment: Callable[[Pixels], Maps]) -> list[Maps]:
@@ -61,8 +62,9 @@ def cracks_in(levels: list[Maps], thresholds: Thresholds) -> Found:
         if min(near.shape) >= _SMALLEST_COARSE_PX:
             coarser = levels[2][0] if shrink == SHRINK else np.ascontiguousarray(near[::SHRINK, ::SHRINK])
             coarse = decide(near, body, coarser, thresholds)
-            for marks, coarse_marks in ((mask, coarse.mask), (candidates, coarse.candidates)):
-                if (wide := _wide_parts(coarse_marks)).any():
+            wide_cracks = _wide_parts(coarse.mask) | (shrink == SHRINK and _soft_cracks(coarse, mask))
+            for marks, wide in ((mask, wide_cracks), (candidates, _wide_parts(coarse.candidates))):
+                if wide.any():
                     enlarged = cv2.resize(body * wide, None, fx=shrink, fy=shrink)
                     added = np.divmod(np.flatnonzero(enlarged > int(255 * thresholds.body)), enlarged.shape[1])
                     is_judged = (mask[added] | marks[added]) & (probability[added] > 0)
@@ -70,6 +72,18 @@ def cracks_in(levels: list[Maps], thresholds: Thresholds) -> Found:
                     marks[added] = True
     candidates[mask] = False
     return Found(mask, probability, candidates=candidates)
+
+
+def _soft_cracks(coarse: Decided, fine_mask: Mask) -> Mask:
+    """Those that the coarser view is sure of, and that are too blurred for the full size to see at all."""
+    if not (sure := coarse.mask & (coarse.probability > 255 * _SURE_SOFT)).any():
+        return sure
+    count, labels = cv2.connectedComponents((coarse.probability > 0).view(np.uint8))
+    shrunk = cv2.resize(fine_mask * np.uint8(255), sure.shape[::-1], interpolation=cv2.INTER_AREA)
+    seen = cv2.dilate(shrunk, np.ones((3, 3), np.uint8)) > 0
+    pieces = np.asarray(labels, int)
+    areas, seen_areas = (np.bincount(pieces[each], minlength=count) for each in (sure, sure & seen))
+    return np.asarray(((areas > _SOFT_AREA_PX) & (seen_areas < _SOFT_SEEN_SHARE * areas))[pieces] & sure)
 
 
 def _wide_parts(mask: Mask) -> Mask:

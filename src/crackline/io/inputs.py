@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -17,7 +18,8 @@ from crackline.io.unread import UNREAD
 from crackline.io.video import VIDEO_SUFFIXES
 
 _LONGEST_NAME_BYTES = 240  # leaves room for our suffixes
-_WINDOWS_FOLDERS = ("$recycle.bin", "recycler", "system volume information")
+_SYSTEM_FOLDERS = ("$recycle.bin", "recycler", "system volume information", "@eadir", "#recycle")  # and Synology's
+_LIVE_CLIP = re.compile(r"img_e?\d{4}\.mov", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ def find_inputs(
     skipped = {path.resolve() for path in passed_over}
 
     def skip(folder: Path) -> bool:
-        is_windows_own = folder.name.lower() in _WINDOWS_FOLDERS
-        return is_windows_own or folder.resolve() in skipped or os.access(folder / INDEX_FILE, os.F_OK)
+        is_systems_own = folder.name.lower() in _SYSTEM_FOLDERS
+        return is_systems_own or folder.resolve() in skipped or os.access(folder / INDEX_FILE, os.F_OK)
 
     found: dict[Path, tuple[Path, Path]] = {}
     for root in (Path(os.path.normpath(root.absolute())) for root in roots):  # resolving would rename a linked file
@@ -53,6 +55,8 @@ def find_inputs(
             # A kind that we cannot read stays in, unless it has a twin, to fail by name: its surface goes uninspected.
             developed = {_shot(file) for file in listed if file.suffix.lower() in suffixes}
             listed = [file for file in listed if file.suffix.lower() in suffixes or _shot(file) not in developed]
+            stills = {_shot(file) for file in listed if file.suffix.lower() in PICTURE_SUFFIXES}
+            listed = [file for file in listed if not (_LIVE_CLIP.fullmatch(file.name) and _shot(file) in stills)]
             files = [file for file in listed if file.resolve() not in skipped] + unlisted
         for file in files:
             found.setdefault(file.resolve(), (file, root.parent if file == root else root))

@@ -16,7 +16,7 @@ from crackline.geometry import Mask, Pixels
 from crackline.io.atomic import write_atomic
 from crackline.io.icc import curve_of
 from crackline.io.samples import Stored, eight_bit, from_pillow, upright, white_level
-from crackline.io.stills import with_declared_curve
+from crackline.io.stills import tagged_curve, with_declared_curve
 from crackline.io.tiff import ORIENTATION, read_tiff, tiff_size
 from crackline.io.undeclared import assumed_curve, check_was_eight_bit
 from crackline.io.unread import UNREAD
@@ -78,7 +78,7 @@ def read_photo(path: Path, *, as_stored: bool = False, curve: Curve | None = "ga
         with path.open("rb") as file:
             is_tiff = file.read(4) in TiffImagePlugin.PREFIXES
         stored = read_tiff(path, MAX_PIXELS, as_stored=as_stored) if is_tiff else _read_other(path, as_stored)
-        return _developed(stored, curve)
+        return _developed(replace(stored, declares_curve=True) if as_stored else stored, curve)
     except Image.DecompressionBombError as error:
         raise InputError(path, f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except UnidentifiedImageError as error:
@@ -174,10 +174,12 @@ def _developed(stored: Stored, given: Curve | None) -> Photo:
     notices: Notices = (SeveralPictures(count=stored.pictures),) if stored.pictures > 1 else ()
     seen = [samples if surface is None or samples.dtype == np.uint8 else samples[surface]]
     if stored.profile is None and not stored.declares_curve and stored.tags.get(ExifTags.Base.ColorSpace) != _SRGB:
-        curve = assumed_curve(given)
-        notices += (TakenAsLinear(),) * (given == "linear" and samples.dtype == np.uint8)
-        if given is None and samples.dtype != np.uint8:
-            check_was_eight_bit(seen)
+        curve = tagged_curve(stored.tags)
+        if curve is None:
+            curve = assumed_curve(given)
+            notices += (TakenAsLinear(),) * (given == "linear" and samples.dtype == np.uint8)
+            if given is None and samples.dtype != np.uint8:
+                check_was_eight_bit(seen)
     white = white_level(seen, samples.dtype, stored.top, curve, is_negative=stored.is_negative)
     white = 65535 if stored.is_absolute and samples.dtype == np.uint16 else white
     orientation = next((turn for turn in range(1, 9) if stored.tags.get(ORIENTATION) == turn), 1)

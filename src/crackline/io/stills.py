@@ -1,10 +1,14 @@
-"""The curves that PNG, AVIF and HEIF pictures declare by number, beside or in place of an ICC profile."""
+"""The curves that pictures declare by a number or a table, beside or in place of an ICC profile."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
+from PIL.ExifTags import Base as Tag
 
 from crackline.geometry import Pixels
 from crackline.io import transfer as curves
@@ -24,6 +28,19 @@ def with_declared_curve(path: Path, image: Image.Image, stored: Stored) -> Store
         declares_curve=transfer not in curves.UNDECLARED or is_finished or bool({"gamma", "srgb"} & set(image.info)),
         is_absolute=transfer == curves.PQ,
     )
+
+
+def tagged_curve(tags: Mapping[int, Any]) -> Pixels | None:
+    """By TIFF 6.0's TransferFunction, which has the light of each code, or by the Gamma of Exif 2.3."""
+    signal, table = np.linspace(0, 1, 65536), np.asarray(tags.get(Tag.TransferFunction, ()))
+    if table.dtype.kind in "iu" and table.size > 1 and table.max() > 0:
+        light = np.array_split(table.ravel(), 1 if table.size % 3 else 3)[0] / table.max()
+        return to_srgb(np.interp(signal, np.linspace(0, 1, len(light)), light))[:, None]
+    gamma = tags.get(Tag.Gamma)
+    if isinstance(gamma, Real) and 0.2 < float(gamma) < 5:
+        exponent = max(float(gamma), 1 / float(gamma))  # writers differ on which way round it goes
+        return to_srgb(signal**exponent)[:, None] if abs(exponent - 2.2) > 0.1 else None
+    return None
 
 
 def _curve(path: Path, image: Image.Image, transfer: int, samples: np.ndarray) -> Pixels | None:

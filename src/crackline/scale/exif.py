@@ -23,6 +23,8 @@ _PHONES = re.compile(
     r"iphone|ipad|pixel|galaxy|samsung (sm|gt)-|xiaomi|redmi|huawei|honor|oneplus|oppo|vivo|realme|moto"
 )
 _PHONES_WITH_SMALL_SENSORS = re.compile(r"apple|google|samsung")
+_NARROWEST_SENSOR_PX, _UHD_PX = 3264, 3840  # 8 MP; and a size that editors and video offer, and no sensor has
+_EDITORS = re.compile(r"gimp|photo(?!graph)|lightroom|snapseed|paint|picasa|irfan|xnview|darktable|digikam|capture one")
 _FISHEYES = re.compile(r"gopro|insta360|ricoh theta|osmo ?action|fish-?eye")
 _CANON_WIDTHS_MM = {  # Canon writes no 35 mm equivalent, so the model's name is the only check on its pitch
     r"eos[ -](5d|6d|1ds|1d [xc]|r[pa13568]?(?![\de]))": 35.9,
@@ -48,7 +50,7 @@ class Exif:
     px_per_mm: tuple[float, float]
     taken_px: tuple[float, float]
     """The long and the short side, as the file states them."""
-    names_software: bool
+    software: str | None
 
     @classmethod
     def of(cls, photo: Photo) -> Self:
@@ -71,7 +73,7 @@ class Exif:
             zoom=number(Tag.DigitalZoomRatio),
             px_per_mm=(number(Tag.FocalPlaneXResolution) / unit_mm, number(Tag.FocalPlaneYResolution) / unit_mm),
             taken_px=(long_px, short_px) if short_px else (0, 0),
-            names_software=Tag.Software in photo.exif,
+            software=words(Tag.Software) if Tag.Software in photo.exif else None,
         )
 
     @property
@@ -151,8 +153,10 @@ def _from_equivalent(exif: Exif, long_px: float, short_px: float) -> float:
     # A camera's wider shapes keep the long side. Narrower ones cut it, and makers differ on whether they say so.
     is_whole = _near(aspect, native, 0.015)
     is_wide = any(_near(aspect, shape, 0.015) for shape in (3 / 2, 16 / 9)) or (exif.is_phone and 2 <= aspect <= 2.35)
-    if not is_whole and not (is_wide and long_px % 8 == 0):
-        raise NoScaleError(_CROPPED, "Keep the sensor's own shape, or 16:9")
+    # Editors offer the same shapes. Where no pitch checks it, the long side must be one that a sensor could have.
+    is_cameras_own = long_px >= _NARROWEST_SENSOR_PX and long_px != _UHD_PX and not _EDITORS.search(exif.software or "")
+    if not is_whole and not (is_wide and long_px % 8 == 0 and (is_cameras_own or exif.px_per_mm[0])):
+        raise NoScaleError(_CROPPED, "Use the camera's own file, in the sensor's own shape or 16:9")
     return exif.equivalent_mm * hypot(long_px, long_px / native) / FULL_FRAME_DIAGONAL_MM
 
 
@@ -164,7 +168,7 @@ def _sensor_aspect(exif: Exif) -> float:
         largest_mm = 9 if exif.f_number >= 2 else 13.5 if _PHONES_WITH_SMALL_SENSORS.search(exif.camera) else 17.5
     if not smallest_mm <= diagonal_mm <= largest_mm:
         raise _disagreement(
-            f"{exif.focal_mm:g} mm is not equivalent to {exif.equivalent_mm:g} mm on any sensor of such a camera. "
+            f"{exif.focal_mm:g} mm is not equivalent to {exif.equivalent_mm:g} mm on a usual sensor of such a camera. "
             "One of them may belong to another of its lenses"
         )
     is_phone_sensor = exif.is_phone or exif.taken_px[0] in (4096, 8192)  # drones use these too
@@ -189,7 +193,7 @@ def _from_pitch(exif: Exif) -> float:
             )
         return exif.focal_mm * long_px / known_mm
     # An editor that resizes a photo rewrites its size but not its pitch, which then passes for a smaller sensor's.
-    if exif.names_software or not long_px:
+    if exif.software is not None or not long_px:
         raise NoScaleError("its EXIF pixel pitch cannot be trusted, since the photo may have been resized")
     if not any(_near(width_mm, sensor_mm, 0.025) for sensor_mm in _SENSOR_WIDTHS_MM):
         raise NoScaleError("it seems to have been resized or cropped: its EXIF pixel pitch fits no known sensor")
