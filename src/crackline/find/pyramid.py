@@ -65,7 +65,7 @@ def cracks_in(levels: list[Maps], thresholds: Thresholds) -> Found:
             wide_cracks = _wide_parts(coarse.mask) | (shrink == SHRINK and _soft_cracks(coarse, mask))
             for marks, wide in ((mask, wide_cracks), (candidates, _wide_parts(coarse.candidates))):
                 if wide.any():
-                    enlarged = cv2.resize(body * wide, None, fx=shrink, fy=shrink)
+                    enlarged = cv2.resize(np.where(wide, body, np.uint8(0)), None, fx=shrink, fy=shrink)
                     added = np.divmod(np.flatnonzero(enlarged > int(255 * thresholds.body)), enlarged.shape[1])
                     is_judged = (mask[added] | marks[added]) & (probability[added] > 0)
                     probability[added] = np.where(is_judged, probability[added], np.median(coarse.probability[wide]))
