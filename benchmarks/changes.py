@@ -1,6 +1,6 @@
 """How well two visits are compared, each figure beside its target. Prints one Markdown table.
 
-python benchmarks/changes.py DATA [--model NAME] [trials] [unseen] [bridge] [tunnel]
+python benchmarks/changes.py DATA [--model NAME] [trials] [masks_given] [unseen] [bridge] [tunnel]
 
 `trials` takes some minutes.
 """
@@ -48,7 +48,7 @@ def background(rng, data):
     return cv2.resize(rgb, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_CUBIC)
 
 
-def trial(data, model, kind, number):
+def trial(data, model, kind, number, *, gives_masks=False):
     """The crack's row, if there is one; its true width; and the factor by which that grew. Every second is in sRGB."""
     rng = np.random.default_rng([number, SPLIT == "test", *kind.encode()])
     wall, width = to_linear(background(rng, data)), log_uniform(rng, *WIDTHS_PX)
@@ -60,7 +60,7 @@ def trial(data, model, kind, number):
     earlier = {"longer": [shortened(crack, GROWN_PX)], "new": []}.get(kind, [crack])
     tone = ("camera", "srgb")[number % 2]
     cameras = [any_camera(rng) if tone == "camera" else replace(any_camera(rng), contrast=1) for _ in range(2)]
-    before, _ = visit(rng, wall, earlier, is_first=True, camera=cameras[0])
+    before, first_mask = visit(rng, wall, earlier, is_first=True, camera=cameras[0])
     after, mask = visit(rng, wall, [widened(crack, factor)], is_first=False, camera=cameras[1])
     if kind == "blurred":
         before = cv2.GaussianBlur(before, (0, 0), rng.uniform(2, 6))
@@ -72,9 +72,11 @@ def trial(data, model, kind, number):
             cover[..., None], background(rng, data)[::-1] if number % 4 < 2 else np.uint8(rng.uniform(30, 220)), before
         )
     with TemporaryDirectory() as name:
-        for visit_name, rgb, scale in (("before", before, 1), ("after", after, None)):
+        for visit_name, rgb, marked, scale in (("before", before, first_mask, 1), ("after", after, mask, None)):
+            write_picture(masks := Path(name, "masks", f"{visit_name}.png"), marked)
+            options = {"masks": masks} if gives_masks else {"model": model}
             write_picture(photo := Path(name, f"{visit_name}.png"), rgb)
-            crackline.inspect_into(Path(name, visit_name), photo, mm_per_px=scale, tone=tone, model=model, workers=1)
+            crackline.inspect_into(Path(name, visit_name), photo, mm_per_px=scale, tone=tone, workers=1, **options)
         try:
             rows = crackline.compare(Path(name, "before"), Path(name, "after")).changes
         except crackline.UsageError:
@@ -83,8 +85,7 @@ def trial(data, model, kind, number):
     return rows[np.argmax(on_crack_px)] if any(on_crack_px) else None, crack, factor
 
 
-def trials(data, model):
-    tried = {kind: [trial(data, model, kind, number) for number in range(count)] for kind, count in TRIALS.items()}
+def growth_found(tried):
     truths = {
         "wider": ("width_change_mm", lambda crack: (WIDER - 1) * crack.median_width, 0.3),
         "longer": ("length_change_mm", lambda _: GROWN_PX, 0.15),
@@ -99,6 +100,19 @@ def trials(data, model):
             f"{listed}; {len(found)}; {(errors <= tolerance).sum()}; {np.median(errors):.0%}",
             "95%",
         )
+
+
+def masks_given(data, model):
+    """The same trials with true masks, which leaves the finder out."""
+    kinds = ("wider", "longer", "new")
+    yield from growth_found(
+        {kind: [trial(data, model, kind, n, gives_masks=True) for n in range(TRIALS[kind])] for kind in kinds}
+    )
+
+
+def trials(data, model):
+    tried = {kind: [trial(data, model, kind, number) for number in range(count)] for kind, count in TRIALS.items()}
+    yield from growth_found(tried)
     rows = [row for row, _, _ in tried["unchanged"]]
     changed = sum(bool(row) and row.change not in ("unchanged", "not comparable") for row in rows)
     compared = [(row, crack) for row, crack, _ in tried["unchanged"] if row and row.smallest_width_change_mm]
@@ -177,7 +191,7 @@ def lines(stretches, side_px=512):
     return cv2.polylines(canvas, [np.int32(each.points_px) for each in stretches], False, 1, 2) > 0
 
 
-SECTIONS = {each.__name__: each for each in (trials, unseen, bridge, tunnel)}
+SECTIONS = {each.__name__: each for each in (trials, masks_given, unseen, bridge, tunnel)}
 
 if __name__ == "__main__":
     finding.print_table(SECTIONS, __doc__)
