@@ -1,4 +1,4 @@
-"""What every way of finding cracks offers the pipeline."""
+"""What every way of finding cracks, or areas, offers the pipeline."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -31,3 +31,24 @@ class Finder(Protocol):
 
     def find(self, photo: Photo) -> Found:
         """A full-size mask, empty wherever `photo.surface` is False. May be called from several threads."""
+
+
+@dataclass(frozen=True)
+class FoundAreas:
+    labels: Pixels
+    """Full size: 0 for nothing, and one more than its place in the finder's `kinds` for anything else."""
+    probability: Pixels
+    """Full size, 0 to 255, of the kind at each labelled pixel."""
+
+
+class AreaFinder(Protocol):
+    @property
+    def name(self) -> str:
+        """As a `Finder`'s: it includes a digest of the weights."""
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """Such as leakage and spalling."""
+
+    def find(self, photo: Photo) -> FoundAreas:
+        """Nothing wherever `photo.surface` is False. It takes in the whole of `photo` at a glance, as one photo."""
