@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from crackline.cli import main
 
-pytest_plugins = ["jobs", "pages"]
+pytest_plugins = ["jobs", "pages", "patches"]
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")

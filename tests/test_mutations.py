@@ -17,6 +17,7 @@ from label_files import BRUSH, coco, cvat, labelme, labelme_mask, studio_task, v
 from crackline.edits.store import EditStore
 from crackline.errors import CracklineError
 from crackline.grade.profile import Standard, bundled_profiles, read_profile
+from crackline.grade.rates import EXAMPLE_FILE, read_rates
 from crackline.io.labels import read_labels
 from crackline.io.lens import read_lens
 from crackline.io.rig_formats import read_rigs
@@ -175,6 +176,11 @@ def test_a_table(tmp_path):
     survives(file, lambda: read_photo_table(file, ["a.png", "b.png", "c.png"]))
 
 
+def test_rates(tmp_path):
+    (file := tmp_path / "rates.csv").write_text(EXAMPLE_FILE.read_text("utf-8"), "utf-8")
+    survives(file, lambda: read_rates(file))
+
+
 @pytest.mark.parametrize("name", ["aashto", "en1992"])
 def test_a_profile(tmp_path, name):
     def read():
@@ -192,6 +198,7 @@ def test_edits(job, wall):
     job.edit("scale", points_px=[[0, 0], [100, 0]], distance_mm=12)
     job.edit("gauge", crack_id=WIDE, width_mm=0.7)
     job.edit("reject", crack_id=BORDER)
+    job.edit("draw area", kind="leakage", points_px=[[100, 20], [300, 20], [200, 120]])
     job.edit("draw", points_px=clicks_along(wall.cracks[3]))
     folder = ResultFolder(job.out)
     (entry,) = (entry for entry in folder.read_index().inputs if entry.source == WALL)

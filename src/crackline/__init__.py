@@ -8,10 +8,11 @@ from crackline.options import InspectOptions, ReportOptions
 
 if TYPE_CHECKING:
     from crackline.api import Inspection, compare, export, inspect, inspect_into, load, overrule, reviewing
-    from crackline.grade.assessed import AssessedCrack, AssessedInput
+    from crackline.grade.assessed import AssessedArea, AssessedCrack, AssessedInput
     from crackline.results import Branch, Crack, InputResult
 
 __all__ = [
+    "AssessedArea",
     "AssessedCrack",
     "AssessedInput",
     "Branch",

@@ -18,7 +18,7 @@ from crackline.edits.mask import corrected_mask
 from crackline.errors import InputError, UsageError
 from crackline.geometry import Mask
 from crackline.grade.assess import assess
-from crackline.grade.assessed import AssessedCrack, AssessedInput
+from crackline.grade.assessed import AssessedArea, AssessedCrack, AssessedInput
 from crackline.grade.choices import ReportSettings
 from crackline.io.camera import camera_number, record
 from crackline.io.inputs import Input
@@ -52,6 +52,11 @@ class Inspection:
     def cracks(self) -> tuple[AssessedCrack, ...]:
         """Of all inputs, in order."""
         return tuple(crack for result in self.inputs for crack in result.cracks)
+
+    @property
+    def areas(self) -> tuple[AssessedArea, ...]:
+        """Of all inputs, in order: those found with `areas=True`, and those drawn in review."""
+        return tuple(area for result in self.inputs for area in result.areas)
 
     @property
     def failed(self) -> tuple[AssessedInput, ...]:

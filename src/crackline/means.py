@@ -1,8 +1,9 @@
 """From the options to the parts that the pipeline runs with. Only here does the main path meet the papers' own."""
 
+from dataclasses import replace
 from functools import partial
 
-from crackline.find.protocol import Finder
+from crackline.find.protocol import AreaFinder, Finder
 from crackline.find.unet import UNetFinder
 from crackline.models.card import SEGMENTERS, SegmenterCard, open_model
 from crackline.options import BUNDLED, InspectOptions
@@ -20,6 +21,15 @@ def finder_for(options: InspectOptions) -> Finder:
     return UNetFinder(options["model"])
 
 
+def area_finder_for(options: InspectOptions) -> AreaFinder | None:
+    if not options["areas"] and options["area_model"] == BUNDLED:
+        return None
+    from crackline.find.areas import AreaNetwork  # type: ignore[import-not-found, unused-ignore]
+
+    finder: AreaFinder = AreaNetwork(options["area_model"])
+    return finder
+
+
 def _model_and_terms(options: InspectOptions) -> str:
     if options["method"] != "unet":
         return ""
@@ -30,6 +40,10 @@ def _model_and_terms(options: InspectOptions) -> str:
 
 def means_for(options: InspectOptions) -> Means:
     """Raises UsageError for a model that cannot be loaded. Each worker calls it again, with the run's options."""
+    return replace(_for_cracks(options), area_finder=area_finder_for(options))
+
+
+def _for_cracks(options: InspectOptions) -> Means:
     finder, model = finder_for(options), _model_and_terms(options)
     screen = Screen(options["screen"]) if options["screen"] else None
     measures = None if options["measures"] == "image" else PaperMeasures(options["measures"])

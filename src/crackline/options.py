@@ -29,6 +29,7 @@ EXPORT_FORMATS = {
     "geojson": "cracks.geojson",
     "xlsx": "cracks.xlsx",
     "pdf": "report.pdf",
+    "bill": "bill.xlsx",
     "labels": "labels",
 }
 """What each writes. It is a module of `report/export`, whose `files(summary, notes)` yields names and contents."""
@@ -181,6 +182,10 @@ class ReportOptions(TypedDict, total=False):
     standard: Annotated[
         PathLike | None, _report("Grade against this: see `crackline standards`.", "NAME[:CASE]", parse=os.fspath)
     ]
+    rates: Annotated[
+        PathLike | None,
+        _report("For the bill: your treatments and rates. See `crackline rates`.", "CSV", parse=os.fspath),
+    ]
     axis_deg: Annotated[
         float | None, _report("The structure's axis, counter-clockwise from the horizontal.", "DEG", limits=(-360, 360))
     ]
@@ -229,6 +234,8 @@ class _MethodOptions(ScaleChoice, total=False):
     threshold_region: Annotated[
         Literal["boxes", "whole"] | None, _finding("For threshold: boxes, or whole as in the paper.")
     ]
+    areas: Annotated[bool, _finding("Also find leakage and spalling.", default=False)]
+    area_model: Annotated[str | Path, _trained("Find areas with a folder from `crackline train areas`.")]
     measures: Annotated[
         Literal["image", "plumb-line", "min-distance"],
         _finding("image, or the stereo paper's plumb-line or min-distance.", default="image"),

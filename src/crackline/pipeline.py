@@ -14,10 +14,12 @@ import numpy as np
 from crackline.branches import shifted
 from crackline.errors import InputError, NoScaleError, TooComplexError
 from crackline.find.given import GivenMask
-from crackline.find.protocol import Finder, Found
+from crackline.find.protocol import AreaFinder, Finder, Found
 from crackline.geometry import Ints, Mask, Pixels
 from crackline.io.photos import Photo
 from crackline.measure import assemble
+from crackline.measure.areas.outlines import joined, moved
+from crackline.measure.areas.walls import merged_areas
 from crackline.measure.capture import check_capture
 from crackline.measure.marks import without_marks
 from crackline.measure.networks import measure_branches
@@ -27,7 +29,7 @@ from crackline.measure.walls.merging import OFF_PLANE, as_line, merge
 from crackline.measure.walls.tracings import Tracing, own_areas_px
 from crackline.notices import NoBox, NoSurface, Notices, NotInAllPhotos, ScreenedOut, WidthsDisagree, some
 from crackline.register.views import View, sights_of
-from crackline.results import Box, Branch, Candidate, Capture, Crack, Frozen, InputResult, Pyramid
+from crackline.results import Area, Box, Branch, Candidate, Capture, Crack, Frozen, InputResult, Pyramid
 from crackline.scale.lining import placed
 from crackline.scale.marker import covered, find_markers
 from crackline.scale.protocol import Scale
@@ -70,6 +72,7 @@ class Means:
     sources: Sequence[Source] = all_sources()
     model: str = ""
     """The finder's weights and their terms, for reports."""
+    area_finder: AreaFinder | None = None
 
     @property
     def widths_name(self) -> str:
@@ -106,17 +109,19 @@ def inspect_scene(scene: Scene, means: Means) -> Inspected:
     """Raises InputError for a picture that holds more than can be traced."""
     photo = _read_whole(scene)
     if not scene.parts:
-        mask, searched, cracks, candidates = _inspect(scene, means, photo)
-        return Inspected(result_of(scene, means, [searched], cracks, candidates), photo.rgb, mask)
-    mask, searches, cracks, candidates = np.zeros(photo.rgb.shape[:2], bool), [], [], []
+        mask, searched, cracks, candidates, areas = _inspect(scene, means, photo)
+        return Inspected(result_of(scene, means, [searched], cracks, candidates, areas), photo.rgb, mask)
+    mask, searches, cracks, candidates, areas = np.zeros(photo.rgb.shape[:2], bool), [], [], [], []
     for window, part in scene.parts:
-        mask[window], searched, own, doubtful = _inspect(part, means, _read_whole(part))
+        mask[window], searched, own, doubtful, patches = _inspect(part, means, _read_whole(part))
+        for patch in (moved(patch, corner_of(window).__add__) for patch in patches):
+            areas.append(patch.model_copy(update={"area_id": len(areas) + 1}))
         searches.append(searched.shifted(corner_of(window)))
         cracks += [_moved(crack, corner_of(window), len(cracks) + crack.crack_id) for crack in own]
         for each in doubtful:
             branches = tuple(shifted(branch, corner_of(window)) for branch in each.branches)
             candidates.append(each.model_copy(update={"candidate_id": len(candidates) + 1, "branches": branches}))
-    return Inspected(result_of(scene, means, searches, cracks, candidates), photo.rgb, mask)
+    return Inspected(result_of(scene, means, searches, cracks, candidates, areas), photo.rgb, mask)
 
 
 def inspect_wall(scene: Scene, means: Means, pyramid: Pyramid) -> InputResult:
@@ -142,7 +147,7 @@ def inspect_wall(scene: Scene, means: Means, pyramid: Pyramid) -> InputResult:
     if lone := {str(number): each.only_in for number, each in enumerate(merged, 1) if each.only_in}:
         notices.append(NotInAllPhotos(crack_ids=some([*lone]), photos=some(sorted(set().union(*lone.values())))))
     scene = replace(scene, notices=tuple(notices))
-    return result_of(scene, means, searches, cracks, candidates, pyramid=pyramid)
+    return result_of(scene, means, searches, cracks, candidates, merged_areas(tracings), pyramid=pyramid)
 
 
 def _read_whole(scene: Scene) -> Photo:
@@ -150,7 +155,7 @@ def _read_whole(scene: Scene) -> Photo:
         return read(whole(scene.picture.size_px))
 
 
-def _inspect(scene: Scene, means: Means, photo: Photo) -> tuple[Mask, Search, list[Crack], list[Candidate]]:
+def _inspect(scene: Scene, means: Means, photo: Photo) -> tuple[Mask, Search, list[Crack], list[Candidate], list[Area]]:
     # A paper's own figures know nothing of what is hidden.
     around = None if means.measures else Surroundings(photo.size, photo.cropped, is_given=bool(scene.marks))
     photo = without(photo, target_area(scene, photo))
@@ -170,7 +175,15 @@ def _inspect(scene: Scene, means: Means, photo: Photo) -> tuple[Mask, Search, li
         measured = means.measures(found.mask, networks, [scale for scale, _ in scales])
         for crack, network, (scale, cause) in zip(measured, networks, scales, strict=True):
             cracks.append(_in_scene(scene, crack, network, scale, cause))
-    return found.mask, searched, cracks, traced.candidates
+    return found.mask, searched, cracks, traced.candidates, _areas(scene, means, photo)
+
+
+def _areas(scene: Scene, means: Means, photo: Photo) -> list[Area]:
+    if (finder := means.area_finder) is None:
+        return []
+    glances = scene.glances
+    pieces = [piece for view in glances.views for piece in glances.pieces(finder, photo.cropped, view)]
+    return [*joined(pieces, glances.least_px)]
 
 
 def target_area(scene: Scene, photo: Photo) -> Mask | None:
@@ -266,6 +279,7 @@ def result_of(
     searches: Sequence[Search],
     cracks: Sequence[Crack],
     candidates: Sequence[Candidate],
+    areas: Sequence[Area],
     *,
     broke_off: str = "",
     pyramid: Pyramid | None = None,
@@ -297,6 +311,8 @@ def result_of(
         boxes=[box for each in searches for box in each.boxes],
         cracks=cracks,
         candidates=candidates,
+        area_kinds=means.area_finder.kinds if means.area_finder else (),
+        areas=areas,
     )
     return placed(result, given.options)
 

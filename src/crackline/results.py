@@ -210,6 +210,16 @@ class Candidate(Frozen):
         return points[len(points) // 2]
 
 
+class Area(Frozen):
+    """A patch of leakage, spalling or the like. Its sizes are worked out on reading, by the scale then in force."""
+
+    area_id: int
+    kind: str
+    polygons_px: Polygons
+    confidence: float | None = None
+    """The finder's mean probability over it."""
+
+
 class Capture(Frozen):
     """Whether the photo could have shown a crack."""
 
@@ -341,7 +351,7 @@ class InputResult(Frozen):
     photos: tuple[WallPhoto, ...] = ()
     """Those that a wall is made of."""
     wall: str = ""
-    """The wall that a photo is part of. Its cracks, candidates and area are then the wall's."""
+    """The wall that a photo is part of. Its cracks, candidates, areas and surface are then the wall's."""
     overlaps: tuple[str, ...] = ()
     """Other inputs and walls that seem to show some of the same surface, so that a crack may count twice."""
     georeference: Georeference | None = None
@@ -351,6 +361,9 @@ class InputResult(Frozen):
     boxes: tuple[Box, ...] = ()
     cracks: tuple[Crack, ...] = ()
     candidates: tuple[Candidate, ...] = ()
+    area_kinds: tuple[str, ...] = ()
+    """The kinds of area that were looked for, in the order of their numbers in its map."""
+    areas: tuple[Area, ...] = ()
 
     @property
     def warnings(self) -> tuple[str, ...]:

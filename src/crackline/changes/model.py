@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from crackline.results import Frozen, Point, ScaleRecord
+from crackline.results import Frozen, Point, Polygons, ScaleRecord
 from crackline.store.versioned import Versioned
 
 Verdict = Literal["longer and wider", "wider", "new", "longer", "narrower", "gone", "not comparable", "unchanged"]
@@ -13,6 +13,8 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """Worst first."""
 GROWTH = VERDICTS[:4]
 StretchKind = Literal["new", "wider", "narrower", "gone", "not comparable", "unchanged"]
+AreaVerdict = Literal["new", "larger", "smaller", "gone", "not comparable", "unchanged"]
+AREA_VERDICTS: tuple[AreaVerdict, ...] = get_args(AreaVerdict)
 _DAYS_A_YEAR = 365.25
 
 
@@ -119,6 +121,28 @@ class Change(Figures):
         return round(total * _DAYS_A_YEAR / days, 4) if days > 0 else None
 
 
+class AreaChange(Frozen):
+    """The areas of one kind, at either visit, that overlap each other. Sizes are of what both visits show of them."""
+
+    kind: str
+    change: AreaVerdict
+    reason: str = ""
+    source: str = ""
+    area_ids: tuple[int, ...] = ()
+    before_source: str = ""
+    before_area_ids: tuple[int, ...] = ()
+    area_m2: float | None = None
+    before_area_m2: float | None = None
+    area_px: float | None = None
+    before_area_px: float | None = None
+    sha256: str
+    """Of the picture that the pixels and outlines are of: the later one, unless that does not show the place."""
+    polygons_px: Polygons = ()
+    before_polygons_px: Polygons = ()
+    on_sheet: Polygons = ()
+    before_on_sheet: Polygons = ()
+
+
 class Drawing(Frozen):
     """A picture that has changes on it. Its preview is `drawings/NUMBER.jpg`."""
 
@@ -144,6 +168,7 @@ class Comparison(Versioned):
     after: VisitRecord
     changes: tuple[Change, ...]
     """Worst first."""
+    areas: tuple[AreaChange, ...] = ()
     warnings: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     """The pictures that could not be read, each with its cause."""

@@ -7,15 +7,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from crackline.changes import folder as stored
+from crackline.changes.areas import area_changes
 from crackline.changes.cautions import cautions
 from crackline.changes.links import Link, links_between
 from crackline.changes.looking import TRIES, look
-from crackline.changes.model import VERDICTS, Change, Comparison, Drawing, Overruling
+from crackline.changes.model import VERDICTS, AreaChange, Change, Comparison, Drawing, Overruling
 from crackline.changes.names import Register, overruled, place_of
 from crackline.changes.order import visit_records
 from crackline.changes.rows import Rows, worst_first
 from crackline.changes.scales import lent_scales
-from crackline.changes.sheet import on_sheet
+from crackline.changes.sheet import areas_on_sheet, on_sheet
 from crackline.changes.show import publish
 from crackline.changes.visits import Visit
 from crackline.errors import UsageError
@@ -50,18 +51,21 @@ def compare_into(
         register = Register(past, last_run)
         changes, unmatched = overruled(Rows(records, register, sizes_px).of(*visits), words)
         changes, is_sheet_in_mm = on_sheet(visits[1], changes)
+        lent = lent_scales(visits[1], links)
+        areas = areas_on_sheet(visits[1], area_changes(*visits, links, lent))
         histories = past.retired | {row.name: row.sightings for row in past.changes} if past else {}
         comparison = Comparison(
             before=records[0],
             after=records[1],
             changes=worst_first(changes),
+            areas=areas,
             warnings=tuple(cautions(*visits, past, len(unmatched))),
             missing=tuple(fault for visit in visits for fault in visit.faults),
-            drawings=tuple(_drawings(visits, changes)),
+            drawings=tuple(_drawings(visits, changes, areas)),
             names_used=register.names_used,
             follows_another=bool(past),
             retired={name: histories[name] for name in sorted(histories.keys() - {row.name for row in changes})},
-            lent_scales=lent_scales(visits[1], links),
+            lent_scales=lent,
             inches=visits[1].opened.settings.inches,
             is_sheet_in_mm=is_sheet_in_mm,
             unmatched=unmatched,
@@ -119,10 +123,10 @@ def _look(
     return links, sizes_px
 
 
-def _drawings(visits: Sequence[Visit], changes: Sequence[Change]) -> Iterator[Drawing]:
+def _drawings(visits: Sequence[Visit], changes: Sequence[Change], areas: Sequence[AreaChange]) -> Iterator[Drawing]:
     """The picture with the worst change first."""
     pictures = {each.sha256: (each, visit is visits[0]) for visit in visits for each in visit.pictures}
-    for sha256 in dict.fromkeys(each.sha256 for each in worst_first(changes)):
+    for sha256 in dict.fromkeys([*(each.sha256 for each in worst_first(changes)), *(each.sha256 for each in areas)]):
         picture, is_earlier = pictures[sha256]
         yield Drawing(source=picture.source, sha256=sha256, size_px=picture.size_px, is_earlier=is_earlier)
 

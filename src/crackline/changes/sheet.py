@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+import shapely
 
-from crackline.changes.model import Change, Stretch
+from crackline.changes.model import AreaChange, Change, Stretch
 from crackline.changes.visits import Visit
 from crackline.geometry import project
 from crackline.report.export.layout import Frame, frames, is_in_mm
 from crackline.report.summary import Summary
-from crackline.results import ScaleRecord
-from crackline.scale.stored import record_along, scale_of
+from crackline.results import Polygons, ScaleRecord
+from crackline.scale.flat import laid_flat, region_of
+from crackline.scale.stored import polygons_of, record_along, scale_of
 
 
 def on_sheet(visit: Visit, changes: Sequence[Change]) -> tuple[list[Change], bool]:
@@ -26,6 +28,21 @@ def on_sheet(visit: Visit, changes: Sequence[Change]) -> tuple[list[Change], boo
             stretches = tuple(_placed(each, frame, record) for each in changes[index].stretches)
             placed[index] = changes[index].model_copy(update={"stretches": stretches})
     return placed, is_in_mm(summary)
+
+
+def areas_on_sheet(visit: Visit, areas: Sequence[AreaChange]) -> list[AreaChange]:
+    placed = list(areas)
+    for frame in frames(Summary(visit.opened, is_read_only=True)) if areas else ():
+        for index, each in enumerate(areas):
+            if each.source == frame.result.source:
+                now, then = (_outline(own, frame) for own in (each.polygons_px, each.before_polygons_px))
+                placed[index] = each.model_copy(update={"on_sheet": now, "before_on_sheet": then})
+    return placed
+
+
+def _outline(polygons_px: Polygons, frame: Frame) -> Polygons:
+    region = laid_flat(frame.result.scale, region_of(polygons_px)) if frame.in_mm else region_of(polygons_px)
+    return polygons_of(shapely.transform(region, lambda points: project(frame.to_sheet, points))) if region else ()
 
 
 def _placed(stretch: Stretch, frame: Frame, record: ScaleRecord | None) -> Stretch:

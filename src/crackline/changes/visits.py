@@ -15,7 +15,7 @@ from crackline.changes.folder import is_comparison
 from crackline.changes.trails import Trail
 from crackline.errors import InputError, UsageError
 from crackline.geometry import Points
-from crackline.grade.assessed import AssessedInput
+from crackline.grade.assessed import AssessedArea, AssessedInput
 from crackline.io.folders import INDEX_FILE
 from crackline.io.mosaic import open_mosaic
 from crackline.io.photos import Photo, read_photo
@@ -45,6 +45,8 @@ class Picture:
     trails: list[Trail]
     rejected: shapely.Geometry
     """The lines that a person has said are no cracks."""
+    areas: tuple[AssessedArea, ...] = ()
+    area_kinds: tuple[str, ...] = ()
     plates: list["Plate"] = field(default_factory=list)
     is_missing: bool = False
     """Some of its original pixels have gone."""
@@ -125,6 +127,8 @@ class Visit:
             result.method,
             list(map(Trail, result.cracks, scales)),
             shapely.MultiLineString([branch.points_px for crack in result.rejected for branch in crack.branches]),
+            result.areas,
+            result.area_kinds,
         )
         shapely.prepare(picture.rejected)
         for on_wall in result.photos or (None,):

@@ -12,6 +12,7 @@ def show_summary(out: Path) -> bool:
     """Print the inputs with the worst cracks, the warnings and every failure. True if nothing failed."""
     from crackline.notices import counted
     from crackline.report import content
+    from crackline.report.area_content import extent
     from crackline.report.export import out_of_date
     from crackline.report.opened import OpenedFolder
     from crackline.report.rows import worst_first
@@ -35,6 +36,11 @@ def show_summary(out: Path) -> bool:
     if standard and whole.grade_cracks:
         counts = (f"{whole.grade_cracks[name]:,} {name}" for name in summary.grade_names if name in whole.grade_cracks)
         say(f"{standard.label}: {', '.join(counts)}.")
+    if kinds := summary.area_kinds:
+        listed = (
+            f"{kind} {extent(whole, kind, units)}" if kind in whole.kind_areas else f"no {kind}" for kind in kinds
+        )
+        say(f"Areas: {', '.join(listed)}." + f" Wet cracks: {whole.wet_cracks:,}." * bool(whole.wet_cracks))
     for notice in content.notices(summary, _LISTED, for_inspector=True):
         say("\n  ".join([f"{notice.heading}:", *notice.lines]), "yellow")
     if stale := out_of_date(summary):

@@ -3,16 +3,19 @@
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from crackline.grade.kinds import kind_named
 from crackline.options import Tone
-from crackline.results import Branch, Frozen, Point, WallPhoto
+from crackline.results import Branch, Frozen, Point, Polygons, WallPhoto
 from crackline.store import format_1
 from crackline.store.versioned import Versioned
 
 MAX_POINTS = 2000
 
 Line = Annotated[tuple[Point, ...], Field(min_length=2)]
+AreaKind = Annotated[str, AfterValidator(kind_named), Field(min_length=1, max_length=60)]
+AreaAction = Literal["accept area", "reject area", "draw area", "cut area", "relabel area", "note area"]
 
 
 class Anchor(Frozen):
@@ -22,6 +25,13 @@ class Anchor(Frozen):
     reach_px: float = Field(gt=0)
     at_px: Point
     """Its widest place."""
+
+
+class Patch(Frozen):
+    """An area as it was when the edit was made, or the outline that was clicked."""
+
+    kind: AreaKind
+    polygons_px: Polygons = Field(min_length=1)
 
 
 class Origin(Frozen):
@@ -50,6 +60,7 @@ class _Edit(Frozen):
         parts = [part for value in vars(self).values() for part in (value if isinstance(value, tuple) else [value])]
         lines = [part.points_px for part in parts if isinstance(part, Branch)]
         lines += [line for part in parts if isinstance(part, Anchor) for line in part.lines_px]
+        lines += [ring for part in parts if isinstance(part, Patch) for rings in part.polygons_px for ring in rings]
         if any(abs(value) > 2 * max(self.size_px) for line in lines for point in line for value in point):
             raise ValueError("a line runs far outside its picture")
         return self
@@ -122,10 +133,19 @@ class Check(_Edit):
     action: Literal["check"] = "check"
     seen: tuple[Anchor, ...] = ()
     """The cracks that were shown. The mark says nothing of those that a later model adds."""
+    seen_areas: tuple[Patch, ...] = ()
+
+
+class OnArea(_Edit):
+    action: AreaAction
+    area: Patch
+    new_kind: AreaKind | None = None
+    text: str = Field("", max_length=2000)
 
 
 Edit = Annotated[
-    Verdict | Draw | Add | Dismiss | Exclude | Rescale | Gauge | Note | Threshold | Check, Field(discriminator="action")
+    Verdict | Draw | Add | Dismiss | Exclude | Rescale | Gauge | Note | Threshold | Check | OnArea,
+    Field(discriminator="action"),
 ]
 
 

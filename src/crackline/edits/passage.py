@@ -11,7 +11,9 @@ from crackline.edits import model
 from crackline.geometry import Floats, Ints, Points, resample, unit
 from crackline.measure.cracks import rounded
 from crackline.results import WIDTH_FIELDS, Branch, WallPhoto
+from crackline.scale.flat import mended, region_of
 from crackline.scale.placement import best_photos, to_photo, to_wall
+from crackline.scale.stored import polygons_of
 
 _STEP_PX = 8
 _SLACK = 0.002  # of a photo's diagonal: how far its line may lie from the one that its wall took from another
@@ -82,11 +84,25 @@ class Passage:
         )
 
     def area(self, corners: Sequence[tuple[float, float]]) -> shapely.Geometry:
-        whole, parts = shapely.make_valid(shapely.Polygon(corners)), []
+        return self._region(shapely.make_valid(shapely.Polygon(corners)), 1)
+
+    def patch(self, patch: model.Patch) -> model.Patch | None:
+        """Each part goes by way of one photo, since their union would be larger than any of them."""
+        left, parts = region_of(patch.polygons_px), []
+        outlines = [shapely.Polygon(photo.outline_px) for photo in self.before]
+        for index in np.argsort(-shapely.area(shapely.intersection(outlines, left))):
+            if left.area and (own := mended(left & outlines[index])).area:
+                parts.append(Passage([self.before[index]], [self.after[index]])._region(own, 0))
+                left = mended(left - outlines[index].buffer(-_STEP_PX))
+        polygons = polygons_of(shapely.union_all(parts).simplify(0.1))
+        return patch.model_copy(update={"polygons_px": polygons}) if polygons else None
+
+    def _region(self, whole: shapely.Geometry, margin_px: float) -> shapely.Geometry:
+        parts = []
         for before, after in zip(self.before, self.after, strict=True):
             part = whole.intersection(outline := shapely.Polygon(before.outline_px)).segmentize(outline.length / 40)
             moved = shapely.transform(part, lambda points, a=before, b=after: to_wall(b, to_photo(a, points)))
-            parts.append(shapely.make_valid(moved).buffer(1, join_style="mitre"))
+            parts.append(shapely.make_valid(moved).buffer(margin_px, join_style="mitre"))
         return shapely.union_all(parts)
 
     def edits(self, edit: model.Edit) -> list[model.Edit]:
@@ -110,7 +126,10 @@ class Passage:
             case model.Exclude():
                 changes = [{"points_px": ring} for ring in rings(self.area(edit.points_px))]
             case model.Check():
-                changes = [{"seen": tuple(filter(None, map(self.anchor, edit.seen)))}]
+                patches = tuple(filter(None, map(self.patch, edit.seen_areas)))
+                changes = [{"seen": tuple(filter(None, map(self.anchor, edit.seen))), "seen_areas": patches}]
+            case model.OnArea():
+                changes = [{"area": patch} for patch in [self.patch(edit.area)] if patch]
         return [edit.model_copy(update=own) for own in changes]
 
 

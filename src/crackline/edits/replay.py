@@ -6,7 +6,7 @@ from typing import Any, TypeVar, assert_never
 
 import shapely
 
-from crackline.edits import model
+from crackline.edits import areas, model
 from crackline.edits.cracks import EditedCracks, named
 from crackline.edits.matching import (
     centre_lines,
@@ -73,6 +73,8 @@ def _replay(result: InputResult, edits: Sequence[model.Edit], units: Units, fail
     state.update(
         cracks=tuple(crack for crack in cracks if crack.review != "rejected"),
         rejected=tuple(crack for crack in cracks if crack.review == "rejected"),
+        areas=state.areas.listed(rejected=False),
+        rejected_areas=state.areas.listed(rejected=True),
         excluded_px=state.cracks.excluded_px,
         candidates=still_open(
             result.candidates, [*state.settled, *state.cracks.lines.values()], state.cracks.excluded_px
@@ -105,6 +107,8 @@ def describe(edit: model.Edit, crack: str, units: Units) -> str:
             return f"Set the reference threshold to {edit.threshold:.3f}"
         case model.Check():
             return "Marked the picture as checked"
+        case model.OnArea():
+            return areas.describe(edit)
         case _:
             assert_never(edit)
 
@@ -113,7 +117,7 @@ class _State:
     def __init__(self, result: AssessedInput, units: Units) -> None:
         self.result, self.machine, self.units = result, result, units
         self.scales: list[model.Rescale] = []
-        self.cracks = EditedCracks(result)
+        self.cracks, self.areas = EditedCracks(result), areas.EditedAreas(result)
         self.disputed: list[model.Verdict] = []
         self.by_hand: dict[int, Review] = {}
         """What a rejected crack is again when it is accepted, if an inspector drew or changed it."""
@@ -156,6 +160,9 @@ class _State:
                     )
             case model.Exclude():
                 self.cracks.exclude(edit.points_px)
+                self.areas.exclude(edit.points_px)
+            case model.OnArea():
+                return self.areas.apply(edit)
             case model.Rescale():
                 self._rescale(edit)
             case model.Note():
@@ -170,9 +177,11 @@ class _State:
                 unseen = cracks_beyond(
                     [anchored for each in self.checks for anchored in each.seen], self.cracks.unjudged()
                 )
-                self.update(checked=not unseen)
-                if unseen:
-                    return f"{describe(edit, '', self.units)}, before a later run found {named(unseen)}"
+                unseen_areas = self.areas.unseen(patch for each in self.checks for patch in each.seen_areas)
+                found = [named(unseen)] * bool(unseen) + [areas.named(unseen_areas)] * bool(unseen_areas)
+                self.update(checked=not found)
+                if found:
+                    return f"{describe(edit, '', self.units)}, before a later run found {' and '.join(found)}"
         return describe(edit, "", self.units)
 
     def _note(self, edit: model.Note) -> None:

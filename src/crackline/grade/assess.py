@@ -1,4 +1,4 @@
-"""Giving an input's cracks their grades, classes and patterns, and its surface an area."""
+"""Giving an input's cracks their grades, classes and patterns, and its areas and its surface their sizes."""
 
 import math
 import operator
@@ -6,6 +6,7 @@ import operator
 import numpy as np
 import shapely
 
+from crackline.grade.areas import sized, wetted
 from crackline.grade.assessed import AssessedCrack, AssessedInput
 from crackline.grade.cautions import cautions
 from crackline.grade.choices import ReportSettings
@@ -40,8 +41,10 @@ def assess(result: AssessedInput, settings: ReportSettings) -> AssessedInput:
     picture_mm = max(result.size_px) * result.scale.mm_per_px if result.scale and result.size_px else math.inf
     cracks = tuple(map(assessed, result.cracks, spacings_mm(result.cracks, picture_mm)))
     rejected = tuple(assessed(crack, None) for crack in result.rejected)
-    added = {"notices": (*result.notices, *cautions(result)), "area_m2": _area_m2(result)}
-    return result.model_copy(update={"cracks": cracks, "rejected": rejected, **added})
+    areas = tuple(sized(area, result.scale, cracks) for area in result.areas)
+    added = {"notices": (*result.notices, *cautions(result)), "area_m2": _area_m2(result), "areas": areas}
+    added["rejected_areas"] = tuple(sized(area, result.scale, ()) for area in result.rejected_areas)
+    return result.model_copy(update={"cracks": wetted(cracks, areas), "rejected": rejected, **added})
 
 
 def grade(crack: Crack, spacing_mm: float | None, scale_sd: float, standard: Standard) -> dict[str, object]:

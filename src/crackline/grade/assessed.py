@@ -1,9 +1,10 @@
 """Results with the inspector's edits and the grades added. They are worked out on reading, and never stored."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from crackline.results import Candidate, Crack, Frozen, InputResult, Point
+from crackline.grade.kinds import kind_named
+from crackline.results import Area, Candidate, Crack, Frozen, InputResult, Point, Polygons
 
 Review = Literal["", "accepted", "rejected", "drawn", "extended", "trimmed", "added"]
 """"added" is a candidate that was accepted."""
@@ -27,6 +28,8 @@ class AssessedCrack(Crack):
     orientation: str = ""
     spacing_mm: float | None = None
     """To the nearest crack that runs beside it, if one does."""
+    wet: bool = False
+    """It runs through leakage."""
 
     @staticmethod
     def of(crack: Crack) -> "AssessedCrack":
@@ -38,6 +41,30 @@ class AssessedCrack(Crack):
         if self.gauge_mm is None or self.max_width_low_mm is None or self.max_width_high_mm is None:
             return False
         return not self.max_width_low_mm - 0.025 <= self.gauge_mm <= self.max_width_high_mm + 0.025
+
+
+class AssessedArea(Area):
+    """Square metres and millimetres are None unless one scale holds for all of it."""
+
+    review: Literal["", "accepted", "rejected", "drawn", "reshaped"] = ""
+    note: str = ""
+    area_px: float = 0
+    area_m2: float | None = None
+    length_px: float = 0
+    breadth_px: float = 0
+    """The sides of the smallest rectangle round it."""
+    length_mm: float | None = None
+    breadth_mm: float | None = None
+    place_px: Point = (0, 0)
+    """Its middle, or else some point inside it."""
+    polygons_mm: Polygons = ()
+    """On the surface, laid flat, as a branch's `points_mm`."""
+    crack_ids: tuple[int, ...] = ()
+    """The cracks that run through it."""
+
+    @staticmethod
+    def of(area: Area) -> "AssessedArea":
+        return AssessedArea.model_construct(**dict(area)).model_copy(update={"kind": kind_named(area.kind)})
 
 
 class EditOutcome(Frozen):
@@ -56,6 +83,9 @@ class AssessedInput(InputResult):
     rejected: tuple[AssessedCrack, ...] = ()
     candidates: tuple[Candidate, ...] = ()
     """Those that nobody has accepted or dismissed."""
+    areas: tuple[AssessedArea, ...] = ()
+    """Those that count, as for the cracks."""
+    rejected_areas: tuple[AssessedArea, ...] = ()
     excluded_px: tuple[tuple[Point, ...], ...] = ()
     edits: tuple[EditOutcome, ...] = ()
     note: str = ""
@@ -67,4 +97,9 @@ class AssessedInput(InputResult):
 
     @staticmethod
     def of(result: InputResult) -> "AssessedInput":
-        return AssessedInput.model_construct(**{**dict(result), "cracks": tuple(map(AssessedCrack.of, result.cracks))})
+        fields: dict[str, Any] = {
+            "cracks": tuple(map(AssessedCrack.of, result.cracks)),
+            "areas": tuple(map(AssessedArea.of, result.areas)),
+            "area_kinds": tuple(map(kind_named, result.area_kinds)),
+        }
+        return AssessedInput.model_construct(**dict(result) | fields)

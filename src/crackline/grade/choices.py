@@ -2,6 +2,7 @@
 
 import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from pydantic import Field
 from crackline.dates import parse_date
 from crackline.grade.classes import DEFAULT_EDGES, WidthClasses
 from crackline.grade.profile import Standard, load_standard
+from crackline.grade.rates import EXAMPLE, Rates, read_rates
 from crackline.grade.units import Units
 from crackline.options import ReportOptions, declarations
 from crackline.results import Frozen
@@ -17,9 +19,11 @@ NO_STANDARD = "none"
 
 
 class ReportSettings(Frozen):
-    """The choices in force. The profile is held whole, so a folder grades the same on another computer."""
+    """The choices in force. The profile and rates are held whole, so a folder reads the same on any computer."""
 
     standard: Standard | None = None
+    rates: Rates | None = None
+    """None for the example."""
     axis_deg: float | None = None
     chainage_step_m: float = Field(10.0, gt=0)
     inches: bool = False
@@ -31,11 +35,13 @@ class ReportSettings(Frozen):
     """As it was typed, which is how it is printed."""
 
     def updated(self, options: ReportOptions) -> Self:
-        """Raises UsageError for a standard that cannot be loaded."""
+        """Raises UsageError for a standard or a table of rates that cannot be loaded."""
         given = {name: value for name in declarations(ReportOptions) if (value := options.get(name)) is not None}
         if "standard" in given:
             standard = str(given["standard"])
             given["standard"] = None if standard.strip().casefold() == NO_STANDARD else load_standard(standard)
+        if "rates" in given:
+            given["rates"] = None if given["rates"] == EXAMPLE else read_rates(Path(str(given["rates"])))
         if "date" in given:
             given |= {"date": parse_date(str(given["date"])), "date_text": given["date"]}
         return self.model_validate({name: getattr(self, name) for name in ReportSettings.model_fields} | given)

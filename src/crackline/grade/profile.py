@@ -8,15 +8,17 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from crackline.errors import UsageError
+from crackline.grade.kinds import kind_named
 from crackline.io.text import read_text
 from crackline.results import Frozen
 
 PROFILE_VERSION = 1
 BUNDLED = Path(__file__).with_name("profiles")
-BORDERLINE, NOT_GRADED = "borderline", "not graded"
+BORDERLINE, NOT_GRADED, NOT_RATED = "borderline", "not graded", "not rated"
 MM_PER_UNIT = {"mm": 1.0, "cm": 10.0, "m": 1000.0, "in": 25.4, "ft": 304.8}
 _MAX_PROFILE_BYTES = 1_000_000
 _LIMIT = re.compile(r"\s*(>=|<=|>|<)?\s*(\d*\.?\d+)\s*(mm|cm|m|in|ft)\s*")
+_EXTENT = re.compile(r"\s*(>=|>)\s*(\d*\.?\d+)\s*(m|m/m2|m2|%)\s*")
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -62,12 +64,50 @@ class Rule(Frozen):
         return self
 
 
+def parse_extent(text: str) -> tuple[str, float, str]:
+    """The comparison, the number and its unit.
+
+    >>> parse_extent("> 5 %"), parse_extent(">= 0.5 m/m²")
+    (('>', 5.0, '%'), ('>=', 0.5, 'm/m2'))
+    """
+    if not (parts := _EXTENT.fullmatch(text.replace("²", "2"))):
+        raise ValueError(f'{text!r} needs > or >=, a number and a unit (m, m/m2, m2 or %), as "> 5 %"')
+    return parts[1], float(parts[2]), parts[3]
+
+
+class ElementRule(Frozen):
+    """An element has at least this rating if a defect of this severity has this extent in it."""
+
+    rating: Name
+    grade: Name | None = None
+    """Cracks of this grade or a worse one."""
+    area: Annotated[str, AfterValidator(kind_named), Field(min_length=1, max_length=60)] | None = None
+    """Or else areas of this kind."""
+    extent: str | None = None
+    """None for any at all."""
+
+    @property
+    def in_words(self) -> str:
+        defect = self.area or f"cracks graded {self.grade} or worse"
+        return f"{defect} {self.extent}".replace(">=", "≥").replace("m2", "m²") if self.extent else f"any {defect}"
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.grade is None) == (self.area is None):
+            raise ValueError("an element rule needs either a grade of crack or a kind of area")
+        units = ("m2", "%") if self.area else ("m", "m/m2")
+        if self.extent is not None and parse_extent(self.extent)[2] not in units:
+            raise ValueError(f"the extent of {'areas' if self.area else 'cracks'} is in {' or '.join(units)}")
+        return self
+
+
 class Case(Frozen):
     """One row of a standard's table, such as an exposure class."""
 
     names: tuple[Name, ...] = Field(min_length=1)
     description: str = ""
     rules: tuple[Rule, ...] = Field(min_length=1)
+    element_rules: tuple[ElementRule, ...] = ()
 
 
 class Profile(Frozen):
@@ -78,17 +118,27 @@ class Profile(Frozen):
     note: str = ""
     grades: tuple[Name, ...] = Field(min_length=2)
     """From the mildest to the worst. A crack that meets no rule has the first."""
+    ratings: tuple[Name, ...] = ()
+    """Of elements, in the same way."""
     width_classes: tuple[Annotated[str, _limit("")], ...] = Field((), max_length=5)
     cases: tuple[Case, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         names = [name.casefold() for case in self.cases for name in case.names]
-        for label, listed in (("case", names), ("grade", [*self.grades, BORDERLINE, NOT_GRADED])):
+        grades = [*self.grades, BORDERLINE, NOT_GRADED]
+        for label, listed in (("case", names), ("grade", grades), ("rating", [*self.ratings, NOT_RATED])):
             if len(set(listed)) < len(listed):
                 raise ValueError(f"the {label} {max(listed, key=listed.count)!r} is named twice, or is reserved")
         if strays := {rule.grade for case in self.cases for rule in case.rules} - set(self.grades[1:]):
             raise ValueError(f"a rule gives {min(strays)!r}, which is not among the grades after the first")
+        for rule in (rule for case in self.cases for rule in case.element_rules):
+            if rule.rating not in self.ratings[1:]:
+                raise ValueError(
+                    f"an element rule gives {rule.rating!r}, which is not among the ratings after the first"
+                )
+            if rule.grade and rule.grade not in self.grades:
+                raise ValueError(f"an element rule names {rule.grade!r}, which is not among the grades")
         edges = [0.0] + [parse_limit(edge)[1] for edge in self.width_classes]
         if edges != sorted(set(edges)):
             raise ValueError("width_classes must rise, from above zero")
@@ -128,6 +178,15 @@ class Standard(Frozen):
         }
         listed = [(grade, text.replace(">=", "≥").replace("<=", "≤")) for grade, text in earned.items() if text]
         return [*listed, (self.profile.grades[0], "any other crack with a width in millimetres")]
+
+    @property
+    def element_criteria(self) -> list[tuple[str, str]]:
+        """The same for each rating. Empty if its case rates no element."""
+        rules, ratings = self.case.element_rules, self.profile.ratings
+        earned = [
+            (each, "; or ".join(rule.in_words for rule in rules if rule.rating == each)) for each in ratings[:0:-1]
+        ]
+        return [*(pair for pair in earned if pair[1]), (ratings[0], "otherwise")] if rules else []
 
 
 def bundled_profiles() -> dict[str, Path]:

@@ -41,7 +41,8 @@ class Units:
         if m2 is None:
             return DASH
         area = m2 * (1000 / MM_PER_UNIT[self.large]) ** 2
-        return f"{area:,.2f} {self.large}²" if area >= 1 else f"{area:.2g} {self.large}²"
+        small = f"{area:.2g}" if area >= 1e-4 else f"{area:.6f}".rstrip("0").rstrip(".")
+        return f"{area:,.2f} {self.large}²" if area >= 1 else f"{small} {self.large}²"
 
     def density(self, m_per_m2: float | None) -> str:
         if m_per_m2 is None:
@@ -50,6 +51,9 @@ class Units:
 
     def width_or_px(self, mm: float | None, px: float | None) -> str:
         return self.width(mm) if mm is not None or px is None else f"{px:.1f} px"
+
+    def area_or_px(self, m2: float | None, px: float) -> str:
+        return f"{px:,.0f} px" if m2 is None else self.area(m2)
 
     def length_or_px(self, mm: float | None, px: float) -> str:
         return f"{px:,.0f} px" if mm is None else self.length(mm)

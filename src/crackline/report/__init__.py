@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from itertools import chain
 
 from crackline.options import ReportOptions
-from crackline.report.ledger import deliver
+from crackline.report.ledger import deliver, read_ledger
 from crackline.report.opened import OpenedFolder
 from crackline.report.page import report_page
 from crackline.report.stale import last_marked, mark_still_stale
 from crackline.report.summary import Summary
 from crackline.report.tables import csv_files
-from crackline.store.folder import ResultFolder
+from crackline.store.folder import AREAS_FILE, ResultFolder
 
 
 @contextmanager
@@ -26,6 +26,8 @@ def refreshed(folder: ResultFolder, choices: ReportOptions | None = None) -> Ite
         summary = Summary(OpenedFolder(folder, choices))
         for name, text in chain(csv_files(summary), [("report.html", report_page(summary))]):
             deliver(summary, name, [(name, text.encode())])
+        if not summary.area_kinds and AREAS_FILE in read_ledger(folder):
+            deliver(summary, AREAS_FILE, [])
         marked = mark_still_stale(summary, marked)
         yield summary
         mark_still_stale(summary, marked)

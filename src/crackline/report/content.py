@@ -8,10 +8,12 @@ from operator import attrgetter
 from typing import Any, Literal
 
 from crackline.edits.replay import describe
+from crackline.grade.kinds import look_of
 from crackline.grade.pattern import ORIENTATIONS
 from crackline.grade.profile import BORDERLINE
 from crackline.grade.units import DASH
 from crackline.notices import NoScale, Notice, counted, some, without_advice
+from crackline.report.area_content import area_figures, area_tables, extent
 from crackline.report.method import LIMITS, method, standard_facts
 from crackline.report.summary import Group, Summary
 
@@ -57,7 +59,7 @@ def report_content(summary: Summary, most_notice_lines: int = 200) -> dict[str, 
         "figures": key_figures(summary),
         "notices": notices(summary, most_notice_lines),
         "breakdowns": breakdowns(summary),
-        "group_tables": group_tables(summary),
+        "group_tables": group_tables(summary) + area_tables(summary),
         "standard": standard and {"label": standard.label, "facts": standard_facts(summary)},
         "method": method(summary),
         "limits": LIMITS,
@@ -107,7 +109,7 @@ def key_figures(summary: Summary) -> list[Figure]:
         remark = f"and {borderline:,} borderline" + f", up to {reach}" * (reach != worst)
         is_alarming = number > 0 or any(low != grades[0] for low, _ in ends)
         figures.insert(1, Figure(worst[0].upper() + worst[1:], f"{number:,}", remark, is_alarming))
-    return figures
+    return figures + list(starmap(Figure, area_figures(summary)))
 
 
 def grade_colour(summary: Summary, name: str) -> str:
@@ -142,6 +144,13 @@ def breakdowns(summary: Summary) -> list[Breakdown]:
     seen = [name for name in ORIENTATIONS if name in totals.orientation_cracks]
     rows = [share_of(name, totals.orientation_cracks, totals.orientation_mm, "#64748b") for name in seen]
     tables.append(Breakdown("Cracks by orientation", ("Orientation", "Cracks", "Length"), rows))
+    sizes = totals.kind_m2 or totals.kind_px
+    rows = [
+        Share(kind, (f"{count:,}", extent(totals, kind, units)), share, look_of(kind).colour)
+        for kind in summary.area_kinds
+        for count, share in [(totals.kind_areas.get(kind, 0), sizes.get(kind, 0) / (sum(sizes.values()) or 1))]
+    ]
+    tables.append(Breakdown("Areas by kind", ("Kind", "Areas", "Area"), rows))
     return [table for table in tables if table.rows]
 
 
@@ -149,7 +158,7 @@ def group_tables(summary: Summary) -> list[tuple[str, list[str], list[list[str]]
     """Headings, columns and rows."""
     units, noun = summary.settings.units, summary.noun
 
-    def row(group: Group) -> list[str]:
+    def row(group: Group, is_rated: bool) -> list[str]:
         totals = group.totals
         return [
             (group.name or (f"Sum over all {noun}s" if totals.inputs > 1 else "Total"))
@@ -160,15 +169,17 @@ def group_tables(summary: Summary) -> list[tuple[str, list[str], list[list[str]]
             units.area(totals.area_m2 or None),
             units.density(totals.density_m_per_m2),
             units.length(totals.spacing_mm),
+            *[summary.rating(group)] * is_rated,
         ]
 
     columns = [f"{noun.capitalize()}s", "Cracks", "Length", "Widest", "Area", "Density", "Spacing"]
-    tables = [
-        (f"Totals by {label.lower()}", [label, *columns], [row(group) for group in (*groups, summary.whole)])
-        for label, groups in (("Element", summary.by_element), ("Chainage", summary.by_chainage))
-        if groups
-    ]
-    return tables or [("Totals", ["", *columns], [row(summary.whole)])]
+    parts = [pair for pair in (("Element", summary.by_element), ("Chainage", summary.by_chainage)) if pair[1]]
+    tables = []
+    for label, groups in parts or [("", [])]:
+        groups = [*groups, summary.whole]
+        is_rated, heading = any(map(summary.rating, groups)), f"Totals by {label.lower()}" if label else "Totals"
+        tables.append((heading, [label, *columns, *["Rating"] * is_rated], [row(each, is_rated) for each in groups]))
+    return tables
 
 
 def notices(summary: Summary, most_lines: int = 200, *, for_inspector: bool = False) -> list[NoticeGroup]:
@@ -205,10 +216,12 @@ def notices(summary: Summary, most_lines: int = 200, *, for_inspector: bool = Fa
     unseen = f"{counted(sum(number for _, number in doubted), 'doubtful mark')} that nobody has looked at, not counted"
     unseen += ". Press M in crackline review" * for_inspector
     are, match = "are" if len(failed) > 1 else "is", "match" if len(unmatched) > 1 else "matches"
+    is_on_area = any("area" in edit.action and not edit.applied for each in inspected for edit in each.edits)
+    lost = "a crack" + " or an area" * is_on_area
     listed = [
         ("fault", f"{counted(len(failed), 'input')} failed and {are} not counted", failed),
         ("fault", f"{counted(len(partial), 'input')} broke off part way", partial),
-        ("fault", f"{counted(len(unmatched), 'edit')} no longer {match} a crack", unmatched),
+        ("fault", f"{counted(len(unmatched), 'edit')} no longer {match} {lost}", unmatched),
         ("caution", f"No scale for {counted(len(unscaled), noun)}: pixels only, and no grade", causes or unscaled),
         ("caution", unseen, [f"{source}: {number:,}" for source, number in doubted]),
         ("caution", "Photos repeat or overlap, so totals may count a crack twice", overlaps),

@@ -21,7 +21,16 @@ from crackline.notices import Notices
 from crackline.report import pictures
 from crackline.report.opened import OpenedFolder
 from crackline.report.plan import OnPlan
-from crackline.report.rows import CRACK_COLUMNS, INPUT_COLUMNS, LEFT_OUT_COLUMNS, Row, crack_row, input_row
+from crackline.report.rows import (
+    AREA_COLUMNS,
+    CRACK_COLUMNS,
+    INPUT_COLUMNS,
+    LEFT_OUT_COLUMNS,
+    Row,
+    area_row,
+    crack_row,
+    input_row,
+)
 from crackline.report.view import view
 from crackline.results import Frozen
 from crackline.scale.coverage import coverage
@@ -47,6 +56,9 @@ class Digest(Frozen):
     packed_cracks: str
     """Lists of `CRACK_COLUMNS`, as JSON: a quarter of the memory that the rows would take."""
     packed_left_out: str
+    packed_areas: str = "[]"
+    area_kinds: tuple[str, ...] = ()
+    """Those that a model looked for."""
 
     @property
     def source(self) -> str:
@@ -58,6 +70,9 @@ class Digest(Frozen):
 
     def crack_rows(self) -> Iterator[Row]:
         return (dict(zip(CRACK_COLUMNS, cells, strict=True)) for cells in json.loads(self.packed_cracks))
+
+    def area_rows(self) -> Iterator[Row]:
+        return (dict(zip(AREA_COLUMNS, cells, strict=True)) for cells in json.loads(self.packed_areas))
 
     def left_out_rows(self) -> Iterator[Row]:
         for cells in json.loads(self.packed_left_out):
@@ -85,7 +100,14 @@ def digests(opened: OpenedFolder, on_fault: Callable[[WriteError], None] | None)
 def _layout() -> bytes:
     """Changes whenever the cache could be read differently."""
     viewer = (Path(__file__).with_name("assets") / "viewer.js").read_bytes()
-    layout = version("crackline"), CRACK_COLUMNS, INPUT_COLUMNS, *Digest.model_fields
+    layout = (
+        version("crackline"),
+        CRACK_COLUMNS,
+        AREA_COLUMNS,
+        INPUT_COLUMNS,
+        *Totals.model_fields,
+        *Digest.model_fields,
+    )
     return hashlib.sha256(viewer + repr(layout).encode()).digest()
 
 
@@ -106,6 +128,8 @@ def _made(result: AssessedInput, settings: ReportSettings, fingerprint: str) -> 
         on_plan=OnPlan.of(result, settings.classes) if result.lining else None,
         packed_cracks=to_json([list(crack_row(result, crack).values()) for crack in result.cracks]).decode(),
         packed_left_out=to_json(unread).decode(),
+        packed_areas=to_json([list(area_row(result, area).values()) for area in result.areas]).decode(),
+        area_kinds=result.area_kinds,
     )
 
 

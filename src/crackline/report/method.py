@@ -5,6 +5,7 @@ from pathlib import PureWindowsPath
 
 from crackline.notices import counted
 from crackline.options import InspectOptions, ReportOptions, declarations
+from crackline.report.area_content import area_method
 from crackline.report.summary import Summary
 from crackline.store import format_1
 
@@ -61,6 +62,7 @@ def method(summary: Summary) -> list[tuple[str, str]]:
         ("Widths", widths if measures == "image" else f"Read off the mask ({measures}), with no interval."),
         *[("Wall", _WALL)] * bool(summary.members),
         *_TERMS,
+        *area_method(summary),
         (
             "Orientation",
             f"A crack's mean direction against {axis if has_axis else 'the horizontal'}: along it within 30°, "
@@ -79,6 +81,7 @@ def standard_facts(summary: Summary) -> list[tuple[str, str]]:
         ("Case", ": ".join(filter(None, (standard.case_name, standard.case.description)))),
         *standard.criteria,
         ("borderline", "the 90% interval of a size straddles a limit"),
+        *((f"Element rated {rating}", text) for rating, text in standard.element_criteria),
         ("Note", profile.note),
     ]
     return [(label[0].upper() + label[1:], text) for label, text in facts if text]

@@ -19,7 +19,7 @@ from crackline.store.folder import Entry, ResultFolder
 from crackline.store.versioned import Versioned, read_versioned
 
 SETTINGS_FILE = "report-settings.json"
-_TITLE_DATA = {"title", "client", "inspector", "date", "date_text"}
+_NOT_FOR_GRADING = {"rates", "title", "client", "inspector", "date", "date_text"}
 _IN_USE = WeakValueDictionary[bytes, InputResult]()
 
 
@@ -45,7 +45,7 @@ class OpenedFolder:
         self.settings = stored.updated(choices) if choices else stored
         if self.settings != stored:
             write_atomic(file, _StoredSettings(settings=self.settings).model_dump_json(indent=1))
-        self._grading = self.settings.model_dump_json(exclude=_TITLE_DATA)
+        self._grading = self.settings.model_dump_json(exclude=_NOT_FOR_GRADING)
         self._rescaled: dict[str, tuple[bytes, dict[str, ScaleRecord | None]]] = {}
 
     def fingerprint(self, entry: Entry) -> str:

@@ -11,17 +11,24 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from pydantic_core import to_json
 
+from crackline.grade.kinds import look_of
 from crackline.grade.left_out import REASONS
 from crackline.report import content
 from crackline.report.summary import Summary
 
 ASSETS = Path(__file__).with_name("assets")
-_SHARED_SCRIPTS = [ASSETS / name for name in ("leaflet/leaflet.js", "common.js", "viewer.js", "wall.js", "detail.js")]
+_SHARED_SCRIPTS = [
+    ASSETS / name for name in ("leaflet/leaflet.js", "common.js", "viewer.js", "wall.js", "areas.js", "detail.js")
+]
 _SHARED_STYLES = [ASSETS / name for name in ("leaflet/leaflet.css", "common.css")]
 _CRACK_COLUMNS = (
     *("crack_id", "length_mm", "length_px", "median_width_mm", "median_width_px", "max_width_mm", "max_width_px"),
     *("max_width_low_mm", "max_width_high_mm", "width_class", "grade", "severity", "orientation", "chainage_m"),
-    *("confidence", "review", "gauge_mm", "note"),
+    *("confidence", "review", "gauge_mm", "note", "wet"),
+)
+_AREA_COLUMNS = (
+    *("area_id", "kind", "area_m2", "area_px", "length_mm", "length_px", "breadth_mm", "breadth_px", "chainage_m"),
+    *("cracks", "confidence", "review", "note"),
 )
 _INPUT_COLUMNS = (
     *("source", "status", "message", "cracks", "element", "chainage_m", "scale_source", "mm_per_px", "length_mm"),
@@ -32,11 +39,13 @@ _INPUT_COLUMNS = (
 
 def report_page(summary: Summary) -> str:
     plan = summary.plan and [part.model_dump() for part in summary.plan.parts]
+    columns = {"crack_columns": _CRACK_COLUMNS, "area_columns": _AREA_COLUMNS, "input_columns": _INPUT_COLUMNS}
     return render(
         ASSETS / "report.html.jinja",
         scripts=[ASSETS / "table.js", ASSETS / "plan.js", ASSETS / "report.js"],
         styles=[ASSETS / "report.css"],
-        data=legend(summary) | {"crack_columns": _CRACK_COLUMNS, "input_columns": _INPUT_COLUMNS, "plan": plan},
+        data=legend(summary) | columns | {"plan": plan},
+        has_areas=bool(summary.whole.totals.kind_areas),
         plan_caption=summary.plan and summary.plan.caption,
         packed_inputs=_packed_inputs(summary),
         noun=summary.noun,
@@ -51,6 +60,7 @@ def legend(summary: Summary) -> dict[str, Any]:
         "inches": summary.settings.inches,
         "reasons": REASONS,
         "classes": [asdict(each) for each in summary.settings.classes.listed],
+        "looks": [asdict(look_of(kind)) for kind in summary.area_kinds],
         "grades": [{"name": name, "colour": content.grade_colour(summary, name)} for name in summary.grade_names],
     }
 
@@ -75,9 +85,11 @@ def framed(template: Path, scripts: Sequence[Path], styles: Sequence[Path], **fi
 
 
 def _packed_inputs(summary: Summary) -> Markup:
-    """JSON, made one input at a time: each one's cells, the version of its page data, and its cracks' cells."""
+    """JSON, made one input at a time: its cells, the version of its page data, and its cracks' and areas' cells."""
     packed = []
     for digest, row in zip(summary.inputs, summary.input_rows(), strict=True):
         cracks = [[crack[column] for column in _CRACK_COLUMNS] for crack in digest.crack_rows()]
-        packed.append(to_json([[row[column] for column in _INPUT_COLUMNS], digest.fingerprint[:8], cracks]).decode())
+        areas = [[area[column] for column in _AREA_COLUMNS] for area in digest.area_rows()]
+        cells = [row[column] for column in _INPUT_COLUMNS]
+        packed.append(to_json([cells, digest.fingerprint[:8], cracks, areas]).decode())
     return Markup(f"[{','.join(packed)}]".replace("<", "\\u003c"))

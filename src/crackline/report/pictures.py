@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import shapely
 
 from crackline.branches import hidden, runs
 from crackline.errors import InputError
@@ -20,7 +21,8 @@ from crackline.grade.assessed import BY_HAND, AssessedInput
 from crackline.io.atomic import write_atomic
 from crackline.io.photos import read_photo
 from crackline.io.pyramid import TILE_PX, jpeg, read_region, tile_name
-from crackline.results import Crack
+from crackline.report.hatching import by_look, hatching
+from crackline.results import Area, Crack
 from crackline.scale.placement import to_photo
 from crackline.store.folder import Entry, ResultFolder, part_name
 
@@ -32,7 +34,9 @@ Tile = tuple[int, int]
 Size = tuple[int, int]
 
 
-def picture_files(source: str, picture: Pixels, cracks: Sequence[Crack]) -> dict[str, bytes]:
+def picture_files(
+    source: str, picture: Pixels, cracks: Sequence[Crack], areas: Sequence[Area] = ()
+) -> dict[str, bytes]:
     """The overlay, the preview and the tiles of a photo, by their paths below the result folder."""
     size_px = picture.shape[1], picture.shape[0]
     shrink = ceil(max(size_px) / _PREVIEW_PX)
@@ -40,7 +44,7 @@ def picture_files(source: str, picture: Pixels, cracks: Sequence[Crack]) -> dict
     preview = cv2.resize(picture[: height * shrink, : width * shrink], (width, height), interpolation=cv2.INTER_AREA)
     views = part_name("views", source)
     files = {
-        part_name("overlay", source): _overlay(preview, shrink, cracks),
+        part_name("overlay", source): _overlay(preview, shrink, cracks, areas),
         f"{views}/{PREVIEW_FILE}": _preview_jpeg(preview, shrink),
     }
     for tile in _tiles_along(_lines(cracks), size_px):
@@ -48,10 +52,17 @@ def picture_files(source: str, picture: Pixels, cracks: Sequence[Crack]) -> dict
     return files
 
 
-def write_overview(folder: ResultFolder, source: str, preview: Pixels, size_px: Size, cracks: Sequence[Crack]) -> None:
+def write_overview(
+    folder: ResultFolder,
+    source: str,
+    preview: Pixels,
+    size_px: Size,
+    cracks: Sequence[Crack],
+    areas: Sequence[Area] = (),
+) -> None:
     """The overlay and the preview of a mosaic, from the whole of it shrunk by a whole factor."""
     shrink = shrink_of(preview.shape, size_px)
-    write_atomic(folder.part("overlay", source), _overlay(preview, shrink, cracks))
+    write_atomic(folder.part("overlay", source), _overlay(preview, shrink, cracks, areas))
     write_atomic(folder.part("views", source) / PREVIEW_FILE, _preview_jpeg(preview, shrink))
 
 
@@ -62,7 +73,8 @@ def _preview_jpeg(preview: Pixels, shrink: int) -> bytes:
 def redraw(folder: ResultFolder, entry: Entry, result: AssessedInput) -> None:
     """The overlay, and the tiles under drawn cracks. Raises InputError if those need a photo that has gone."""
     source, size_px = entry.source, result.size_px or (1, 1)
-    write_atomic(folder.part("overlay", source), _overlay(*read_preview(folder, source, size_px), result.cracks))
+    overlay = _overlay(*read_preview(folder, source, size_px), result.cracks, result.areas)
+    write_atomic(folder.part("overlay", source), overlay)
     drawn = [crack for crack in result.cracks if crack.review in BY_HAND and not result.pyramid]
     _keep_tiles(folder, entry, _tiles_along(_lines(drawn), size_px))
 
@@ -87,13 +99,18 @@ def _keep_tiles(folder: ResultFolder, entry: Entry, tiles: Iterable[Tile]) -> No
             write_atomic(tile_file(folder, entry.source, tile), tile_jpeg(picture, tile))
 
 
-def _overlay(preview: Pixels, shrink: int, cracks: Sequence[Crack]) -> bytes:
+def _overlay(preview: Pixels, shrink: int, cracks: Sequence[Crack], areas: Sequence[Area]) -> bytes:
     """The outline runs beside each crack, so that the crack itself stays in view. A ring marks the widest place.
 
     A hidden stretch is dotted.
     """
     canvas, size = preview.copy(), preview.shape[1::-1]
     pen = max(1, round(max(size) / 1100))
+    for look, region in by_look(areas):
+        region = shapely.transform(region, lambda points: points / shrink)
+        strokes = shapely.get_parts([region.boundary, hatching(region, look.angles_deg, 12 * pen)])
+        lines = [shapely.get_coordinates(line).round().astype(np.int32) for line in strokes]
+        cv2.polylines(canvas, lines, False, tuple(bytes.fromhex(look.colour[1:])), pen, cv2.LINE_AA)
     band = np.zeros(canvas.shape[:2], np.uint8)
     for branch in (branch for crack in cracks for branch in crack.branches):
         points = (np.array(branch.points_px) / shrink).round().astype(np.int32)

@@ -32,6 +32,8 @@ class OnPlan(Frozen):
     covered_mm: Polygons
     lines_mm: tuple[tuple[int, int, tuple[Point, ...]], ...]
     """For each stretch: its crack's number, its width class and its points."""
+    areas_mm: tuple[tuple[int, str, Polygons], ...] = ()
+    """For each: its number, its kind and its outline."""
 
     @classmethod
     def of(cls, result: AssessedInput, classes: WidthClasses) -> Self:
@@ -44,13 +46,18 @@ class OnPlan(Frozen):
                     line = shapely.LineString(points[stretch.points])
                     kept = shapely.get_coordinates(line.simplify(_STRAIGHTENING_PX * result.scale.mm_per_px))
                     lines.append((crack.crack_id, stretch.class_index, kept.round(1).tolist()))
+
+        def placed(region_px: shapely.Geometry) -> Polygons:
+            return polygons_of(shapely.transform(region_px, lambda points: on_plan(result, points)))
+
         return cls(
             source=result.source,
             size_px=result.size_px,
             hour_mm=hour_on_plan_mm(result.lining),
             from_picture=(from_surface @ np.array(result.scale.homography)).tolist(),
-            covered_mm=polygons_of(shapely.transform(coverage(result), lambda points: on_plan(result, points))),
+            covered_mm=placed(coverage(result)),
             lines_mm=lines,
+            areas_mm=[(area.area_id, area.kind, placed(shape_of(area.polygons_px))) for area in result.areas],
         )
 
 

@@ -1,13 +1,14 @@
-"""A crack and an input as rows. Every table and export takes its figures from here."""
+"""A crack, an area and an input as rows. Every table and export takes its figures from here."""
 
 from typing import Any
 
-from crackline.grade.assessed import AssessedCrack, AssessedInput
+from crackline.grade.assessed import AssessedArea, AssessedCrack, AssessedInput
 from crackline.grade.left_out import REASONS, LeftOut, left_out
 from crackline.grade.quantities import Totals
 from crackline.results import Capture, Station
-from crackline.scale.lining import PLACE_COLUMNS, crack_place
+from crackline.scale.lining import PLACE_COLUMNS, crack_place, place_on_lining
 from crackline.scale.placement import widest_in
+from crackline.scale.stored import shape_of
 
 Row = dict[str, Any]
 
@@ -17,7 +18,12 @@ CRACK_COLUMNS = (
     *("max_width_high_px", "width_quality", "median_width_quality", "max_width_x_px", "max_width_y_px", "junctions"),
     *("bridged_px", "confidence", "time_s", "element", *PLACE_COLUMNS, "width_class", "orientation", "spacing_mm"),
     *("grade", "grade_low", "grade_high", "severity", "review", "gauge_mm", "gauge_disagrees", "note"),
-    *("read_percent", "chipped_px", "chipped_mm", "max_width_photo"),
+    *("read_percent", "chipped_px", "chipped_mm", "max_width_photo", "wet"),
+)
+_BOX_COLUMNS = ("left_px", "top_px", "right_px", "bottom_px")
+AREA_COLUMNS = (
+    *("source", "area_id", "kind", "area_px", "area_m2", "length_px", "length_mm", "breadth_px", "breadth_mm"),
+    *("x_px", "y_px", *_BOX_COLUMNS, "element", *PLACE_COLUMNS, "confidence", "cracks", "review", "note"),
 )
 LEFT_OUT_COLUMNS = ("source", "crack_id", *LeftOut._fields)
 INPUT_COLUMNS = (
@@ -33,6 +39,7 @@ def crack_row(result: AssessedInput, crack: AssessedCrack) -> Row:
     row = vars(crack) | {"source": result.source, "element": result.element, "chainage_m": result.chainage_m}
     row |= {"branches": len(crack.branches), "max_width_x_px": x, "max_width_y_px": y, **crack_place(result, crack)}
     row["gauge_disagrees"] = "yes" if crack.gauge_disagrees else ""
+    row["wet"] = "yes" if crack.wet else ""
     if result.photos and crack.max_width_at_px and (photo := widest_in(result, crack)):
         row["max_width_photo"] = photo.source
     unread = left_out(crack)
@@ -41,6 +48,14 @@ def crack_row(result: AssessedInput, crack: AssessedCrack) -> Row:
         row["chipped_px"] = round(sum(each.length_px for each in chips), 1)
         row["chipped_mm"] = crack.length_mm and round(sum(each.length_mm or 0 for each in chips), 1)
     return {column: row.get(column) for column in CRACK_COLUMNS}
+
+
+def area_row(result: AssessedInput, area: AssessedArea) -> Row:
+    row = vars(area) | {"source": result.source, "element": result.element, "chainage_m": result.chainage_m}
+    row |= dict(zip(("x_px", "y_px", *_BOX_COLUMNS), (*area.place_px, *shape_of(area.polygons_px).bounds), strict=True))
+    row |= place_on_lining(result, area.place_px, (rings[0] for rings in area.polygons_px))
+    row["cracks"] = "; ".join(map(str, area.crack_ids))
+    return {column: row.get(column) for column in AREA_COLUMNS}
 
 
 def input_row(result: AssessedInput, totals: Totals) -> Row:
@@ -68,3 +83,8 @@ def worst_first(row: Row) -> tuple[float, ...]:
     """By grade, then by width. Millimetres come before pixels, with which they cannot be compared."""
     severity = -1 if row["severity"] is None else row["severity"]
     return -severity, -(row["max_width_mm"] or 0), -(row["max_width_px"] or 0), -row["length_px"]
+
+
+def largest_first(row: Row) -> tuple[float, ...]:
+    """Of areas. Square metres come before pixels."""
+    return -(row["area_m2"] or 0), -row["area_px"]

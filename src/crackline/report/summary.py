@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from crackline.errors import WriteError
 from crackline.grade.profile import BORDERLINE, NOT_GRADED
 from crackline.grade.quantities import Totals
+from crackline.grade.rating import rating_of
 from crackline.notices import counted, findings, without_advice
 from crackline.report.digest import Digest, digests
 from crackline.report.opened import OpenedFolder
@@ -65,8 +66,30 @@ class Summary:
     def crack_rows(self) -> Iterator[Row]:
         return (row for digest in self.inputs for row in digest.crack_rows())
 
+    def area_rows(self) -> Iterator[Row]:
+        return (row for digest in self.inputs for row in digest.area_rows())
+
+    @cached_property
+    def sought_kinds(self) -> list[str]:
+        """The kinds of area that a model looked for."""
+        return list(dict.fromkeys(kind for digest in self.inspected for kind in digest.area_kinds))
+
+    @cached_property
+    def area_kinds(self) -> list[str]:
+        """Those, and then any other that was drawn. Empty for a survey of cracks alone."""
+        return [*self.sought_kinds, *sorted(self.whole.totals.kind_areas.keys() - set(self.sought_kinds))]
+
+    def rating(self, group: Group) -> str:
+        """An element's, if the standard rates them. A survey that names none is one element."""
+        is_element = group.scope == "element" or (group is self.whole and not self.by_element)
+        return rating_of(group.totals, self.settings.standard) if is_element and self.settings.standard else ""
+
     def worst_inputs(self, most: int) -> set[str]:
-        worst = {each.source: min(map(worst_first, each.crack_rows()), default=(2.0,)) for each in self.inspected}
+        """By their cracks, and those without any by their number of areas."""
+        worst = {
+            each.source: min(map(worst_first, each.crack_rows()), default=(2.0, -each.totals.kind_areas.total()))
+            for each in self.inspected
+        }
         return set(heapq.nsmallest(most, worst, key=worst.__getitem__))
 
     def input_rows(self, *, for_inspector: bool = False) -> Iterator[Row]:
@@ -151,7 +174,7 @@ class Summary:
         return Group(scope, name, reduce(Totals.add, (totals for _, totals in members), Totals()), may_count_twice)
 
     def _overlaps(self) -> list[Overlap]:
-        """Copies of one file, and inputs that seem to show the same surface and both have cracks which count."""
+        """Copies of one file, and inputs that seem to show the same surface and both have cracks or areas."""
         originals: dict[str, str] = {}
         copies = [
             Overlap(first, each.source, is_copy=True)
@@ -159,8 +182,9 @@ class Summary:
             if not each.is_left_out
             and (first := originals.setdefault(self.opened.entries[each.source].sha256, each.source)) != each.source
         ]
-        cracked = {each.source for each in self.inspected if each.totals.cracks} - {copy.second for copy in copies}
+        marked = {each.source for each in self.inspected if each.totals.cracks or each.totals.kind_areas}
+        marked -= {copy.second for copy in copies}
         pairs = {tuple(sorted((each.source, other))) for each in self.inspected for other in each.overlaps}
         if not self.opened.index.matched:
             pairs |= {tuple(sorted(pair)) for pair in format_1.overlaps(self.folder.path)}
-        return copies + [Overlap(first, second) for first, second in sorted(pairs) if {first, second} <= cracked]
+        return copies + [Overlap(first, second) for first, second in sorted(pairs) if {first, second} <= marked]

@@ -1,12 +1,14 @@
-"""cracks.csv, inputs.csv, quantities.csv and left-out.csv."""
+"""cracks.csv, areas.csv, inputs.csv, quantities.csv and left-out.csv."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from crackline.grade.kinds import LEAKAGE
 from crackline.grade.pattern import ORIENTATIONS
 from crackline.grade.profile import MM_PER_UNIT
 from crackline.io.tables import table_text
-from crackline.report.rows import CRACK_COLUMNS, INPUT_COLUMNS, LEFT_OUT_COLUMNS, Row, rounded
+from crackline.report.rows import AREA_COLUMNS, CRACK_COLUMNS, INPUT_COLUMNS, LEFT_OUT_COLUMNS, Row, rounded
 from crackline.report.summary import Group, Summary
+from crackline.store.folder import AREAS_FILE
 
 Table = tuple[Sequence[str], Iterable[Row]]
 """Columns and rows."""
@@ -19,6 +21,8 @@ def csv_files(summary: Summary) -> Iterator[tuple[str, str]]:
     yield "quantities.csv", table_text(*quantity_table(summary))
     left_out = (row for digest in summary.inspected for row in digest.left_out_rows())
     yield "left-out.csv", table_text(LEFT_OUT_COLUMNS, left_out)
+    if summary.area_kinds:
+        yield AREAS_FILE, table_text(*area_table(summary))
 
 
 def crack_table(summary: Summary) -> Table:
@@ -28,6 +32,14 @@ def crack_table(summary: Summary) -> Table:
         return {column: row[mm] and round(row[mm] / MM_PER_UNIT["in"], 5) for column, mm in added.items()}
 
     return (*CRACK_COLUMNS, *added), (row | in_inches(row) for row in summary.crack_rows())
+
+
+def area_table(summary: Summary) -> Table:
+    if not summary.settings.inches:
+        return AREA_COLUMNS, summary.area_rows()
+    per_m2 = (1000 / MM_PER_UNIT["ft"]) ** 2
+    rows = (row | {"area_ft2": row["area_m2"] and round(row["area_m2"] * per_m2, 5)} for row in summary.area_rows())
+    return (*AREA_COLUMNS, "area_ft2"), rows
 
 
 def quantity_table(summary: Summary) -> Table:
@@ -65,4 +77,14 @@ def _quantity_row(summary: Summary, group: Group) -> Row:
             row[f"length_px {name}"] = round(totals.class_px.get(each.label, 0), 1)
     for name in (name for name in ORIENTATIONS if name in whole.orientation_cracks):
         row[f"length_{large} {name}"] = size(totals.orientation_mm.get(name, 0), large)
-    return row | {f"cracks {name}": totals.grade_cracks.get(name, 0) for name in summary.grade_names}
+    row |= {f"cracks {name}": totals.grade_cracks.get(name, 0) for name in summary.grade_names}
+    if LEAKAGE in summary.area_kinds:
+        row |= {"wet_cracks": totals.wet_cracks, f"wet_length_{large}": size(totals.wet_mm, large)}
+    for kind in summary.area_kinds:
+        row[f"areas {kind}"] = totals.kind_areas.get(kind, 0)
+        row[f"area_{large}2 {kind}"] = round(totals.kind_m2.get(kind, 0) * per_m**2, 6) if totals.area_m2 else None
+        if kind in whole.kind_px:
+            row[f"area_px {kind}"] = round(totals.kind_px.get(kind, 0), 1)
+    if summary.settings.standard and summary.settings.standard.case.element_rules:
+        row["rating"] = summary.rating(group)
+    return row

@@ -1,4 +1,4 @@
-"""What a page needs to show one input: its pictures, and its cracks' lines and widths."""
+"""What a page needs to show one input: its pictures, its cracks' lines and widths, and its areas."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,11 +11,12 @@ from PIL import Image
 from crackline.geometry import Floats, Ints, Points, polyline_length
 from crackline.grade.assessed import AssessedInput
 from crackline.grade.classes import WidthClasses
+from crackline.grade.kinds import look_of
 from crackline.grade.left_out import unread_runs
 from crackline.grade.remembered import remembered
 from crackline.grade.stretches import Stretch, counted_stations, stretches
 from crackline.report.pictures import PREVIEW_FILE, Size, shrink_of
-from crackline.report.rows import crack_row
+from crackline.report.rows import area_row, crack_row
 from crackline.results import Branch, Crack, Pyramid, ScaleRecord, WallPhoto
 from crackline.scale.coverage import coverage, elsewhere, holes
 from crackline.scale.placement import pitches
@@ -43,6 +44,11 @@ def view(folder: ResultFolder, result: AssessedInput, classes: WidthClasses) -> 
             {name: value for name, value in crack_row(result, crack).items() if value not in (None, "")}
             | {"lines": _lines(crack, step, classes)}
             for crack in cracks
+        ],
+        "areas": [
+            {name: value for name, value in area_row(result, area).items() if value not in (None, "")}
+            | {"rings": [ring for rings in area.polygons_px for ring in rings], "look": look_of(area.kind)}
+            for area in (*result.areas, *result.rejected_areas)
         ],
     }
 

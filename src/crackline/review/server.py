@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from crackline.grade.kinds import USUAL_KINDS
 from crackline.options import ReportOptions
 from crackline.report import page, write_summaries
 from crackline.review.local import NOT_FOUND, TYPES, LocalServer, Reply, as_json
@@ -116,5 +117,6 @@ class ReviewServer(LocalServer):
             title=session.summary.title,
             unit=session.summary.settings.units.small,
             orphans=[log.source for log in session.summary.opened.orphans],
+            kinds=list(dict.fromkeys([*session.summary.area_kinds, *USUAL_KINDS])),
             data=page.legend(session.summary) | {"inputs": session.inputs()},
         )

@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from pydantic import Field, TypeAdapter
 
 from crackline.edits import model
+from crackline.edits.areas import patch_of
 from crackline.edits.drawing import Canvas
 from crackline.edits.matching import anchor
 from crackline.edits.snap import MAX_STRAY_PX
@@ -24,6 +25,7 @@ from crackline.report.opened import SETTINGS_FILE, OpenedFolder
 from crackline.report.stale import editing, mark_all_stale
 from crackline.report.view import candidates, view
 from crackline.results import Frozen, Point
+from crackline.review import areas
 from crackline.store.folder import Entry, ResultFolder
 
 _SQUARE_ON_DEG = 15
@@ -51,9 +53,13 @@ class Request(Frozen):
         "check",
         "undo",
         "redo",
+        model.AreaAction,
     ]
     crack_id: int | None = None
     candidate_id: int | None = None
+    area_id: int | None = None
+    kind: str | None = None
+    """Of an area that is drawn, cut from or relabelled."""
     points_px: tuple[Point, ...] | None = Field(None, max_length=model.MAX_POINTS)
     reach_px: float = Field(8, ge=1, le=MAX_STRAY_PX)
     distance_mm: float | None = None
@@ -80,7 +86,7 @@ class Session:
     def inputs(self) -> list[dict[str, Any]]:
         columns = ("source", "status", "message", "cracks", "checked", "edits", "unmatched_edits")
         return [
-            {column: digest.row[column] for column in columns}
+            {column: digest.row[column] for column in columns} | {"areas": digest.totals.kind_areas.total()}
             for digest in self.summary.inputs
             if not digest.row["wall"]
         ]
@@ -156,6 +162,8 @@ class Session:
     def _edit(self, request: Request, entry: Entry, result: AssessedInput) -> model.Edit:
         if result.size_px is None:
             raise UsageError(f"{entry.source}: {result.message}")
+        if request.action in get_args(model.AreaAction):
+            return _area_edit(request, result)
         fields = request.model_dump(
             exclude={"source", "revision", "crack_id", "candidate_id", "reach_px"}, exclude_unset=True
         )
@@ -187,6 +195,7 @@ class Session:
             fields["points_px"] = np.clip(points, -100 * size, 100 * size).tolist()
         if request.action == "check":
             fields["seen"] = [anchor(crack) for crack in (*result.cracks, *result.rejected)]
+            fields["seen_areas"] = [patch_of(area) for area in (*result.areas, *result.rejected_areas)]
         if request.action == "draw":
             if polyline_length(points) > _LONGEST_LINE_PX:
                 raise UsageError(f"Draw at most {_LONGEST_LINE_PX:,} pixels at a time. Lines that meet are joined")
@@ -196,3 +205,14 @@ class Session:
     def _photo(self, entry: Entry) -> Photo:
         with self._decoding:  # a page asks for many tiles at once
             return self._decoded(entry)
+
+
+def _area_edit(request: Request, result: AssessedInput) -> model.Edit:
+    fields: dict[str, Any] = {"action": request.action, "size_px": result.size_px, "text": request.text or ""}
+    if request.action in ("draw area", "cut area"):
+        fields["area"] = areas.clicked(result, request.kind, request.points_px or ())
+    else:
+        fields["area"] = areas.selected(result, request.area_id)
+    if request.action == "relabel area":
+        fields["new_kind"] = request.kind or ""
+    return _EDIT.validate_python(fields)

@@ -3,6 +3,7 @@
 The clock is read looking towards rising chainage: 12 is the crown, 3 the right wall and 9 the left.
 """
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from crackline.geometry import Floats, Points, project
 from crackline.notices import LiningOverruns, NoLining, Notice, PlacesDisagree
 from crackline.options import Direction, TunnelOptions
-from crackline.results import Crack, InputResult, Lining
+from crackline.results import Crack, InputResult, Lining, Point
 from crackline.scale.placement import to_wall
 from crackline.scale.plane import PlaneScale
 
@@ -183,9 +184,14 @@ def locate(result: InputResult, points_px: Points) -> Floats:
 
 def crack_place(result: InputResult, crack: Crack) -> dict[str, float]:
     """`PLACE_COLUMNS`: where the crack is widest, and its extent, clockwise. Empty without a lining."""
+    return place_on_lining(result, crack.place_px, (branch.points_px for branch in crack.branches))
+
+
+def place_on_lining(result: InputResult, place_px: Point, lines_px: Iterable[Sequence[Point]]) -> dict[str, float]:
+    """As `crack_place`, for anything."""
     if result.lining is None:
         return {}
-    places = _unwrapped(result, np.vstack([crack.place_px, *(branch.points_px for branch in crack.branches)]))
+    places = _unwrapped(result, np.vstack([place_px, *lines_px]))
     chainages_m, hours = np.array([places[0], places.min(axis=0), places.max(axis=0)]).T
     hours[2] = min(hours[2], hours[1] + 12)  # past a full turn, the two would read as a short arc
     values = [*chainages_m.round(3), *_on_dial(hours.round(2)).round(2)]

@@ -7,9 +7,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+
 from crackline.geometry import Mask, Points
 from crackline.io.photos import Photo
 from crackline.io.rigs import Rig
+from crackline.measure.areas.glances import Glances
 from crackline.measure.walls.tracings import Seen
 from crackline.notices import Notices
 from crackline.options import InspectOptions, checked
@@ -19,6 +22,8 @@ from crackline.scale.protocol import Scale
 from crackline.scale.table import PhotoFacts
 from crackline.tiling import Window
 from crackline.trace import Network
+
+_PHOTO_MM, _PHOTO_PX = 2500, 2048  # across a usual photo of a lining
 
 
 @dataclass(frozen=True)
@@ -92,6 +97,16 @@ class Scene:
     """The file's coordinates, whatever they are worth. A mask that is stored as a TIFF gets the same."""
     write_video: Callable[[Sequence[Crack], Path], None] | None = None
     """Writes the input again with its cracks drawn in."""
+
+    @property
+    def glances(self) -> Glances:
+        """The views in which its areas are found. A stitched picture's are as large as its shots."""
+        photo_px = np.inf
+        if self.views:
+            photo_px = float(np.median([max(view.shot.size) * view.pitch for view in self.views]))
+        elif self.kind == "mosaic":
+            photo_px = _PHOTO_MM / self.scale.mm_per_px if self.scale else _PHOTO_PX
+        return Glances(self.picture.size_px, photo_px)
 
 
 def without(photo: Photo, left_out: Mask | None) -> Photo:

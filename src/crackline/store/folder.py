@@ -24,19 +24,23 @@ from crackline.store import format_1
 from crackline.store.versioned import DamagedError, Versioned, read_versioned
 
 SUMMARY_FILES = ("cracks.csv", "inputs.csv", "quantities.csv", "left-out.csv", "report.html")
+AREAS_FILE = "areas.csv"
+"""It is there only if areas were looked for, or drawn."""
 WORK = ".work"
 SUPERSEDED = "superseded"
 PARTS = {
     "record": "records/{}.json",
     "mask": "masks/{}.png",
     "mask_tiff": "masks/{}.tif",
+    "areas": "areas/{}.png",
+    "areas_tiff": "areas/{}.tif",
     "overlay": "overlays/{}.jpg",
     "picture": "pictures/{}.png",
     "video": "videos/{}.mp4",
     "views": "views/{}",
 }
 """What may be stored for a source. `picture` is there only where no input file holds it, as for a stitched wall.
-`mask_tiff` is a mosaic's. `views` is a folder of what the report shows."""
+`mask_tiff` and `areas_tiff` are a mosaic's. `views` is a folder of what the report shows."""
 
 Files = Mapping[str, bytes]
 """Contents by path below a result folder, in the order in which they must be written."""
@@ -77,6 +81,7 @@ class Index(Versioned):
     finder: str
     model: str = ""
     """The segmenter's name and terms, if one was used."""
+    area_finder: str = ""
     settings: dict[str, Any]
     notices: Notices = ()
     parts: dict[str, str] = PARTS
@@ -179,7 +184,7 @@ class ResultFolder:
         notices = tuple(notice for notice in notices if not isinstance(notice, NoScale | NoLining))
         changes = {"wall": entry.wall, "scale": entry.scale, "notices": notices, "lining": None}
         capture = result.capture and result.capture.at_scale(entry.scale.mm_per_px if entry.scale else None)
-        return result.model_copy(update={"cracks": (), "candidates": (), "capture": capture, **changes})
+        return result.model_copy(update={"cracks": (), "candidates": (), "areas": (), "capture": capture, **changes})
 
     def own_result(self, entry: Entry) -> InputResult:
         record = self.read_record(entry.source)

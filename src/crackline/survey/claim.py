@@ -16,7 +16,7 @@ from crackline.io.atomic import write_fault, writing
 from crackline.io.folders import INDEX_FILE
 from crackline.notices import Superseded
 from crackline.report.stale import mark_all_stale
-from crackline.store.folder import PARTS, SUMMARY_FILES, SUPERSEDED, Index, ResultFolder
+from crackline.store.folder import AREAS_FILE, PARTS, SUMMARY_FILES, SUPERSEDED, Index, ResultFolder
 
 BEGUN = "begun"
 """Marks the folder of work that a mosaic's tiles belong to."""
@@ -137,7 +137,7 @@ def set_aside(folder: ResultFolder, source: str, sha256: str | None) -> bool:
 
 def keep_tables(folder: ResultFolder) -> Path | None:
     """Copy the CSV files, if there are any, into `superseded`. Returns where."""
-    files = [folder.path / name for name in SUMMARY_FILES if name.endswith(".csv")]
+    files = [folder.path / name for name in (*SUMMARY_FILES, AREAS_FILE) if name.endswith(".csv")]
     tables = {file.name: file.read_bytes() for file in files if file.exists()}
     kept = ResultFolder(folder.path / SUPERSEDED / hashlib.sha256(b"".join(tables.values())).hexdigest()[:12])
     kept.write(tables)

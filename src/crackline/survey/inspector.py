@@ -44,6 +44,7 @@ class Inspector:
         with on_device(options["device"]):
             self.means = means_for(options)
         self.finder_name = GivenMask.name if self.masks else self.means.finder.name
+        self.area_finder_name = self.means.area_finder.name if self.means.area_finder else ""
 
     def _check_for_several(self) -> None:
         options, each_its_own = self.options, "For several, give each its own in a --scales table"
@@ -90,5 +91,6 @@ class Inspector:
             [rig.numbers for rig in self.rigs],
             given.facts,
             [path and content_digest(path) for path in (given.masks, given.ignored)],
+            *filter(None, [self.area_finder_name]),
         )
         return hashlib.sha256(repr(parts).encode()).hexdigest()

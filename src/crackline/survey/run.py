@@ -67,6 +67,7 @@ def survey(
             roots=tuple(sorted(_stored_path(root, folder) for root in roots)),
             finder=inspector.finder_name,
             model="" if inspector.masks else inspector.means.model,
+            area_finder=inspector.area_finder_name,
             settings=to_jsonable_python(changed(options, RunOptions)),
             notices=inspector.notices,
             inputs=entries,

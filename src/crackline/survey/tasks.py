@@ -22,6 +22,7 @@ from crackline.options import InspectOptions, checked, files_in
 from crackline.pipeline import inspect_scene
 from crackline.report.pictures import picture_files
 from crackline.store.folder import PARTS, Entry, Files, Record, part_name
+from crackline.survey.area_maps import area_maps
 from crackline.survey.inspector import Inspector, MeansFor
 from crackline.tiling import in_parallel, thread_limit
 
@@ -66,7 +67,8 @@ class Job:
 
 
 def _software(inspector: Inspector) -> str:
-    return f"Crackline {version('crackline')} with {inspector.finder_name}"
+    finders = " and ".join(filter(None, (inspector.finder_name, inspector.area_finder_name)))
+    return f"Crackline {version('crackline')} with {finders}"
 
 
 @lru_cache(maxsize=1)
@@ -118,10 +120,11 @@ def inspect_input(inspector: Inspector, item: Input, entry: Entry) -> Files:
             files[part_name("video", source)] = video.read_bytes()
     encoders: list[Callable[[], dict[str, bytes]]] = [
         lambda: {part_name("mask", source): picture_bytes(inspected.mask, ".png")},
-        lambda: picture_files(source, inspected.picture, result.cracks),
+        lambda: picture_files(source, inspected.picture, result.cracks, result.areas),
+        lambda: {part_name(kind, source): content for kind, content in area_maps(result).items()},
     ]
-    masks, pictures = in_parallel(call, encoders)
-    files |= masks | pictures
+    masks, pictures, maps = in_parallel(call, encoders)
+    files |= masks | pictures | maps
     if not scene.is_in_file:
         files[part_name("picture", source)] = picture_bytes(inspected.picture, ".png")
     if (content_digest(*item.files), inspector.recipe(item)) != (entry.sha256, entry.recipe):

@@ -11,7 +11,7 @@
 })
 #let key = text(size: 7pt, data.key.map(((label, colour)) => box[
   #box(width: 11pt, height: 3.5pt, radius: 2pt, fill: rgb(colour), baseline: -0.5pt) #label
-]).join(h(1em, weak: true)))
+]).join(h(1em, weak: true)) + for look in data.area_looks [#h(1em)#box[#hatched(rgb(look.colour), look.angles_deg) #look.kind]])
 
 #text(size: 18pt, weight: "semibold", breakable(data.title))
 
@@ -34,6 +34,20 @@
     chip(row.change, row.colour), row.length, row.width, row.smallest,
   )).flatten(),
 )
+
+#if data.areas.len() > 0 [
+  = Every area, worst first
+  #block(sticky: true, text(fill: muted, data.area_method))
+  #table(
+    columns: (auto, 1fr, auto, auto, auto), align: (left, left, left, right, right),
+    table.header[Kind][Where][Change][Earlier][Later],
+    ..data.areas.map(row => (
+      breakable(row.kind),
+      breakable([#row.place#if row.remark != "" { linebreak(); text(size: 7.5pt, fill: muted, row.remark) }]),
+      chip(row.change, row.colour), row.earlier, row.later,
+    )).flatten(),
+  )
+]
 
 #for card in data.cards {
   block(breakable: false, above: 2em, {

@@ -1,10 +1,13 @@
 """A comparison in words, which the page and the PDF share."""
 
 from collections import Counter
+from dataclasses import asdict
 from typing import Any
 
 from crackline.changes.model import GROWTH, VERDICTS, Change, CloseUp, Comparison, Sighting, VisitRecord
+from crackline.changes.show import areas
 from crackline.changes.show.figures import COLOURS, drawing_svg, lines_svg, profile_svg
+from crackline.grade.kinds import look_of
 from crackline.grade.units import DASH, Units
 from crackline.notices import counted
 from crackline.report.plan import round_step
@@ -22,18 +25,25 @@ def content(comparison: Comparison, most_rows: int, most_cards: int, most_drawin
     units, changes = Units(comparison.inches), comparison.changes
     counts = Counter(each.change for each in changes)
     grown, unknown = sum(counts[each] for each in GROWTH), counts["not comparable"]
-    headline = "No growth was found"
+    of_areas = areas.area_headline(comparison.areas)
+    headline = "No growth was found" + " in the cracks" * bool(comparison.areas)
     if grown:
         headline = f"{counted(grown, 'crack')} of {len(changes):,} {'has' if grown == 1 else 'have'} grown or appeared"
     if unknown:
         headline += f", {'and' if grown else 'but'} {unknown:,} of {len(changes):,} could not be compared"
+    headline += f". {of_areas}" * bool(of_areas)
+    area_rows = [areas.area_row(each, units) for each in comparison.areas[:most_rows]]
     cut = [f"This lists the worst {most_rows:,} of {len(changes):,} cracks. changes.csv has them all."]
     drawings = [
         {
             "title": each.source + " (the earlier visit)" * each.is_earlier,
             "picture": f"drawings/{number}.jpg",
             "aspect": each.size_px[0] / each.size_px[1],
-            "lines": drawing_svg(each, [row for row in changes if row.sha256 == each.sha256]),
+            "lines": drawing_svg(
+                each,
+                [row for row in changes if row.sha256 == each.sha256],
+                [row for row in comparison.areas if row.sha256 == each.sha256],
+            ),
         }
         for number, each in enumerate(comparison.drawings[:most_drawings])
     ]
@@ -46,6 +56,9 @@ def content(comparison: Comparison, most_rows: int, most_cards: int, most_drawin
         "warnings": [*comparison.missing[:20], *comparison.warnings, *cut * (len(changes) > most_rows)],
         "key": [(kind.replace("new", "new or longer"), colour) for kind, colour in COLOURS.items()],
         "rows": [_row(each, units) for each in changes[:most_rows]],
+        "areas": [row | {"colour": colour_of(row["like"])} for row in area_rows],
+        "area_looks": [asdict(look_of(kind)) for kind in sorted({each.kind for each in comparison.areas})],
+        "area_method": areas.METHOD + " The drawings show the later outline hatched, and the earlier one dashed.",
         "cards": [_row(each, units) | _card(each, units) for each in changes[:most_cards]],
         "drawings": drawings,
         "method": METHOD,

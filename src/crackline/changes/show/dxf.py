@@ -7,6 +7,7 @@ from ezdxf import units, zoom
 from ezdxf.filemanagement import new
 
 from crackline.changes.model import Comparison
+from crackline.changes.show.areas import draw_areas
 from crackline.changes.show.content import figures_of
 from crackline.changes.show.figures import COLOURS, as_judged
 from crackline.grade.units import Units
@@ -37,6 +38,7 @@ def changes_dxf(comparison: Comparison) -> str:
         Pen(space, _LABELS).text(
             f"{each.name}: {each.change} {figures_of(each, Units(comparison.inches))}".strip(), place, height
         )
+    draw_areas(drawing, comparison, _LABELS)
     if len(space):
         zoom.extents(space, 1.1)
     drawing.write(stream := io.StringIO())

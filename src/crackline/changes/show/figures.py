@@ -7,8 +7,9 @@ from itertools import groupby
 import numpy as np
 import shapely
 
-from crackline.changes.model import Change, Drawing, Stretch
+from crackline.changes.model import AreaChange, Change, Drawing, Stretch
 from crackline.changes.names import place_of
+from crackline.changes.show.areas import areas_svg
 from crackline.grade.profile import MM_PER_UNIT
 from crackline.grade.units import Units
 from crackline.report.plan import round_step
@@ -31,7 +32,7 @@ def lines_svg(size_px: tuple[int, int], stretches: Sequence[Stretch]) -> str:
     return _svg(size_px, _beside(stretches, max(size_px) / 400))
 
 
-def drawing_svg(drawing: Drawing, changes: Sequence[Change]) -> str:
+def drawing_svg(drawing: Drawing, changes: Sequence[Change], areas: Sequence[AreaChange]) -> str:
     pen, labels = max(drawing.size_px) / 420, []
     for each in changes[:_MOST_LABELS]:
         x, y = np.clip(
@@ -43,7 +44,9 @@ def drawing_svg(drawing: Drawing, changes: Sequence[Change]) -> str:
     stretches = [stretch for each in reversed(changes) for stretch in as_judged(each)]
     halos = "".join(_line(each.points_px, "#fff", 1.9 * pen) for each in stretches)
     lines = "".join(_line(each.points_px, COLOURS[each.kind], pen, each.kind == "not comparable") for each in stretches)
-    return _svg(drawing.size_px, f'<g opacity=".7">{halos}</g>{lines}{"".join(reversed(labels))}')
+    return _svg(
+        drawing.size_px, areas_svg(areas, pen) + f'<g opacity=".7">{halos}</g>{lines}{"".join(reversed(labels))}'
+    )
 
 
 def as_judged(change: Change) -> Sequence[Stretch]:

@@ -31,6 +31,9 @@ def command(
     columns = {"name": "Name", "place": "Where", "change": "Change", "length": "Longer by", "width": "Wider by"}
     columns["smallest"] = "Smallest visible"
     show_table(list(columns.values()), ([row[key] for key in columns] for row in shown["rows"]))
+    if shown["areas"]:
+        columns = {"kind": "Area", "place": "Where", "change": "Change", "earlier": "Earlier", "later": "Later"}
+        show_table(list(columns.values()), ([row[key] for key in columns] for row in shown["areas"]))
     for row in (row for row in shown["rows"] if row["change"] == "not comparable"):
         say(f"{row['name']}: {row['remark']}.")
     for warning in shown["warnings"]:

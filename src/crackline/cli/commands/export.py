@@ -17,7 +17,7 @@ def command(
     ] = None,
     **options: Unpack[ReportOptions],
 ) -> None:
-    """Write a drawing, a spreadsheet, a PDF or training labels, with every edit in them."""
+    """Write a drawing, a spreadsheet, a bill of quantities, a PDF or training labels, with every edit in them."""
     exported = crackline.export(folder, to or (), **options)
     for note in exported.notes:
         warn(note)

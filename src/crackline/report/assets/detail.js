@@ -1,4 +1,5 @@
 // One crack: its close-up, its width along its length and its figures. Pointing along the profile moves the close-up.
+// Or one area, with its close-up and figures.
 
 const PROFILE = { width: 320, height: 112, left: 34, right: 4, top: 8, bottom: 18 };
 const MOST_KEPT = 200;
@@ -45,7 +46,7 @@ class Detail {
   }
 
   clear(text) {
-    this.crack = null;
+    this.crack = this.area = null;
     this.node.replaceChildren(el("header", {}, el("h2", {}, "No crack selected")), el("p", { class: "muted" }, text));
     const { view, clicked } = this.viewer;
     const here = clicked ? photosAt(view, ...clicked) : [];
@@ -63,9 +64,40 @@ class Detail {
     if (this.sight) original.open(this.viewer.view, ...this.sight);
   }
 
-  show(crack) {
+  /** A crack, a candidate or an area. */
+  show(mark) {
     if (this.view?.source !== this.viewer.view.source) this.#pictures.clear();
-    Object.assign(this, { crack, view: this.viewer.view });
+    this.view = this.viewer.view;
+    [this.area, this.crack] = mark.area_id ? [mark, null] : [null, mark];
+    if (this.area) this.#showArea();
+    else this.#showCrack(mark);
+  }
+
+  #showArea() {
+    const [{ heading, size, facts }, place] = [areaDetail(this.area), [this.area.x_px, this.area.y_px]];
+    const [photo] = photosAt(this.view, ...place);
+    this.sight = photo ? [photo, place] : null;
+    this.canvas = el("canvas", { role: "img", "aria-label": `Close-up of area ${this.area.area_id}` });
+    const words = [el("span", { class: "muted" }, "Seen in"), el("span", { class: "name" }, photo?.source), el("b", {}, "Open")];
+    this.node.replaceChildren(heading, this.canvas, el("div", {}, photo && photoButton(this.viewer, photo, place, words)), size, facts);
+    this.#paintArea();
+  }
+
+  /** The whole of it, with its outline alone. */
+  #paintArea() {
+    const { view, area, canvas } = this;
+    const [width, height, box] = [canvas.clientWidth, canvas.clientHeight, boxOf(area)];
+    const pen = sizedPen(canvas, width, height);
+    const zoom = Math.min(3, (0.85 * width) / (box.getEast() - box.getWest()), (0.85 * height) / (box.getNorth() - box.getSouth()));
+    const centred = new DOMMatrix().translate(width / 2, height / 2).scale(zoom).translate(-box.getCenter().lng, -box.getCenter().lat);
+    this.#paintPicture(pen, zoom * view.shrink > 1 && zoom > 0.2 ? view : { ...view, levels: 0 }, centred, width, height);
+    const outline = new Path2D();
+    outline.addPath(ringsPath(area.rings, (x, y) => [x, y]), centred);
+    stroke(pen, outline, area.look.colour, 1.5);
+    this.#paintBar(pen, area.x_px, area.y_px, zoom, height);
+  }
+
+  #showCrack(crack) {
     const branches = stationsOf(crack);
     const [x, y] = widestPlace(crack);
     const away = ({ line, i }) => Math.hypot(line.x[i] - x, line.y[i] - y);
@@ -79,7 +111,7 @@ class Detail {
     if (crack.candidate_id) return this.#showCandidate(name);
     const interval = intervalText(crack);
     this.node.replaceChildren(
-      el("header", {}, el("h2", {}, name), chip(crack.review), gradeChip(crack.grade)),
+      el("header", {}, el("h2", {}, name), crack.wet && chip("wet", WET_COLOUR), chip(crack.review), gradeChip(crack.grade)),
       this.canvas,
       this.origin,
       el("p", { class: "width" },
@@ -229,7 +261,7 @@ class Detail {
   #picture(src) {
     if (!this.#pictures.has(src)) {
       if (this.#pictures.size >= MOST_KEPT) this.#pictures.delete(this.#pictures.keys().next().value);
-      this.#pictures.set(src, el("img", { src, onload: () => this.crack && this.#paintCloseUp() }));
+      this.#pictures.set(src, el("img", { src, onload: () => (this.area ? this.#paintArea() : this.crack && this.#paintCloseUp()) }));
     }
     const picture = this.#pictures.get(src);
     return picture.complete && picture.naturalWidth ? picture : null;
@@ -281,7 +313,11 @@ class Detail {
     pen.fill(arrows);
     pen.restore();
 
-    const bar = scaleBar(view, line.x[i], line.y[i], 80 / zoom);
+    this.#paintBar(pen, line.x[i], line.y[i], zoom, height);
+  }
+
+  #paintBar(pen, x, y, zoom, height) {
+    const bar = scaleBar(this.view, x, y, 80 / zoom);
     pen.font = `11px ${FONT}`;
     pen.fillStyle = "#fffffff0";
     pen.beginPath();

@@ -3,7 +3,7 @@
 const LEAST_PICTURE_PX = 40;
 const MOST_PICTURES = 60;
 
-/** `onOpen` gets the source that was clicked, and the crack's number if there was one. */
+/** `onOpen` gets the source that was clicked, and the crack or the area if there was one. */
 function showPlan(node, parts, onOpen) {
   const viewer = new Viewer(node);
   const { map } = viewer;
@@ -16,13 +16,15 @@ function showPlan(node, parts, onOpen) {
     }
     return [...numbered.values()];
   });
+  const areas = parts.flatMap(({ source, areas_mm: own }) => own.map(([number, kind, polygons]) =>
+    ({ source, area_id: number, look: lookOf(kind), rings: polygons.flat().map((ring) => ring.map(([x, y]) => [x, -y])) })));
   for (const part of parts) {
     part.rings = part.covered_mm.flat().map((ring) => ring.map(([x, y]) => [x, -y]));
     part.box = L.latLngBounds(part.rings.flat().map(([x, y]) => [y, x]));
   }
   const whole = parts.reduce((box, part) => box.extend(part.box), L.latLngBounds([]));
   viewer.showsLabels = false;
-  viewer.show({ source: "", size: [1, 1], scale: { mm_per_px: [[1]], even: true }, excluded: [], unmatched: [], cracks });
+  viewer.show({ source: "", size: [1, 1], scale: { mm_per_px: [[1]], even: true }, excluded: [], unmatched: [], cracks, areas });
   viewer.say("");
   map.options.minZoom = -20;
   map.fitBounds(whole, { padding: [45, 45], animate: false });
@@ -74,9 +76,9 @@ function showPlan(node, parts, onOpen) {
       paintLabel(pen, source, [x, y - 19], "#0f766e", taken);
     }
   };
-  viewer.onPick = (crack, [x, y]) => {
-    const source = crack?.source ?? parts.findLast(({ box }) => box.contains([y, x]))?.source;
-    if (source !== undefined) onOpen(source, crack?.crack_id);
+  viewer.onPick = (mark, [x, y]) => {
+    const source = mark?.source ?? parts.findLast(({ box }) => box.contains([y, x]))?.source;
+    if (source !== undefined) onOpen(source, mark);
   };
   return viewer;
 }

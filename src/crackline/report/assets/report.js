@@ -8,16 +8,20 @@ function named(columns, cells) {
   return row;
 }
 
-const inputs = JSON.parse(byId("packed-inputs").textContent).map(([cells, version, cracks]) => {
+const inputs = JSON.parse(byId("packed-inputs").textContent).map(([cells, version, cracks, areas]) => {
   const input = Object.assign(named(DATA.input_columns, cells), { version });
-  input.rows = cracks.map((crack) =>
-    Object.assign(named(DATA.crack_columns, crack), { input, source: input.source, element: input.element }));
+  const rowsOf = (columns, listed) =>
+    listed.map((own) => Object.assign(named(columns, own), { input, source: input.source, element: input.element }));
+  [input.rows, input.areas] = [rowsOf(DATA.crack_columns, cracks), rowsOf(DATA.area_columns, areas)];
   input.worst = input.rows.sort(worstFirst)[0];
   return input;
 });
 const viewable = inputs.filter((input) => input.status !== "failed" && !input.wall);
 const inputNamed = (source) => inputs.find((input) => input.source === source);
 const cracks = inputs.flatMap((input) => input.rows).sort(worstFirst);
+const areas = inputs.flatMap((input) => input.areas).sort(largestFirst);
+const marks = [...cracks.slice(0, WORST_LISTED), ...areas.slice(0, WORST_LISTED)];
+const isSame = (mark, other) => mark.crack_id === other?.crack_id && mark.area_id === other?.area_id;
 const viewer = new Viewer(byId("viewer"), byId("lines"));
 const detail = new Detail(byId("detail"), viewer);
 let current = { input: null, row: null };
@@ -33,19 +37,20 @@ function loadView(input) {
 
 async function openInput(input, row, approach) {
   const wanted = (current = { input, row });
-  markCurrent(byId("worst"), cracks.indexOf(row));
+  markCurrent(byId("worst"), marks.indexOf(row));
   if (viewer.view?.source !== input.source) {
     const view = await loadView(input);
     if (wanted !== current) return;
     viewer.show(view);
     byId("source").textContent = byId("source").title = input.source;
     byId("place").textContent = `${viewable.indexOf(input) + 1} of ${viewable.length} · ${counted(input.cracks, "crack")}`;
+    if (input.areas.length) byId("place").append(`, ${counted(input.areas.length, "area")}`);
     byId("photos").hidden = !view?.photos;
     if (!view) viewer.say("The pictures are missing. Keep this page together with the views folder beside it.");
   }
-  const crack = viewer.view?.cracks.find((each) => each.crack_id === row?.crack_id) ?? null;
-  viewer.select(crack, approach);
-  if (crack) detail.show(crack);
+  const mark = viewer.view?.[row?.area_id ? "areas" : "cracks"].find((each) => isSame(each, row)) ?? null;
+  viewer.select(mark, approach);
+  if (mark) detail.show(mark);
   else detail.clear([input.cracks ? "Click a crack to see it close up." : noCracks(input), input.message, input.note].join(" "));
 }
 
@@ -69,7 +74,8 @@ function stepInput(step) {
 }
 
 function stepCrack(step) {
-  const row = cracks[cracks.indexOf(current.row) + step];
+  const all = [...cracks, ...areas];
+  const row = all[all.indexOf(current.row) + step];
   if (row) openInput(row.input, row, true);
 }
 
@@ -79,6 +85,11 @@ const sizeColumn = (title, name, format) => ({
   title, key: `${name}_px`, kind: "number", compare: bySize(name), cell: (row) => format(row[`${name}_mm`], row[`${name}_px`]),
 });
 const chainageColumn = { title: "Chainage", key: "chainage_m", kind: "number", cell: (row) => `${row.chainage_m.toFixed(2)} m` };
+const reviewColumns = [
+  { title: "Confidence", key: "confidence", kind: "number", cell: (row) => row.confidence.toFixed(2) },
+  { title: "Review", key: "review", choices: [] },
+  { title: "Note", key: "note", kind: "text" },
+];
 
 byId("worst").append(...cracks.slice(0, WORST_LISTED).map((row) =>
   listRow(
@@ -88,8 +99,16 @@ byId("worst").append(...cracks.slice(0, WORST_LISTED).map((row) =>
     el("span", { class: "muted name", title: row.source }, `Crack ${row.crack_id} · ${row.source}`),
     el("span", { class: "muted" }, lengthText(row.length_mm, row.length_px)),
   )));
+byId("worst").append(...areas.slice(0, WORST_LISTED).map((row) =>
+  listRow(
+    () => openInput(row.input, row, true),
+    el("strong", {}, areaSwatch(lookOf(row.kind)), areaText(row.area_m2, row.area_px)),
+    chip(row.kind, lookOf(row.kind).colour),
+    el("span", { class: "muted name", title: row.source }, `Area ${row.area_id} · ${row.source}`),
+    null,
+  )));
 if (!cracks.length) byId("worst").append(el("p", {}, "No cracks are recorded."));
-if (cracks.length > WORST_LISTED) byId("worst").append(el("p", {}, "The rest are in the schedule below."));
+if (marks.length < cracks.length + areas.length) byId("worst").append(el("p", {}, "The rest are in the schedule below."));
 
 pagedTable(byId("crack-table"), cracks, [
   { title: "Source", key: "source", kind: "text" },
@@ -104,10 +123,23 @@ pagedTable(byId("crack-table"), cracks, [
   { title: "Class", key: "width_class", choices: [...CLASSES.keys()], compare: bySize("max_width"), cell: (row) => [swatch(row.width_class), row.width_class] },
   { title: "Grade", key: "grade", choices: DATA.grades.map((grade) => grade.name), compare: (a, b) => worstFirst(b, a), cell: (row) => gradeChip(row.grade) },
   { title: "Orientation", key: "orientation", choices: [] },
-  { title: "Confidence", key: "confidence", kind: "number", cell: (row) => row.confidence.toFixed(2) },
-  { title: "Review", key: "review", choices: [] },
-  { title: "Note", key: "note", kind: "text" },
+  { title: "Wet", key: "wet", compare: worstFirst, cell: () => chip("wet", WET_COLOUR) },
+  ...reviewColumns,
 ], { noun: "crack", searched: ["source", "element", "note"], onOpen: (row) => reveal(row.input, row) });
+
+if (areas.length) {
+  pagedTable(byId("area-table"), areas, [
+    { title: "Source", key: "source", kind: "text" },
+    { title: "Area", key: "area_id", kind: "number" },
+    { title: "Kind", key: "kind", choices: [], cell: (row) => [areaSwatch(lookOf(row.kind)), row.kind] },
+    { title: "Element", key: "element", choices: [] },
+    chainageColumn,
+    { title: "Size", key: "area_px", kind: "number", compare: (a, b) => largestFirst(b, a), cell: (row) => areaText(row.area_m2, row.area_px) },
+    { title: "Extent", key: "length_px", kind: "number", compare: bySize("length"), cell: extentText },
+    { title: "Cracks in it", key: "cracks", cell: (row) => row.cracks.replaceAll(";", ",") },
+    ...reviewColumns,
+  ], { noun: "area", searched: ["source", "element", "note"], onOpen: (row) => reveal(row.input, row) });
+}
 
 for (const input of inputs) {
   Object.assign(input, { max_width_mm: input.worst?.max_width_mm, max_width_px: input.worst?.max_width_px });
@@ -146,10 +178,10 @@ for (const [id, key] of [["next-input", "n"], ["previous-input", "p"], ["lines",
 document.addEventListener("keydown", (event) => {
   if (!isTyping(event) && !event.ctrlKey && !event.metaKey && !event.altKey) ACTIONS[event.key.toLowerCase()]?.();
 });
-const rowOf = (input, number) => input.rows.find((row) => row.crack_id === number);
-viewer.onPick = (crack) => (crack || viewer.view?.photos) && openInput(current.input, rowOf(current.input, crack?.crack_id), false);
+const rowOf = (input, mark) => [...input.rows, ...input.areas].find((row) => isSame(row, mark));
+viewer.onPick = (mark) => (mark || viewer.view?.photos) && openInput(current.input, rowOf(current.input, mark), false);
 viewer.map.on("dblclick", () => detail.openOriginal());
-const plan = DATA.plan && showPlan(byId("plan-viewer"), DATA.plan, (source, number) => reveal(inputNamed(source), rowOf(inputNamed(source), number)));
+const plan = DATA.plan && showPlan(byId("plan-viewer"), DATA.plan, (source, mark) => reveal(inputNamed(source), rowOf(inputNamed(source), mark)));
 
 // The wheel scrolls the page until the picture is clicked, so that a reader is never trapped in it.
 for (const { map } of [viewer, plan].filter(Boolean)) {
@@ -158,4 +190,4 @@ for (const { map } of [viewer, plan].filter(Boolean)) {
 }
 
 byId("workspace").hidden = !viewable.length;
-if (viewable.length) openInput(cracks[0]?.input ?? viewable[0], cracks[0], false);
+if (viewable.length) openInput(marks[0]?.input ?? viewable[0], marks[0], false);

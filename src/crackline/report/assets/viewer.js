@@ -24,12 +24,14 @@ function piecesOf({ stretches, unread }) {
   });
 }
 
-function boxOf(crack) {
-  if (!crack.box) {
-    crack.box = L.latLngBounds([]);
-    for (const line of crack.lines) line.x.forEach((x, i) => crack.box.extend([line.y[i], x]));
+/** Of a crack or an area. */
+function boxOf(mark) {
+  if (!mark.box) {
+    mark.box = L.latLngBounds([]);
+    for (const line of mark.lines ?? []) line.x.forEach((x, i) => mark.box.extend([line.y[i], x]));
+    for (const [x, y] of mark.rings?.flat() ?? []) mark.box.extend([y, x]);
   }
-  return crack.box;
+  return mark.box;
 }
 
 class Viewer {
@@ -40,7 +42,7 @@ class Viewer {
   showsPhotos = true;
   showsEdits = false;
   showsCandidates = false;
-  /** Called with a crack, or null, and the place when the picture is clicked. */
+  /** Called with a crack, an area or null, and the place when the picture is clicked. */
   onPick = () => {};
   /** Called last in each repaint, with the pen and a function from pixels of the picture to the canvas. */
   onPaint = () => {};
@@ -56,8 +58,8 @@ class Viewer {
     [this.legend, this.scale, this.message] = ["legend", "scale", "message"].map((name) => el("div", { class: `panel ${name}` }));
     node.append(this.canvas, this.legend, this.scale, this.message);
     this.map.on("move zoom resize", () => this.paint());
-    this.map.on("click", ({ latlng }) => this.onPick(this.crackAt(latlng), (this.clicked = [latlng.lng, latlng.lat])));
-    this.map.on("mousemove", ({ latlng }) => node.classList.toggle("over-crack", this.crackAt(latlng) !== null));
+    this.map.on("click", ({ latlng }) => this.onPick(this.markAt(latlng), (this.clicked = [latlng.lng, latlng.lat])));
+    this.map.on("mousemove", ({ latlng }) => node.classList.toggle("over-crack", this.markAt(latlng) !== null));
     new ResizeObserver(() => this.map.invalidateSize()).observe(node);
   }
 
@@ -80,6 +82,7 @@ class Viewer {
     if (view?.cracks.some((crack) => crack.lines.some((line) => line.unread.length))) {
       this.legend.append(el("div", {}, el("i", { class: "swatch unread" }), "width not read"));
     }
+    this.legend.append(...areaLegend(view?.areas ?? []));
     if (view?.photos) this.legend.append(...wallLegend(view));
     this.paint();
   }
@@ -118,10 +121,10 @@ class Viewer {
     this.map.setView(this.bounds.getCenter(), zoom, { animate: false });
   }
 
-  /** With `approach`, a crack that is out of sight or too small to see is brought into view. */
+  /** With `approach`, a crack or an area that is out of sight or too small to see is brought into view. */
   select(crack, approach = false) {
     this.selected = crack;
-    this.marked = crack && widestPlace(crack);
+    this.marked = crack?.lines && widestPlace(crack);
     if (crack && approach) {
       const box = boxOf(crack);
       const extent = Math.hypot(box.getEast() - box.getWest(), box.getNorth() - box.getSouth());
@@ -161,7 +164,18 @@ class Viewer {
     return this.showsCandidates ? [...cracks, ...this.view.candidates] : cracks;
   }
 
-  crackAt({ lng: x, lat: y }) {
+  get shownAreas() {
+    return this.view && this.showsLines ? this.view.areas.filter((area) => this.showsEdits || area.review !== "rejected") : [];
+  }
+
+  /** A crack comes before the area that it lies in, and a small area before a larger one. */
+  markAt(place) {
+    const here = this.shownAreas.filter((area) => boxOf(area).contains(place) && isInArea(area, place.lng, place.lat));
+    const isRejected = (area) => area.review === "rejected";
+    return this.#crackAt(place) ?? here.sort((a, b) => isRejected(a) - isRejected(b) || a.area_px - b.area_px)[0] ?? null;
+  }
+
+  #crackAt({ lng: x, lat: y }) {
     let [nearest, reach] = [null, PICK_PX / 2 ** this.map.getZoom()];
     const place = L.point(x, y);
     const around = L.latLngBounds([y - reach, x - reach], [y + reach, x + reach]);
@@ -203,6 +217,8 @@ class Viewer {
       pen.fill(area, "evenodd");
       stroke(pen, area, "#fff", 1.5, [6, 5]);
     }
+    const areas = this.shownAreas.filter((area) => boxOf(area).intersects(map.getBounds()));
+    paintAreas(pen, areas, this.selected, at);
     this.#paintCracks(pen, seen.filter((each) => !each.candidate_id), at, zoom);
     for (const candidate of seen.filter((each) => each.candidate_id)) {
       for (const line of candidate.lines.map(({ x, y }) => path(x.map((own, i) => [own, y[i]])))) {
@@ -211,8 +227,8 @@ class Viewer {
       }
     }
     for (const line of this.showsLines ? view.unmatched.flat() : []) stroke(pen, path(line), "#ff3df2", 2.5, [7, 6]);
-    if (this.showsLabels) this.#paintLabels(pen, seen, at);
-    if (this.selected && this.showsLines) paintRing(pen, at(...this.marked), 11 + ((this.selected.max_width_px ?? 0) * zoom) / 2);
+    if (this.showsLabels) this.#paintLabels(pen, seen, areas, at);
+    if (this.selected?.lines && this.showsLines) paintRing(pen, at(...this.marked), 11 + ((this.selected.max_width_px ?? 0) * zoom) / 2);
     this.onPaint(pen, at);
     const bar = scaleBar(view, map.getCenter().lng, map.getCenter().lat, 130 / zoom);
     this.scale.append(bar.label, el("i", { style: `width: ${bar.px * zoom}px` }));
@@ -247,16 +263,21 @@ class Viewer {
   }
 
   /** The worst cracks are numbered first, and a number that would cover another is left out. */
-  #paintLabels(pen, cracks, at) {
+  #paintLabels(pen, cracks, areas, at) {
     const taken = [];
+    const verdict = ({ review }) => (this.showsEdits ? { accepted: " ✓", rejected: " ✕" }[review] ?? "" : "");
     const ordered = cracks.sort((a, b) => (b === this.selected) - (a === this.selected) || worstFirst(a, b));
     for (const crack of ordered.slice(0, MOST_LABELS)) {
       const isSelected = crack === this.selected;
-      const mark = this.showsEdits ? { accepted: " ✓", rejected: " ✕" }[crack.review] ?? "" : "";
-      const text = crack.candidate_id ? "?" : `${crack.crack_id}${mark}`;
+      const text = crack.candidate_id ? "?" : `${crack.crack_id}${verdict(crack)}`;
       const [x, y] = at(...widestPlace(crack));
       const away = isSelected ? 14 : 7;
       paintLabel(pen, text, [x + away, y - away - 16], isSelected ? "#1d5fd1" : "#17202ecc", taken);
+    }
+    for (const area of areas.filter((each) => each.x_px != null).slice(0, MOST_LABELS)) {
+      const [[x, y], [, top]] = [at(area.x_px, area.y_px), at(area.x_px, area.top_px)];
+      const isSmall = y - top < 24;  // its label would hide it
+      paintLabel(pen, `A${area.area_id}${verdict(area)}`, [x - 12, isSmall ? top - 20 : y - 8], area.look.colour, taken);
     }
   }
 }

@@ -135,8 +135,9 @@ class Original {
     this.facts.textContent = [photo.facts, count].filter(Boolean).join(" · ");
     const around = L.latLngBounds(photo.outline.map(([x, y]) => [y, x]));
     const cracks = wall.cracks.filter((crack) => boxOf(crack).intersects(around)).map((crack) => crackIn(photo, crack));
+    const areas = wall.areas.map((area) => areaIn(photo, area, around)).filter((area) => area.rings.length);
     this.viewer.map.invalidateSize();
-    this.viewer.show({ ...photo, excluded: [], unmatched: [], cracks: cracks.filter((crack) => crack.lines.length) });
+    this.viewer.show({ ...photo, excluded: [], unmatched: [], areas, cracks: cracks.filter((crack) => crack.lines.length) });
     this.viewer.fit();
   }
 

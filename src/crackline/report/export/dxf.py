@@ -1,4 +1,4 @@
-"""cracks.dxf: true size in millimetres, y up, each stretch a polyline on its width class's layer."""
+"""cracks.dxf: true size in millimetres, y up. A stretch is a polyline on its class's layer, and an area a hatch."""
 
 import hashlib
 import io
@@ -17,6 +17,7 @@ from crackline.errors import InputError
 from crackline.geometry import Floats, project
 from crackline.grade.choices import ReportSettings
 from crackline.grade.classes import WidthClass
+from crackline.grade.kinds import Look, look_of
 from crackline.grade.stretches import stretches
 from crackline.io.pyramid import jpeg
 from crackline.notices import counted
@@ -37,12 +38,17 @@ _DASH = 4.0  # in the drawing's unit
 _LINEWEIGHTS = (25, 30, 35, 50, 60, 70)
 _PHOTO_MP, _WALL_MP, _LONGEST_PX = 3, 24, 16_000
 _FADE_PERCENT = 45
+Cells = set[tuple[int, int]]
+"""The rows and columns, in text heights, that labels have taken."""
 
 
 def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
     in_mm, settings, shown = is_in_mm(summary), summary.settings, summary.worst_inputs(MOST_PICTURES)
     classes = [each for each in settings.classes.listed if each.unit in ("", "mm" if in_mm else "px")]
     drawing = _new_drawing(classes, in_mm=in_mm)
+    looks = [look_of(kind) for kind in summary.area_kinds if kind in summary.whole.totals.kind_areas]
+    for layer, look in {look.layer: look for look in looks}.items():
+        drawing.layers.add(layer, true_color=int(look.colour[1:], 16), lineweight=18)
     space, corners, heights, sheets = drawing.modelspace(), [], [], list[Sheet]()
     for frame in frames(summary):
         result, low, scale = frame.result, frame.corner - frame.size * (0, 1), plot_scale(frame.size)
@@ -51,7 +57,9 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
             yield from _underlay(drawing, summary, frame)
             sheets += Sheet(result.source, _facts(frame), low, frame.size, scale, ("TITLES", "PLAN")).cut()
         _draw_frame(space, frame, settings, heights[-1])
-        _draw_cracks(space, frame, settings, heights[-1])
+        taken = Cells()
+        _draw_areas(space, frame, settings, heights[-1], taken)
+        _draw_cracks(space, frame, settings, heights[-1], taken)
         corners += [low, low + frame.size]
     if summary.plan:
         plan = _draw_plan(space, summary.plan)
@@ -65,8 +73,8 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
         notes.append(f"cracks.dxf has every crack, but pictures and sheets for the worst {len(shown):,} inputs only.")
     if len(sheets) > MOST_SHEETS:
         notes.append(f"cracks.dxf has the first {MOST_SHEETS} of {len(sheets):,} sheets. Its model holds everything.")
-    add_sheets(drawing, summary, sheets[:MOST_SHEETS], classes, in_mm=in_mm)
-    _draw_heading(space, summary, classes, np.array(corners or [np.zeros(2)]), 2 * heights[0] if heights else 10)
+    add_sheets(drawing, summary, sheets[:MOST_SHEETS], classes, looks, in_mm=in_mm)
+    _draw_heading(space, summary, classes, looks, np.array(corners or [np.zeros(2)]), 2 * heights[0] if heights else 10)
     stream = io.StringIO()
     drawing.write(stream)
     yield "cracks.dxf", stream.getvalue().encode()
@@ -93,7 +101,12 @@ def _new_drawing(classes: Sequence[WidthClass], *, in_mm: bool) -> Drawing:
 
 
 def _draw_heading(
-    space: Modelspace, summary: Summary, classes: Sequence[WidthClass], corners: Floats, height: float
+    space: Modelspace,
+    summary: Summary,
+    classes: Sequence[WidthClass],
+    looks: Sequence[Look],
+    corners: Floats,
+    height: float,
 ) -> None:
     (left, bottom), (right, top) = corners.min(axis=0), corners.max(axis=0)
     lines = [f"{label}: {text}" for label, text in title_data(summary)]
@@ -111,7 +124,12 @@ def _draw_heading(
         x, y = left + 14 * height * column, top + 5.5 * height
         legend.block((x, y + 0.1 * height), (2 * height, 0.5 * height), true_color=int(each.colour[1:], 16))
         legend.text(each.label, (x + 2.6 * height, y), 0.7 * height)
-    right = max(right, left + 14 * height * len(classes))
+    for column, look in enumerate(looks, len(classes)):
+        x, y = left + 14 * height * column, top + 5.5 * height
+        swatch = shapely.box(x, y - 0.1 * height, x + 2 * height, y + 0.9 * height)
+        legend.hatch(swatch, look.angles_deg, height / 3, true_color=int(look.colour[1:], 16))
+        legend.text(look.kind, (x + 2.6 * height, y), 0.7 * height)
+    right = max(right, left + 14 * height * (len(classes) + len(looks)))
     zoom.window(space, (left - 2 * height, bottom - 6 * height), (right + 2 * height, heading + 5 * height))
 
 
@@ -151,7 +169,8 @@ def _facts(frame: Frame) -> str:
     photos = counted(len(result.photos), "photo") * bool(result.photos)
     undrawn = len(result.cracks) - len(frame.cracks)
     cracks = counted(len(frame.cracks), "crack") + f" and {undrawn:,} not drawn" * bool(undrawn)
-    return ", ".join(filter(None, (result.element, chainage, photos, cracks, turned)))
+    areas = counted(len(frame.areas), "area") * bool(frame.areas)
+    return ", ".join(filter(None, (result.element, chainage, photos, cracks, areas, turned)))
 
 
 def _draw_frame(space: Modelspace, frame: Frame, settings: ReportSettings, height: float) -> None:
@@ -201,10 +220,19 @@ def _draw_plan(space: Modelspace, plan: Plan) -> Sheet:
     return Sheet("Unrolled plan", facts, low, (places[-1], top) - low, scale, ("TITLES", "LABELS", "PHOTOS"))
 
 
-def _draw_cracks(space: Modelspace, frame: Frame, settings: ReportSettings, height: float) -> None:
-    result, pen = frame.result, Pen(space, "LABELS")
+def _draw_areas(space: Modelspace, frame: Frame, settings: ReportSettings, height: float, taken: Cells) -> None:
+    for area in frame.areas:
+        look, region = look_of(area.kind), frame.region(area)
+        hatch = Pen(space, look.layer).hatch(region, look.angles_deg, height * len(look.angles_deg))
+        hatch.set_xdata(_APPLICATION, [(1000, as_text(frame.result.source)[-250:]), (1071, area.area_id)])
+        size = settings.units.area_or_px(area.area_m2, area.area_px)
+        label = f"A{area.area_id}: {', '.join(filter(None, (area.kind, size, area.note)))}"
+        _label(space, frame, label, shapely.get_coordinates(region.point_on_surface())[0], height, taken)
+
+
+def _draw_cracks(space: Modelspace, frame: Frame, settings: ReportSettings, height: float, taken: Cells) -> None:
+    result, listed = frame.result, settings.classes.listed
     tolerance = _STRAIGHTENING_PX * (result.scale.mm_per_px if result.scale else 1)
-    listed, taken = settings.classes.listed, set[tuple[int, int]]()
     for crack in frame.cracks:
         lines = [frame.line(branch) for branch in crack.branches]
         for whole, own in zip(lines, stretches(crack, settings.classes), strict=True):
@@ -215,20 +243,25 @@ def _draw_cracks(space: Modelspace, frame: Frame, settings: ReportSettings, heig
                 line.set_xdata(_APPLICATION, [(1000, as_text(result.source)[-250:]), (1071, crack.crack_id)])
         width = settings.units.width_or_px(crack.max_width_mm, crack.max_width_px) if crack.max_width_px else ""
         gauge = f"gauge {settings.units.width(crack.gauge_mm)}" if crack.gauge_mm else ""
-        label = f"{crack.crack_id}: {', '.join(filter(None, (width, gauge, crack.note)))}".removesuffix(": ")
+        facts = width, gauge, "wet" * crack.wet, crack.note
+        label = f"{crack.crack_id}: {', '.join(filter(None, facts))}".removesuffix(": ")
         in_px = np.vstack([branch.points_px for branch in crack.branches])
         place = np.vstack(lines)[np.linalg.norm(in_px - crack.place_px, axis=1).argmin()]
         space.add_circle(place, height / 2, dxfattribs={"layer": "LABELS"})
-        across = LETTER_WIDTH * min(len(label), 40)
-        is_left = place[0] + height * across > frame.corner[0] + frame.size[0]  # or it would run off its sheet
-        lift = _free_line(taken, place / height - (across * is_left, 0), across)
-        corner = place + height * np.array([-0.7 if is_left else 0.7, 0.5 + lift])
-        if abs(lift) > _LINE_HEIGHTS:
-            pen.lines([place, corner])
-        pen.text(label, corner, height, "RIGHT" if is_left else "LEFT")
+        _label(space, frame, label, place, height, taken)
 
 
-def _free_line(taken: set[tuple[int, int]], place: Floats, across: float) -> float:
+def _label(space: Modelspace, frame: Frame, label: str, place: Floats, height: float, taken: Cells) -> None:
+    pen, across = Pen(space, "LABELS"), LETTER_WIDTH * min(len(label), 40)
+    is_left = place[0] + height * across > frame.corner[0] + frame.size[0]  # or it would run off its sheet
+    lift = _free_line(taken, place / height - (across * is_left, 0), across)
+    corner = place + height * np.array([-0.7 if is_left else 0.7, 0.5 + lift])
+    if abs(lift) > _LINE_HEIGHTS:
+        pen.lines([place, corner])
+    pen.text(label, corner, height, "RIGHT" if is_left else "LEFT")
+
+
+def _free_line(taken: Cells, place: Floats, across: float) -> float:
     """How far up to move a label so that it covers no other, in text heights. Its cells are added to `taken`."""
     own_row, columns = round(place[1] / _LINE_HEIGHTS), range(int(place[0]), int(place[0] + across) + 2)
     rows = (own_row + step for step in sorted(range(-10, 11), key=abs))

@@ -1,14 +1,17 @@
 """Text, lines and scale bars, in a drawing's model or on one of its sheets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import shapely
+from ezdxf import const
+from ezdxf.entities.hatch import Hatch
 from ezdxf.enums import TextEntityAlignment
 from ezdxf.layouts.layout import Layout
 
-from crackline.geometry import Floats
+from crackline.geometry import Floats, heading
 from crackline.grade.profile import MM_PER_UNIT
 from crackline.grade.units import Units
 from crackline.report.plan import round_step
@@ -38,6 +41,19 @@ class Pen:
     def block(self, low: Place, size: Place, **look: object) -> None:
         corners = np.add(low, np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * size)
         self.space.add_solid(corners.tolist(), dxfattribs={"layer": self.layer, **look})
+
+    def hatch(self, region: shapely.Geometry, angles_deg: Sequence[float], spacing: float, **look: object) -> Hatch:
+        """With its outline. A CAD program reads the area off it."""
+        made = self.space.add_hatch(color=const.BYLAYER, dxfattribs={"layer": self.layer, **look})
+        lines = [[angle, (0, 0), tuple(spacing * heading(-angle - 90)), []] for angle in angles_deg]
+        made.set_pattern_fill("CRACKLINE", const.BYLAYER, pattern_type=const.HATCH_TYPE_CUSTOM, definition=lines)
+        for part in shapely.get_parts(region):
+            for number, ring in enumerate(shapely.get_rings(part)):
+                points = shapely.get_coordinates(ring).round(4)
+                flags = const.BOUNDARY_PATH_OUTERMOST if number else const.BOUNDARY_PATH_EXTERNAL
+                made.paths.add_polyline_path(points[:-1].tolist(), flags=flags)
+                self.lines(points, **look)
+        return made
 
     def scale_bar(self, place: Place, longest: float, height: float, units: Units, mm_per_unit: float = 1) -> None:
         """Of a round length, with its figures above it."""

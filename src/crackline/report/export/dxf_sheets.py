@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import shapely
 from ezdxf.document import Drawing
 
 from crackline.geometry import Floats
 from crackline.grade.classes import WidthClass
+from crackline.grade.kinds import Look
 from crackline.report.content import title_data
 from crackline.report.export.dxf_pen import LETTER_WIDTH, Pen
 from crackline.report.plan import round_step
@@ -56,7 +58,13 @@ def plot_scale(size: Floats) -> float:
 
 
 def add_sheets(
-    drawing: Drawing, summary: Summary, sheets: Sequence[Sheet], classes: Sequence[WidthClass], *, in_mm: bool
+    drawing: Drawing,
+    summary: Summary,
+    sheets: Sequence[Sheet],
+    classes: Sequence[WidthClass],
+    looks: Sequence[Look],
+    *,
+    in_mm: bool,
 ) -> None:
     paper, data = np.array(_TABLOID if summary.settings.inches else _A3), dict(title_data(summary))
     for number, sheet in enumerate(sheets, 1):
@@ -86,7 +94,7 @@ def add_sheets(
         if in_mm:
             bar_mm = edges[-1] - edges[-2] - 8
             pen.scale_bar((edges[-2] + 4, _MARGIN_MM + 3), bar_mm, TEXT_MM, summary.settings.units, sheet.scale)
-        _key(pen, classes, np.array([edges[0] + 3, top - 4]), has_walls=bool(summary.members))
+        _key(pen, classes, looks, np.array([edges[0] + 3, top - 4]), has_walls=bool(summary.members))
     if sheets:
         drawing.layouts.delete("Layout1")
 
@@ -102,14 +110,21 @@ def _field(pen: Pen, label: str, text: str, low: Floats, width: float, height: f
         pen.text(text, low + 2, min(height, (width - 4) / LETTER_WIDTH / len(text)))
 
 
-def _key(pen: Pen, classes: Sequence[WidthClass], corner: Floats, *, has_walls: bool) -> None:
-    pen.text("CRACK WIDTH", corner + np.array([0, 1.2]), 1.4)
+def _key(pen: Pen, classes: Sequence[WidthClass], looks: Sequence[Look], corner: Floats, *, has_walls: bool) -> None:
+    pen.text("CRACK WIDTH" + ", AND AREAS" * bool(looks), corner + np.array([0, 1.2]), 1.4)
     entries = [(each.label, each.layer) for each in classes]
     entries += [("photo's outline", "PHOTOS"), ("not photographed", "HOLES")] * has_walls
+    hatched = dict(enumerate(looks, len(entries)))
+    entries += [(each.kind[:16], each.layer) for each in looks]
     rows = math.ceil(len(entries) / 3)
     for index, (label, layer) in enumerate(entries):
         place = corner + np.array([30 * (index // rows), -(index % rows + 1) * 23 / max(rows, 4)])
         look = pen.space.doc.layers.get(layer).dxf
         drawn = {"true_color": look.true_color, "lineweight": look.lineweight, "linetype": look.linetype}
-        pen.lines([place + np.array([0, 0.8]), place + np.array([6, 0.8])], ltscale=0.4, **drawn)
+        if index in hatched:
+            pen.hatch(
+                shapely.box(*place - (0, 0.3), *place + np.array([6, 2.1])), hatched[index].angles_deg, 1, **drawn
+            )
+        else:
+            pen.lines([place + np.array([0, 0.8]), place + np.array([6, 0.8])], ltscale=0.4, **drawn)
         pen.text(label, place + np.array([7.5, 0]), 1.8)

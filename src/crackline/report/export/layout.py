@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
 from crackline.geometry import Floats, Points, project
-from crackline.grade.assessed import AssessedCrack, AssessedInput
+from crackline.grade.assessed import AssessedArea, AssessedCrack, AssessedInput
 from crackline.report.summary import Summary
 from crackline.results import Branch
 from crackline.scale.lining import to_plan
-from crackline.scale.stored import scale_of
+from crackline.scale.stored import scale_of, shape_of
 
 _GAP_SHARE = 0.12
 _WIDEST_FRAME = 3  # times the size that the picture would have square-on
@@ -32,6 +33,14 @@ class Frame:
     def cracks(self) -> list[AssessedCrack]:
         """Those that have sizes in the sheet's unit."""
         return [crack for crack in self.result.cracks if not self.in_mm or crack.length_mm is not None]
+
+    @property
+    def areas(self) -> list[AssessedArea]:
+        return [area for area in self.result.areas if not self.in_mm or area.polygons_mm]
+
+    def region(self, area: AssessedArea) -> shapely.Geometry:
+        own = shape_of(area.polygons_mm if self.in_mm else area.polygons_px)
+        return shapely.transform(own, lambda points: project(self.to_sheet, points))
 
     def line(self, branch: Branch) -> Points:
         return project(self.to_sheet, np.array(branch.points_mm if self.in_mm else branch.points_px))
@@ -77,6 +86,7 @@ def _extent(result: AssessedInput, in_mm: bool) -> tuple[Floats, Floats]:
     if not (in_mm and result.scale):
         return np.full(2, -0.5), size_px - 0.5
     lines = [np.array(branch.points_mm) for crack in result.cracks for branch in crack.branches if branch.points_mm]
+    lines += [np.array(rings[0]) for area in result.areas for rings in area.polygons_mm]
     square_on = size_px * result.scale.mm_per_px
     if scale := scale_of(result.scale):
         grid = np.stack(np.meshgrid(*(np.linspace(-0.5, side - 0.5, 17) for side in size_px)), axis=2).reshape(-1, 2)
@@ -93,6 +103,8 @@ def _extent(result: AssessedInput, in_mm: bool) -> tuple[Floats, Floats]:
 def left_out_notes(summary: Summary, name: str) -> list[str]:
     if not is_in_mm(summary):
         return [f"No input has a scale, so {name} is in pixels and not to scale."]
-    unscaled = sum(row["length_mm"] is None for row in summary.crack_rows())
-    note = f"{name} is in millimetres, so cracks that have no scale are not drawn in it: {unscaled:,}."
-    return [note] if unscaled else []
+    return [
+        f"{name} is in millimetres, so {marks} that have no scale are not drawn in it: {unscaled:,}."
+        for marks, rows in (("cracks", summary.crack_rows()), ("areas", summary.area_rows()))
+        if (unscaled := sum(row["length_mm"] is None for row in rows))
+    ]

@@ -10,12 +10,14 @@ from crackline.branches import runs
 from crackline.geometry import Points
 from crackline.grade.assessed import AssessedInput
 from crackline.grade.classes import WidthClasses
+from crackline.grade.kinds import Look
 from crackline.grade.left_out import unread_runs
 from crackline.grade.stretches import stretches
+from crackline.report.hatching import by_look, hatching
 from crackline.scale.coverage import coverage, elsewhere, holes
 
-Key = list[tuple[str, str, str]]
-"""Labels, each with a colour and the kind of swatch that report.typ gives it."""
+Key = list[tuple[str, str, str | tuple[int, ...]]]
+"""Labels, each with a colour and the kind of swatch that report.typ gives it, or the angles of its hatching."""
 Lines = Mapping[tuple[int, bool], Sequence[Points]]
 """By width class, and by whether they are dashed for having no width read."""
 _INK, _PHOTO, _HOLE, _ELSEWHERE = "#17202e", "#0f766e", "#c026d3", "#7c5cd6"
@@ -50,6 +52,20 @@ def of_cracks(lines: Lines, classes: WidthClasses, pen: float) -> tuple[str, Key
     return "".join(halos + strokes), [*key.values(), *unread]
 
 
+def of_areas(regions: Iterable[tuple[Look, shapely.Geometry]], pen: float) -> tuple[str, Key]:
+    parts, key = [], Key()
+    for look, region in regions:
+        parts += [
+            path(
+                [region], fill=look.colour, fill_opacity=0.1, stroke="#fff", stroke_opacity=0.7, stroke_width=1.7 * pen
+            ),
+            path([hatching(region, look.angles_deg, 6 * pen)], stroke=look.colour, stroke_width=0.5 * pen),
+            path([region], stroke=look.colour, stroke_width=0.9 * pen),
+        ]
+        key.append((look.kind, look.colour, look.angles_deg))
+    return "".join(parts), key
+
+
 def of_input(result: AssessedInput, classes: WidthClasses, pen: float, ringed: Container[int]) -> tuple[str, Key]:
     """With a ring at the maximum of each crack whose number is in `ringed`."""
     lines = defaultdict(list)
@@ -69,7 +85,8 @@ def of_input(result: AssessedInput, classes: WidthClasses, pen: float, ringed: C
     key += [("widest", _INK, "ring")] * bool(rings)
     excluded = [path([shapely.Polygon(area)], fill="#10151e", fill_opacity=0.55) for area in result.excluded_px]
     wall, wall_key = _of_wall(result, pen, 0.45) if result.photos else ("", [])
-    return svg(result.size_px or (1, 1), *excluded, wall, cracks, marks), key + wall_key
+    areas, area_key = of_areas(by_look(result.areas), pen)
+    return svg(result.size_px or (1, 1), *excluded, wall, areas, cracks, marks), key + area_key + wall_key
 
 
 def of_photos(wall: AssessedInput, pen: float) -> str:
@@ -78,15 +95,15 @@ def of_photos(wall: AssessedInput, pen: float) -> str:
 
 
 def _of_wall(wall: AssessedInput, pen: float, opacity: float) -> tuple[str, Key]:
-    covered, (width, height) = coverage(wall), wall.size_px or (1, 1)
+    covered = coverage(wall)
     outlines, other = [shapely.Polygon(photo.outline_px) for photo in wall.photos], elsewhere(wall)
-    missing, starts = shapely.union_all(holes(covered)), np.arange(0, width + height, 7 * pen)
-    hatching = shapely.MultiLineString([[(x, 0), (x - height, height)] for x in starts]) & missing
+    missing = shapely.union_all(holes(covered))
     parts = [
         path([other], fill=_ELSEWHERE, fill_opacity=0.35),
         path(outlines, stroke=_PHOTO, stroke_opacity=opacity, stroke_width=0.6 * pen),
         path([covered], stroke=_INK, stroke_width=0.6 * pen),
-        path([missing, hatching], stroke=_HOLE, stroke_width=0.7 * pen),
+        path([missing, hatching(missing, [45], 5 * pen)], stroke=_HOLE, stroke_width=0.7 * pen),
     ]
-    key = [("photo", _PHOTO, "outline")] + [("not photographed", _HOLE, "hatched")] * (not missing.is_empty)
+    key: Key = [("photo", _PHOTO, "outline")]
+    key += [("not photographed", _HOLE, (45,))] * (not missing.is_empty)
     return "".join(parts), key + [("another surface", f"{_ELSEWHERE}60", "shaded")] * (not other.is_empty)

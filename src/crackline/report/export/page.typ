@@ -30,3 +30,8 @@
   columns: (24mm, 1fr), row-gutter: 0.85em, column-gutter: 3mm,
   ..pairs.map(((label, value)) => (text(fill: muted, label), breakable(value))).flatten(),
 )
+#let hatched(paint, angles) = box(width: 11pt, height: 5pt, stroke: 0.5pt + paint, clip: true, {
+  for angle in angles {
+    place(center + horizon, rotate(-angle * 1deg, stack(spacing: 2pt, ..(line(length: 14pt, stroke: 0.4pt + paint),) * 7)))
+  }
+})

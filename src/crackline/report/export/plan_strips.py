@@ -11,11 +11,13 @@ import shapely
 
 from crackline.errors import InputError
 from crackline.geometry import Floats, project
+from crackline.grade.kinds import look_of
 from crackline.io.pyramid import jpeg
 from crackline.report.export import linework
 from crackline.report.export.underlay import lay, onto_canvas
 from crackline.report.plan import Plan, round_step
 from crackline.report.summary import Summary
+from crackline.scale.flat import region_of
 from crackline.scale.stored import shape_of
 
 _WIDTH_MM, _TALLEST_MM, _STACKED_MM = 165, 200, 100  # on the paper
@@ -63,13 +65,16 @@ def _strip(
     width, height = size_px = np.maximum(1, size / scale * _PX_PER_MM).round().astype(int)
     canvas, to_canvas = np.full((height, width, 3), 250, np.uint8), onto_canvas(corner, scale / _PX_PER_MM)
     parts, lines, outlines = plan.between(corner[0], corner[0] + size[0]), defaultdict(list), []
-    taken, names = np.empty((0, 2)), []
+    taken, names, regions = np.empty((0, 2)), [], []
     for part in parts:
         with suppress(InputError):
             result = summary.folder.result(summary.opened.entries[part.source])
             lay(summary.folder, result, to_canvas @ np.array(part.from_picture), canvas)
         for _, index, points in part.lines_mm:
             lines[index, False].append(project(to_canvas, np.array(points)))
+        for _, kind, polygons in part.areas_mm:
+            region = shapely.transform(region_of(polygons), lambda points: project(to_canvas, points))
+            regions.append((look_of(kind), region))
         outlines.append(shapely.transform(shape_of(part.covered_mm), lambda points: project(to_canvas, points)))
         if not (np.abs(taken - (place := np.maximum(outlines[-1].bounds[:2], 0))) < _NAME_MM * _PX_PER_MM).all(1).any():
             taken = np.vstack([taken, place])
@@ -80,6 +85,10 @@ def _strip(
     ruled = shapely.multilinestrings(np.array(rules) * size_px - 0.5)
     cracks, key = linework.of_cracks(lines, summary.settings.classes, 2)
     grid = linework.path([ruled], stroke="#5b6778", stroke_opacity=0.35, stroke_width=1.2)
-    drawn = linework.svg(size_px.tolist(), grid, linework.path(outlines, stroke="#17202e", stroke_width=1.2), cracks)
+    areas, area_key = linework.of_areas(regions, 2)
+    key += area_key
+    drawn = linework.svg(
+        size_px.tolist(), grid, linework.path(outlines, stroke="#17202e", stroke_width=1.2), areas, cracks
+    )
     shown = {"picture": save(jpeg(canvas, 78), "jpg"), "lines": save(drawn.encode(), "svg"), "names": names}
     return shown | {"width": size[0] / scale, "height": size[1] / scale, "hours": hours, "chainages": chainages}, key

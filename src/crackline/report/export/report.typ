@@ -1,16 +1,15 @@
 #import "page.typ": *
 #show: paged
 
-#let hatch = tiling(size: (3pt, 3pt), line(start: (0%, 100%), end: (100%, 0%), stroke: 0.4pt + rgb("#c026d3")))
 #let swatch(colour, kind) = {
   let paint = rgb(colour)
+  if type(kind) == array { return hatched(paint, kind) }
   box(width: 11pt, height: 5pt, align(center + horizon, (
     line: box(width: 100%, height: 3.5pt, radius: 2pt, fill: paint, stroke: 0.3pt + muted),
     dashed: line(length: 100%, stroke: (paint: paint, thickness: 1.5pt, dash: (2.5pt, 1.75pt))),
     dotted: line(length: 100%, stroke: (paint: paint, thickness: 1.2pt, dash: "dotted")),
     ring: circle(radius: 3pt, stroke: 0.7pt + paint),
     outline: box(width: 100%, height: 100%, stroke: 0.5pt + paint),
-    hatched: box(width: 100%, height: 100%, stroke: 0.5pt + paint, fill: hatch),
     shaded: box(width: 100%, height: 100%, fill: paint),
   ).at(kind)))
 }
@@ -57,13 +56,13 @@
 })
 
 #grid(
-  columns: (1fr,) * data.figures.len(), column-gutter: 2.5mm, inset: 2.5mm, stroke: 0.5pt + rule,
-  ..data.figures.map(figure => stack(
+  columns: (1fr,) * if data.figures.len() > 5 { calc.ceil(data.figures.len() / 2) } else { data.figures.len() }, gutter: 2.5mm, inset: 2.5mm,
+  ..data.figures.map(figure => grid.cell(stroke: 0.5pt + rule, stack(
     spacing: 5.5pt,
     text(fill: muted, size: 7.5pt, figure.label),
     text(size: 12.5pt, weight: "bold", fill: if figure.is_alarming { alarm } else { ink }, figure.value),
     text(fill: muted, size: 6.5pt, breakable(figure.remark)),
-  )),
+  ))),
 )
 
 #if data.notices.len() > 0 {
@@ -104,20 +103,17 @@
   ]
 ]
 
-#let (columns, rows) = data.schedule
-= Crack schedule
-#block(sticky: true, text(fill: muted, if rows.len() == 0 { "No cracks are recorded." } else { ("Worst first.", ..data.cut).join(" ") }))
-#if rows.len() > 0 {
+#let schedule((columns, rows)) = if rows.len() > 0 {
   set text(size: 7pt)
-  let numbers = ("Crack", "Widest", "90% interval", "Length", "Spacing")
-  let shares = (Source: 2fr, Place: 1fr)
+  let numbers = ("Crack", "Widest", "90% interval", "Length", "Spacing", "Area", "Size", "Extent")
+  let shares = (Source: 2fr, Place: 1.7fr, "Cracks in it": 1fr)
   table(
     columns: columns.map(title => shares.at(title, default: auto)), inset: (x: 4.5pt, y: 3.2pt),
     align: columns.map(title => if title in numbers { right } else { left }),
     table.header(..columns),
     ..rows.map(row => {
       let cells = columns.map(title => {
-        if title == "Grade" { text(fill: rgb(row.colour), row.Grade) } else if title in shares { breakable(row.at(title)) } else { row.at(title) }
+        if title in ("Grade", "Kind") { text(fill: rgb(row.colour), row.at(title)) } else if title in shares { breakable(row.at(title)) } else { row.at(title) }
       })
       if row.remark == "" { return cells }
       cells.map(table.cell.with(stroke: (bottom: none))) + (
@@ -126,6 +122,15 @@
     }).flatten(),
   )
 }
+
+= Crack schedule
+#block(sticky: true, text(fill: muted, if data.schedule.rows.len() == 0 { "No cracks are recorded." } else { ("Worst first.", ..data.cut).join(" ") }))
+#schedule(data.schedule)
+#if data.area_schedule.rows.len() > 0 [
+  = Area schedule
+  #block(sticky: true, text(fill: muted, "Largest first."))
+  #schedule(data.area_schedule)
+]
 
 #if data.plan != none {
   pagebreak()
@@ -165,7 +170,8 @@
 #let fitted(sheet, width, height) = calc.min(width, (height / sheet.strips - 2mm) * sheet.aspect / sheet.strips)
 
 #let overview(sheet, width) = {
-  picture(sheet, (sheet.picture, sheet.lines), sheet.labels.map(((number, x, y)) => (tag(number), x, y, 4pt, -11pt)), width)
+  let areas = sheet.area_labels.map(((name, colour, x, y)) => (tag(name, fill: rgb(colour)), x, y, -5pt, -4pt))
+  picture(sheet, (sheet.picture, sheet.lines), areas + sheet.labels.map(((number, x, y)) => (tag(number), x, y, 4pt, -11pt)), width)
   let bar = sheet.bar + (label: sheet.bar.label + if sheet.bar.even { "" } else { " at the picture's middle" })
   grid(columns: (auto, 1fr), column-gutter: 5mm, align: (left, right), scale-bar(bar, width), key(sheet.legend))
   close-ups(sheet.close_ups)

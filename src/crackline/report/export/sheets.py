@@ -11,10 +11,12 @@ import numpy as np
 from crackline.errors import InputError
 from crackline.geometry import Floats, Pixels
 from crackline.grade.assessed import AssessedInput
+from crackline.grade.kinds import look_of
 from crackline.grade.profile import MM_PER_UNIT
 from crackline.io import pyramid
 from crackline.notices import counted, findings, without_advice
 from crackline.report import content, pictures
+from crackline.report.area_content import extent
 from crackline.report.export import linework
 from crackline.report.export.underlay import lay
 from crackline.report.plan import round_step
@@ -52,6 +54,7 @@ class Sheets:
             result.element,
             "" if result.chainage_m is None else f"chainage {result.chainage_m:g} m",
             counted(len(rows), "crack") + f", {length} in all" * bool(rows),
+            *(f"{kind} {extent(totals, kind, units)}" for kind in summary.area_kinds if kind in totals.kind_areas),
             counted(len(result.photos), "photo") * bool(result.photos),
             units.area(result.area_m2) * bool(result.photos and result.area_m2),
             f"{result.scale.mm_per_px:.3g} mm per pixel ({result.scale.source})" if result.scale else "no scale",
@@ -76,6 +79,10 @@ class Sheets:
             "picture": self._whole_picture(result),
             "lines": self.save(lines.encode(), "svg"),
             "labels": [(str(number), x, y) for number, x, y in labels],
+            "area_labels": [
+                (f"A{area.area_id}", look_of(area.kind).colour, *(area.place_px / size).tolist())
+                for area in result.areas[:_MOST_LABELS]
+            ],
             "bar": self._scale_bar(result.scale, size / 2, size[0] / strips),
             "legend": legend,
             "close_ups": [self.close_up(row, result) for row in rows[:_CLOSE_UPS]],
@@ -111,10 +118,10 @@ class Sheets:
 
     def _from_own(self, result: AssessedInput, place: Floats, across: int) -> tuple[Pixels, Floats]:
         """The close-up, and where in it the place lies."""
-        extent = across, max(1, across * 3 // 4)
-        part, corner = pictures.close_up(self._summary.folder, result.source, result.size_px or (1, 1), place, extent)
+        sides = across, max(1, across * 3 // 4)
+        part, corner = pictures.close_up(self._summary.folder, result.source, result.size_px or (1, 1), place, sides)
         kind = cv2.INTER_AREA if across > _CLOSE_UP_PX[0] else cv2.INTER_CUBIC
-        return cv2.resize(part, _CLOSE_UP_PX.tolist(), interpolation=kind), (place - corner + 0.5) / extent
+        return cv2.resize(part, _CLOSE_UP_PX.tolist(), interpolation=kind), (place - corner + 0.5) / sides
 
     def _from_photo(self, photo: WallPhoto, place: Floats, across: float) -> tuple[Pixels, Floats]:
         """The photo's own pixels, turned and squared up as the wall is, so that the wall's scale bar holds."""

@@ -12,24 +12,28 @@ from crackline.report.method import LIMITS, method, standard_facts
 from crackline.report.rows import INPUT_COLUMNS, Row
 from crackline.report.summary import Summary
 
-_MOST_ROWS = 1_048_575
+MOST_ROWS = 1_048_575
 _WIDE_COLUMNS = {"source": 30, "name": 30, "message": 50, "note": 40, "description": 60, "made": 26, "scale_source": 24}
+_WIDE_COLUMNS |= {"defect": 20, "treatment": 44}
 _DECIMALS = {
     "_px": "#,##0.0",
     "length_mm": "#,##0.0",
+    "breadth_mm": "#,##0.0",
     "spacing_mm": "#,##0",
     "_mm": "0.000",
     "_in": "0.0000",
     "_deg": "0.0",
+    "quantity": "#,##0.0000",
 }
 
 
 def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
-    if summary.whole.totals.cracks > _MOST_ROWS:
-        raise UsageError(f"a worksheet holds {_MOST_ROWS:,} rows, fewer than there are cracks. Use cracks.csv")
+    if summary.whole.totals.cracks > MOST_ROWS:
+        raise UsageError(f"a worksheet holds {MOST_ROWS:,} rows, fewer than there are cracks. Use cracks.csv")
     edits = ({"source": each.source, **edit.model_dump(mode="json")} for each in summary.inputs for edit in each.edits)
     sheets = {
         "Cracks": tables.crack_table(summary),
+        **({"Areas": tables.area_table(summary)} if summary.area_kinds else {}),
         "Quantities": tables.quantity_table(summary),
         "Inputs": (INPUT_COLUMNS, summary.input_rows()),
         "Edits": (("source", "made", "action", "description", "applied"), edits),
@@ -39,7 +43,7 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
         book.set_properties({"title": summary.title, "author": summary.settings.inspector})
         _write_summary(book, book.add_worksheet("Summary"), summary)
         for name, table in sheets.items():
-            _write_table(book, book.add_worksheet(name), *table)
+            write_table(book, book.add_worksheet(name), *table)
     yield "cracks.xlsx", stream.getvalue()
 
 
@@ -67,7 +71,7 @@ def _write_summary(book: Workbook, sheet: Worksheet, summary: Summary) -> None:
         row += 2
 
 
-def _write_table(book: Workbook, sheet: Worksheet, columns: Sequence[str], rows: Iterable[Row]) -> None:
+def write_table(book: Workbook, sheet: Worksheet, columns: Sequence[str], rows: Iterable[Row]) -> None:
     head = book.add_format({"bold": True, "font_color": "white", "bg_color": "#17202e", "valign": "vcenter"})
     sheet.set_row(0, 22)
     for index, column in enumerate(columns):

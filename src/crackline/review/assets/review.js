@@ -18,6 +18,10 @@ let queue = Promise.resolve();
 let waiting = 0;
 
 const isUnjudged = (crack) => !crack.review || crack.review === "trimmed";
+/** Tells a crack or an area from the others of its picture. */
+const keyOf = (mark) => (mark?.area_id ? `area ${mark.area_id}` : mark?.crack_id);
+const isArea = (mark) => Boolean(mark.area_id);
+const areasLast = (a, b) => isArea(a) - isArea(b) || (isArea(a) && ranking === worstFirst ? largestFirst : ranking)(a, b);
 
 /** Actions run one after another, so that quick keys act on what the one before left. */
 function queued(action) {
@@ -82,11 +86,11 @@ async function openInput(wanted) {
 }
 
 function show(shown) {
-  const earlier = new Map(order.map((crack, place) => [crack.crack_id, place]));
-  const place = (crack) => earlier.get(crack.crack_id) ?? earlier.size;
+  const earlier = new Map(order.map((mark, place) => [keyOf(mark), place]));
+  const place = (mark) => earlier.get(keyOf(mark)) ?? earlier.size;
   state = shown;
   // A crack keeps its place in the round when it is rejected, although it then has no grade.
-  order = [...state.view.cracks].sort((a, b) => place(a) - place(b) || ranking(a, b));
+  order = [...state.view.cracks, ...state.view.areas].sort((a, b) => place(a) - place(b) || areasLast(a, b));
   viewer.showsCandidates &&= state.view.candidates.length > 0;
   viewer.show(state.view);
   byId("candidate-count").textContent = counted(state.view.candidates.length, "candidate");
@@ -94,18 +98,19 @@ function show(shown) {
   byId("candidates").hidden = !state.view.candidates.length;
   byId("candidates").setAttribute("aria-pressed", viewer.showsCandidates);
   Object.assign(input, {
-    cracks: order.filter((crack) => crack.review !== "rejected").length, checked: state.checked,
+    cracks: state.view.cracks.filter((crack) => crack.review !== "rejected").length, checked: state.checked,
+    areas: state.view.areas.filter((area) => area.review !== "rejected").length,
     edits: state.edits.length, unmatched_edits: state.edits.filter((edit) => !edit.applied).length,
   });
   byId("inputs").children[inputs.indexOf(input)].replaceWith(inputRow(input));
   markCurrent(byId("inputs"), inputs.indexOf(input));
   byId("history").replaceChildren(...state.edits.map((edit) =>
     el("li", { class: edit.applied ? null : "lost", title: new Date(edit.made).toLocaleString() },
-      edit.description, !edit.applied && " (no longer matches a crack)")).reverse());
-  const judged = order.length - order.filter(isUnjudged).length;
+      edit.description, !edit.applied && ` (no longer matches ${edit.action.endsWith("area") ? "an area" : "a crack"})`)).reverse());
+  const judged = (marks, noun) => `${marks.length - marks.filter(isUnjudged).length} of ${counted(marks.length, noun)}`;
   byId("progress").textContent =
     `${inputs.filter((each) => each.checked).length} of ${counted(inputs.length, "picture")} checked · ` +
-    `${judged} of ${counted(order.length, "crack")} judged here`;
+    `${judged(state.view.cracks, "crack")}${state.view.areas.length ? ` and ${judged(state.view.areas, "area")}` : ""} judged here`;
   byId("undo").disabled = !state.edits.length && !edited.length;
   byId("redo").disabled = !state.can_redo;
   hint();
@@ -116,16 +121,21 @@ function inputRow(each) {
   return listRow(
     () => queued(() => openInput(each)),
     el("span", { class: "name", title: each.source }, each.source),
-    mark || el("span", { class: "muted" }, counted(each.cracks, "crack")),
+    mark || el("span", { class: "muted" }, counted(each.cracks, "crack"), each.areas > 0 && `, ${counted(each.areas, "area")}`),
   );
 }
 
 function select(crack, approach = false) {
   viewer.select(crack ?? null, approach);
   if (crack) detail.show(crack);
-  else detail.clear(order.length ? "Click a crack, or press J." : `No cracks were found here. ${whatIsLeft()}`);
+  else detail.clear(order.length ? `Click a crack${state.view.areas.length ? " or an area" : ""}, or press J.` : `No cracks were found here. ${whatIsLeft()}`);
   for (const id of ["accept", "reject"]) byId(id).disabled = !crack;
   byId("gauge").disabled = !crack?.crack_id;
+  for (const id of ["grow", "cut", "kind-label"]) byId(id).hidden = !crack?.area_id;
+  for (const id of ["grow", "cut"]) byId(id).disabled = crack?.review === "rejected";
+  byId("gauge-label").hidden = Boolean(crack?.area_id);
+  if (crack?.area_id) showKind(byId("kind"), crack.kind);
+  else if (toolbox.name === "cut") choose("select");
   byId("note").disabled = Boolean(crack?.candidate_id);
   byId("reject").firstChild.textContent = crack?.candidate_id ? "Dismiss " : "Reject ";
   const gauge = crack?.gauge_mm ? Number((crack.gauge_mm / UNITS.smallMm).toPrecision(6)) : "";
@@ -153,39 +163,47 @@ function showCandidates(isShown, wanted) {
   if (viewer.showsCandidates) tell("A accepts a candidate, R dismisses it, and M goes back to the cracks.");
 }
 
-const crackNumbered = (number) => order.find((crack) => crack.crack_id === number);
+const markKeyed = (key) => order.find((mark) => keyOf(mark) === key);
+const sizeOf = (mark) => mark.area_px ?? mark.length_px;
 
-/** Selects the crack that the edit made or changed in length, or else the one that was selected. */
+/** Selects the crack or area that the edit made or changed in size, or else the one that was selected. */
 async function act(action, fields = {}) {
-  const before = new Map(order.map((crack) => [crack.crack_id, crack.length_px]));
-  const selected = viewer.selected?.crack_id;
+  const before = new Map(order.map((mark) => [keyOf(mark), sizeOf(mark)]));
+  const selected = keyOf(viewer.selected);
   const answer = await ask("/api/act", { source: input.source, revision: state.revision, action, ...fields });
   saving.fault = "";
   checkTables();
   if (action !== "undo") edited.push(input);
   toolbox.choose("select");
   show(answer);
-  const drawn = ["draw", "add"].includes(action) && order.find((crack) => before.get(crack.crack_id) !== crack.length_px);
-  select(drawn || crackNumbered(selected));
+  const drawn = ["draw", "add", "draw area", "relabel area"].includes(action) && order.find((mark) => before.get(keyOf(mark)) !== sizeOf(mark));
+  select(drawn || markKeyed(selected));
   if (action === "draw" && !drawn) tell(`${state.edits.at(-1).description}.`);
   if (action === "draw" && drawn && drawn.max_width_px == null) tell("No dark line stands out there. The line is kept as you drew it, without a width.");
 }
 
-const placeOf = (field) => ({ source: input.source, crack_id: viewer.selected?.crack_id, length_px: viewer.selected?.length_px, field });
+function placeOf(field) {
+  const { crack_id, area_id, length_px } = viewer.selected ?? {};
+  return { source: input.source, crack_id, area_id, length_px, field };
+}
+
+/** An action on a crack has a namesake for an area. */
+const actOn = (mark, action, fields) =>
+  mark.area_id ? act(`${action} area`, { area_id: mark.area_id, ...fields }) : act(action, { crack_id: mark.crack_id, ...fields });
 
 /** A note or a gauge reading on what is selected. It is a draft until the server has it. */
 async function saveTyped(field, text) {
   const place = placeOf(field);
   saving.keep({ ...place, text });
   const fields = field === "note" ? { text } : { width_mm: text.trim() ? typedMm(text) : null };
-  await act(field, { crack_id: place.crack_id, ...fields });
+  await actOn(place, field, fields);
   saving.drop(place);
   select(viewer.selected);
 }
 
 async function retry(draft) {
   await openInput(inputs.find((each) => each.source === draft.source) ?? input);
-  select(crackNumbered(draft.crack_id), true);
+  select(markKeyed(keyOf(draft)), true);
   if (Saving.key(placeOf(draft.field)) !== Saving.key(draft)) throw new Error("That crack has changed. Select it, and enter the text again.");
   await saveTyped(draft.field, draft.text);
 }
@@ -206,21 +224,21 @@ async function judge(action) {
   if (!viewer.selected) return;
   if (viewer.selected.candidate_id) return judgeCandidate(action === "accept" ? "add" : "dismiss");
   const at = order.indexOf(viewer.selected);
-  await act(action, { crack_id: viewer.selected.crack_id });
+  await actOn(viewer.selected, action);
   const next = [...order.slice(at), ...order.slice(0, at)].find(isUnjudged);
   if (next) select(next, true);
-  else tell(`Every crack here is judged. ${whatIsLeft()}`);
+  else tell(`Every crack ${state.view.areas.length ? "and area " : ""}here is judged. ${whatIsLeft()}`);
 }
 
 async function undo() {
   const last = edited.at(-1) ?? input;
   if (last !== input) await openInput(last);
   if (!state.edits.length) return edited.pop();
-  const [before, undone] = [new Map(order.map((crack) => [crack.crack_id, crack.review])), state.edits.at(-1)];
+  const [before, undone] = [new Map(order.map((mark) => [keyOf(mark), mark.review])), state.edits.at(-1)];
   const open = new Set(state.view.candidates.map((each) => each.candidate_id));
   await act("undo");
   edited.pop();
-  const changed = order.find((crack) => before.get(crack.crack_id) !== crack.review);
+  const changed = order.find((mark) => before.get(keyOf(mark)) !== mark.review);
   const reopened = state.view.candidates.find((each) => !open.has(each.candidate_id));
   if (reopened && ["add", "dismiss"].includes(undone.action)) showCandidates(true, reopened);
   else if (changed) select(changed, true);
@@ -229,7 +247,7 @@ async function undo() {
 
 async function finish() {
   const { tool, name, points } = toolbox;
-  if (tool.edit) return points.length >= (tool.fewest ?? 0) && act(name, tool.edit(toolbox));
+  if (tool.edit) return points.length >= (tool.fewest ?? 0) && act(tool.action ?? name, tool.edit(toolbox));
   if (!state.checked) await act("check");
   const at = inputs.indexOf(input);
   const next = [...inputs.slice(at), ...inputs.slice(0, at)].find((each) => !each.checked);
@@ -260,11 +278,11 @@ function stepCrack(step) {
   select(round().at((at + step) % round().length), true);
 }
 
-const leastSureFirst = (a, b) => (a.confidence ?? 1) - (b.confidence ?? 1) || worstFirst(a, b);
+const leastSureFirst = (a, b) => (a.confidence ?? 1) - (b.confidence ?? 1) || (isArea(a) ? largestFirst : worstFirst)(a, b);
 
 function switchOrder() {
   ranking = ranking === worstFirst ? leastSureFirst : worstFirst;
-  select(order.sort(ranking).find(isUnjudged) ?? order[0], true);
+  select(order.sort(areasLast).find(isUnjudged) ?? order[0], true);
   tell(ranking === worstFirst ? "Worst cracks first." : "Least confident cracks first.");
 }
 
@@ -280,7 +298,9 @@ const ACTIONS = [
   ["redo", ["y", "ctrl+y", "ctrl+shift+z"], () => state.can_redo && act("redo")],
   ["finish", ["enter"], finish],
   ["everything", [], () => act("exclude", { points_px: wholePicture() })],
-  ...[["select", "v"], ["draw", "d"], ["exclude", "x"], ["scale", "s"], ["threshold", "t"]].map(([name, key]) => [name, [key], () => choose(name)]),
+  ...[["select", "v"], ["draw", "d"], ["area", "e"], ["exclude", "x"], ["scale", "s"], ["threshold", "t"]].map(([name, key]) => [name, [key], () => choose(name)]),
+  ["grow", [], () => choose("area")],
+  ["cut", ["w"], () => viewer.selected?.area_id && !byId("cut").disabled && choose("cut")],
   ["candidates", ["m"], () => showCandidates(!viewer.showsCandidates)],
   ["lines", ["h"], () => viewer.toggleLines()],
   ["photos", ["b"], () => viewer.togglePhotos()],
@@ -294,7 +314,7 @@ const ACTIONS = [
   [null, ["p"], () => stepInput(-1)],
   [null, ["escape"], () => (toolbox.name === "select" ? select(null) : choose("select"))],
   [null, ["backspace"], () => toolbox.takeBack()],
-  [null, [" "], () => pick(viewer.crackAt(middle()), [middle().lng, middle().lat])],
+  [null, [" "], () => pick(viewer.markAt(middle()), [middle().lng, middle().lat])],
   [null, ["+", "="], () => viewer.map.zoomIn(0.5)],
   [null, ["-"], () => viewer.map.zoomOut(0.5)],
   ...Object.entries({ arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] })
@@ -344,7 +364,11 @@ byId("viewer").addEventListener("pointerdown", () => document.activeElement.matc
 viewer.map.keyboard.disable();
 viewer.onPick = (crack, place) => queued(() => pick(crack, place));
 viewer.map.on("dblclick", () => queued(() =>
-  toolbox.name === "select" ? detail.openOriginal() : ["draw", "exclude"].includes(toolbox.name) && finish()));
+  toolbox.name === "select" ? detail.openOriginal() : ["draw", ...OUTLINING].includes(toolbox.name) && finish()));
+byId("kind").onchange = ({ target }) => {
+  const [area, kind] = [viewer.selected, chosenKind(target)];
+  if (kind !== area.kind) queued(() => actOn(area, "relabel", { kind }));
+};
 byId("keys").onclick = () => byId("keys").close();
 byId("inputs").append(...inputs.map(inputRow), ...DATA.inputs.filter((each) => each.status === "failed").map((each) =>
   el("p", {}, `${each.source} failed: ${each.message}`)));

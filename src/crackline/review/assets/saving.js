@@ -16,8 +16,8 @@ class Saving {
   }
 
   /** The length tells a crack from another that has its number after a later inspection. */
-  static key({ source, crack_id, length_px, field }) {
-    return JSON.stringify([source, crack_id, length_px, field]);
+  static key({ source, crack_id, area_id, length_px, field }) {
+    return JSON.stringify([source, crack_id, area_id, length_px, field]);
   }
 
   typed(place) {
@@ -49,7 +49,7 @@ class Saving {
     byId("troubles").replaceChildren(
       ...(this.fault ? [line(`Not saved: ${this.fault}`)] : []),
       ...[...this.drafts.values()].map((draft) => line(
-        `Unsaved ${draft.field} on ${draft.crack_id ? `crack ${draft.crack_id} of ` : ""}${draft.source}: ${draft.text}`,
+        `Unsaved ${draft.field} on ${draft.crack_id ? `crack ${draft.crack_id} of ` : draft.area_id ? `area ${draft.area_id} of ` : ""}${draft.source}: ${draft.text}`,
         el("button", { onclick: () => this.onRetry(draft) }, "Save"),
         el("button", { onclick: () => this.onDiscard(draft) }, "Discard"),
       )),

@@ -27,6 +27,20 @@ const TOOLS = {
     fewest: 2,
     edit: ({ points }) => ({ points_px: outlineOf(points) }),
   },
+  area: {
+    hint: "Click round the area, or two opposite corners of it. It joins any of its kind that it overlaps.",
+    finish: "Add area ⏎",
+    fewest: 2,
+    action: "draw area",
+    edit: ({ points }) => ({ points_px: outlineOf(points), kind: byId("drawn-kind").value }),
+  },
+  cut: {
+    hint: "Click round the part that does not belong to the area, or two opposite corners of it.",
+    finish: "Cut ⏎",
+    fewest: 2,
+    action: "cut area",
+    edit: ({ points, viewer }) => ({ points_px: outlineOf(points), kind: viewer.selected.kind }),
+  },
   scale: {
     hint: "Click two points on the surface, far apart, and enter their distance. The camera must be square to the surface.",
     finish: "Set scale ⏎",
@@ -40,6 +54,21 @@ const TOOLS = {
     edit: () => ({ threshold: byId("level").valueAsNumber / 255 }),
   },
 };
+
+const OUTLINING = ["exclude", "area", "cut"];
+
+/** Shows a kind in a list of kinds, which gains it if it is new. */
+function showKind(list, kind) {
+  if (![...list.options].some((option) => option.value === kind)) list.lastElementChild.before(el("option", {}, kind));
+  list.value = list.dataset.kind = kind;
+}
+
+/** The kind that was just chosen from a list, or typed for its last entry. */
+function chosenKind(list) {
+  showKind(list, list.value || prompt("What kind of area?")?.trim().toLowerCase() || list.dataset.kind || list.options[0].value);
+  list.blur();
+  return list.value;
+}
 
 function outlineOf(points) {
   if (points.length !== 2) return points;
@@ -61,6 +90,7 @@ class Toolbox {
       if (this.points.length) viewer.paint();
     });
     byId("level").oninput = () => this.#showLevel();
+    byId("drawn-kind").onchange = ({ target }) => chosenKind(target);
   }
 
   get tool() {
@@ -72,6 +102,8 @@ class Toolbox {
     for (const each of Object.keys(TOOLS)) byId(each).setAttribute("aria-pressed", each === name);
     byId("distance-field").hidden = name !== "scale";
     byId("level-field").hidden = name !== "threshold";
+    byId("kind-field").hidden = name !== "area";
+    if (name === "area" && this.viewer.selected?.area_id) showKind(byId("drawn-kind"), this.viewer.selected.kind);
     byId("everything").hidden = name !== "exclude";
     byId("finish").textContent = this.tool.finish;
     this.viewer.node.classList.toggle("pointing", Boolean(this.tool.fewest));
@@ -121,7 +153,7 @@ class Toolbox {
     const next = this.showsCross ? [lng, lat] : this.pointer;
     const isOpen = next && this.points.length && this.points.length !== this.tool.most;
     let points = isOpen ? [...this.points, next] : this.points;
-    if (this.name === "exclude" && points.length > 1) points = [...outlineOf(points), points[0]];
+    if (OUTLINING.includes(this.name) && points.length > 1) points = [...outlineOf(points), points[0]];
     const marks = new Path2D();
     for (const point of points) marks.lineTo(...at(...point));
     for (const [x, y] of this.points.map((point) => at(...point))) marks.rect(x - 3, y - 3, 6, 6);

@@ -15,6 +15,7 @@ from crackline.results import Pyramid
 from crackline.sources.scene import Scene
 from crackline.sources.wall.scene import WallPicture
 from crackline.store.folder import Entry, Files, Record, ResultFolder, part_name
+from crackline.survey.area_maps import area_maps
 from crackline.survey.claim import clear
 from crackline.survey.inspector import Inspector
 from crackline.survey.tasks import Pool, Task
@@ -45,11 +46,14 @@ def build(folder: ResultFolder, entry: Entry, scene: Scene, means: Means, pool: 
         raise faults[0]
     tiles = Pyramid(tile_px=pyramid.TILE_PX, levels=pyramid.level_within(size_px, pyramid.TILE_PX) + 1)
     result, parts = inspect_wall(scene, means, tiles), ["overlay"]
-    finish_pictures(folder, source, size_px, levels, result.cracks)
+    finish_pictures(folder, result, levels)
     if prod(size_px) <= LARGEST_PHOTO_PIXELS:
         mask = drawn_mask(np.zeros(size_px[::-1], np.uint8), result.cracks)
         write_atomic(folder.part("mask", source), picture_bytes(mask, ".png"))
         parts.append("mask")
+    for kind, content in area_maps(result).items():
+        write_atomic(folder.part(kind, source), content)
+        parts.append(kind)
     folder.write_record(Record(sha256=entry.sha256, recipe=entry.recipe, parts=parts, result=result))
 
 

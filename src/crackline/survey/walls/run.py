@@ -96,16 +96,17 @@ class WallRun:
         self.folder.write_index(index.model_copy(update={"inputs": self._listed(walls, loose), "matched": matched}))
 
     def _members(self) -> Iterator[Member]:
-        """The inputs that may overlap. Where none is merged, only those with cracks could count one twice."""
+        """The inputs that may overlap. Where none is merged, only those with cracks or areas could count one twice."""
         is_in_tunnel = bool(self.inspector.options["tunnel_radius_m"])
         for entry in self._entries.values() if len(self._entries) > 1 else ():
             result = self.folder.own_result(entry)
             if (
                 result.status != "failed"
                 and not result.pyramid
-                and (result.cracks or (self._merges and result.framing))
+                and (result.cracks or result.areas or (self._merges and result.framing))
             ):
-                yield Member(result.model_copy(update={"cracks": (), "candidates": ()}), entry.sha256, is_in_tunnel)
+                bare = result.model_copy(update={"cracks": (), "candidates": (), "areas": ()})
+                yield Member(bare, entry.sha256, is_in_tunnel)
 
     def _why_not(self, members: Sequence[Member], overlaps: Overlaps) -> Iterator[tuple[tuple[int, int], str | None]]:
         """For each pair: None if it is to be merged, and empty where that was never asked for.

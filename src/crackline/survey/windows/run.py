@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from itertools import groupby, product
 from math import ceil, prod
@@ -20,18 +21,21 @@ from crackline.io.inputs import Input
 from crackline.io.mosaic import mask_tiff
 from crackline.io.photos import picture_bytes
 from crackline.io.tiff import LARGEST_PHOTO_PIXELS
+from crackline.measure.areas.outlines import joined
 from crackline.options import InspectOptions
 from crackline.pipeline import Outline, Search, crack_of, result_of
 from crackline.report.pictures import write_overview
-from crackline.results import Branch, Crack, Pyramid
+from crackline.results import Area, Branch, Crack, InputResult, Pyramid
 from crackline.sources.scene import Picture, Scene
 from crackline.store.folder import Entry, Files, Record, ResultFolder
+from crackline.survey.area_maps import area_maps
 from crackline.survey.claim import BEGUN, clear
 from crackline.survey.inspector import Inspector
 from crackline.survey.tasks import Pool, Task
+from crackline.survey.windows.areas import PIECES, find_areas
 from crackline.survey.windows.masks import CoreSkeleton, FoundWindow, find_in_window, join, thin_window, window_levels
 from crackline.survey.windows.pieces import Cell, Key, Part, cut, measure_parts, unmeasured
-from crackline.tiling import Tile, grid, inside, painted, whole
+from crackline.tiling import Tile, corner_of, grid, inside, painted, whole
 from crackline.trace.found import Traced
 
 WINDOW_PX = 4096
@@ -78,13 +82,17 @@ class WindowedRun:
             raise self._faults[min(self._faults)]
         marked = map(CoreSkeleton.read, self._thin(pool, found).values())
         traced = join(self._scene, marked, (FoundWindow.read(path).doubtful for path in found.values()))
-        cracks = self._measure(pool, traced, [card for each in facts for card in each.targets_px])
+        targets = [card for each in facts for card in each.targets_px]
+        cracks, areas = self._measure(pool, traced, targets), self._find_areas(pool, targets)
         tiles = Pyramid(tile_px=pyramid.TILE_PX, levels=pyramid.level_within(self._size_px, pyramid.TILE_PX) + 1)
         result = result_of(
-            self._scene, self._means, facts, cracks, traced.candidates, broke_off=self._left_out(), pyramid=tiles
+            self._scene, self._means, facts, cracks, traced.candidates, areas, broke_off=self._left_out(), pyramid=tiles
         )
-        parts = (*self._write_masks(found), "overlay")
-        self._write_pictures(cracks)
+        maps = area_maps(result, self._scene.file_placement)
+        for kind, content in maps.items():
+            write_atomic(self._folder.part(kind, result.source), content)
+        parts = (*self._write_masks(found), *maps, "overlay")
+        self._write_pictures(result)
         return Record(sha256=self._entry.sha256, recipe=self._entry.recipe, parts=parts, result=result)
 
     def _left_out(self) -> str:
@@ -159,6 +167,18 @@ class WindowedRun:
             cracks.append(crack_of(self._scene, number + 1, networks[number], branches, confidences[number]))
         return tuple(cracks)
 
+    def _find_areas(self, pool: Pool, targets: list[Outline]) -> tuple[Area, ...]:
+        """Each window takes the views that start in it."""
+        if self._means.area_finder is None:
+            return ()
+        glances, views = self._scene.glances, defaultdict[Cell, list[Tile]](list)
+        for view in glances.views:
+            column, row = (corner_of(view.core) // self._window_px).tolist()
+            views[column, row].append(view)
+        files = self._pass(pool, find_areas, views, lambda cell: (self._scene, views[cell], targets))
+        pieces = [piece for file in files.values() for piece in PIECES.validate_json(file.read_bytes())]
+        return joined(pieces, glances.least_px)
+
     def _write_masks(self, found: dict[Cell, Path]) -> Iterator[str]:
         source, size_px = self._entry.source, self._size_px
         pixels = ((self._windows[cell].core, FoundWindow.read(path).pixels) for cell, path in found.items())
@@ -171,26 +191,24 @@ class WindowedRun:
             write_atomic(self._folder.part("mask", source), picture_bytes(mask, ".png"))
             yield "mask"
 
-    def _write_pictures(self, cracks: tuple[Crack, ...]) -> None:
+    def _write_pictures(self, result: InputResult) -> None:
         size_px = self._size_px
         for level in range(self._levels if self._faults else 0):
             for name in pyramid.tile_names(size_px, level):
                 if not (self._views / name).exists():
                     write_atomic(self._views / name, pyramid.blank_tile())
-        finish_pictures(self._folder, self._entry.source, size_px, self._levels, cracks)
+        finish_pictures(self._folder, result, self._levels)
 
 
-def finish_pictures(
-    folder: ResultFolder, source: str, size_px: tuple[int, int], levels: int, cracks: tuple[Crack, ...]
-) -> None:
+def finish_pictures(folder: ResultFolder, result: InputResult, levels: int) -> None:
     """The coarser tiles, the preview and the overlay, once the windows have made the first `levels`."""
-    views = folder.part("views", source)
+    views, size_px = folder.part("views", result.source), result.size_px or (1, 1)
     for level in range(levels, pyramid.level_within(size_px, pyramid.TILE_PX) + 1):
         for name, content in pyramid.merged_tiles(views, size_px, level):
             write_atomic(views / name, content)
     level = pyramid.level_within(size_px, _OVERVIEW_PX)
     overview = pyramid.read_region(views, (0, 0, *pyramid.size_at(size_px, level)), level)
-    write_overview(folder, source, overview, size_px, cracks)
+    write_overview(folder, result.source, overview, size_px, result.cracks, result.areas)
 
 
 def _find(inspector: Inspector, name: str, scene: Scene, tile: Tile, levels: int, views: str) -> Files:
