@@ -118,11 +118,33 @@ def test_a_board_that_fills_the_shared_strip_is_seen_to_end_in_each_photo_and_a_
     assert pair(320 + cut_off).first
 
 
-def test_a_board_of_the_walls_tone_that_fills_the_shared_strip_is_known_from_another_pair():
-    pictures = [with_board(seed, left, tone=1) for seed, left in enumerate((320, 0, 160))]
+def test_a_board_of_the_walls_tone_and_grain_that_fills_the_shared_strip_is_not_seen_to_run_on():
+    assert between(with_board(0, 320, tone=1), with_board(1, 0, tone=1)).first == ()
+
+
+def with_card(seed, left, top, tone=1, grit=0.05):
+    light = concrete(rng := np.random.default_rng(seed), (480, 360), grit=grit)
+    light[top : top + 220, left : left + 200] = tone * concrete(np.random.default_rng(99), (200, 220))
+    return Camera().photograph(rng, light)
+
+
+@pytest.mark.parametrize("look", [{"tone": 1.6}, {"grit": 0.2}], ids=["lighter", "smoother"])
+def test_a_card_that_is_all_that_two_corners_share_is_known_by_its_ends(look):
+    assert between(with_card(0, 280, 140, **look), with_card(1, 0, 0, **look)).first == ()
+
+
+def test_a_card_that_looks_like_the_wall_and_is_all_that_two_corners_share_is_known_from_another_pair():
+    pictures = [with_card(seed, *place) for seed, place in enumerate([(280, 140), (0, 0), (140, 70)])]
     found = overlaps_among(pictures, [(0, 1), (0, 2), (1, 2)])
     assert found[0, 1].first
     assert not any(overlap.first for overlap in without_islands(found).values())
+
+
+def test_a_panel_under_a_coping_is_no_card():
+    light = concrete(rng := np.random.default_rng(0), (800, 360))
+    light[70:, 280:520] *= 0.7
+    light[:70] *= 1.4
+    assert between(*(Camera().photograph(rng, light[:, left : left + 480]) for left in (0, 320))).first
 
 
 def test_a_pier_before_a_background_that_differs_is_merged():

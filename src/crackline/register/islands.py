@@ -4,43 +4,84 @@ What gives it away is that it ends. A pier runs out of the picture on two sides 
 agreement drift off, and what is only out of focus still agrees in coarser pixels.
 """
 
+from collections.abc import Sequence
+from itertools import product
+
 import cv2
 import numpy as np
 import shapely
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 
-from crackline.geometry import Floats, Points, project
-from crackline.register.motion import inside
-from crackline.register.texture import Cells, Sample
+from crackline.geometry import Floats, Mask, Points, project
+from crackline.register.surroundings import Surroundings
+from crackline.register.texture import Cells, Sample, roughness
 
 _CLOSED_SIDES, _CLOSED_SHARE, _SOLID = 3, 0.5, 0.8
 _DRIFT_PX = 1.5
 _COARSE_CELLS, _COARSE_SHARE = 4, 0.3
-_AHEAD_CELLS, _LEAST_TONES, _LEAST_CONTRAST = 40, 20, 0.1  # the last in the logarithm of grey levels
+_NEXT_CELLS, _STRAY_SHARE = 2.3, 0.15
 _ON_IT, _MARGIN = 0.9, 0.1
 
 
 def is_island(cells: Cells, coarse: Cells | None, homography: Floats, samples: tuple[Sample, Sample]) -> bool:
-    """Whether what agrees is one flat patch that is seen to end on three sides or more."""
-    spots, others = cells.second[cells.agrees], cells.second[~cells.agrees]
-    patch = shapely.multipoints(spots).convex_hull
-    drifts = np.linalg.norm(project(homography, cells.first[cells.agrees]) - spots, axis=1)
+    """Whether what agrees is one patch that ends, rather than a part of the wall.
+
+    At the rims of two pictures it may fill all that they share. Each then shows one of its ends.
+    """
+    is_on = _without_strays(cells)
+    turn = np.exp(-1j * np.radians(cv2.minAreaRect(cells.second[is_on].astype(np.float32))[2])) / cells.step_px
+    spots, others = (each @ (1, 1j) * turn for each in (cells.second[is_on], cells.second[~cells.agrees]))
+    closed = [side for side in range(4) if _is_closed(spots * 1j**side, others * 1j**side)]
+    closed *= bool(closed) and _is_one_flat_patch(cells, is_on, coarse, homography)
+    if len(closed) >= _CLOSED_SIDES:
+        return True
+    views = tuple(zip(samples, (np.linalg.inv(homography), np.eye(3)), strict=True))
+    tones = [Surroundings.of(sample, to_picture, spots, turn) for sample, to_picture in views]
+    grains = [Surroundings.of(roughness(sample), to_picture, spots, turn) for sample, to_picture in views]
+    return any(_stops_short(side, tones, grains) for side in closed) or _has_two_ends(tones, grains)
+
+
+def _stops_short(side: int, *looks: Sequence[Surroundings]) -> bool:
+    """Where the grain disagrees beside it, as beside a beam, it must be seen to run on both ways as a beam does."""
+    for mirrored in range(2):
+        ends = [
+            [each.turned(side).mirrored() if picture == mirrored else each.turned(side) for each in own]
+            for picture, own in enumerate(zip(*looks, strict=True))
+        ]
+        if all(own[0].has_room for own in ends) and not all(any(each.runs_on for each in own) for own in ends):
+            return True
+    return False
+
+
+def _has_two_ends(*looks: Sequence[Surroundings]) -> bool:
+    """Whether one picture shows a corner of it, and only the other an edge opposite that."""
+    return any(
+        (side + 2) % 4 in other.edges.keys() - one.edges.keys()
+        for own, others in product(looks, repeat=2)
+        for one, other in zip(own, others[::-1], strict=True)
+        for side in one.corner_sides()
+    )
+
+
+def _without_strays(cells: Cells) -> Mask:
+    """Those that agree, but for a few that do so by chance, away from the rest."""
+    spots, is_on = cells.second[cells.agrees], cells.agrees.copy()
+    _, groups = connected_components(cdist(spots, spots) < _NEXT_CELLS * cells.step_px, directed=False)
+    is_on[cells.agrees] = (sizes := np.bincount(groups))[groups] >= _STRAY_SHARE * sizes.max()
+    return is_on
+
+
+def _is_one_flat_patch(cells: Cells, is_on: Mask, coarse: Cells | None, homography: Floats) -> bool:
+    patch = shapely.multipoints(cells.second[is_on]).convex_hull
+    drifts = np.linalg.norm(project(homography, cells.first[is_on]) - cells.second[is_on], axis=1)
     is_solid = cells.agrees[shapely.intersects_xy(patch, cells.second)].mean() > _SOLID
     if not is_solid or np.quantile(drifts, 0.95) > _DRIFT_PX * cells.px_each:
         return False
-    if coarse:
-        beyond = coarse.agrees[~shapely.intersects_xy(patch.buffer(coarse.step_px), coarse.second)]
-        if beyond.sum() >= max(_COARSE_CELLS, _COARSE_SHARE * len(beyond)):
-            return False
-    turn = np.exp(-1j * np.radians(cv2.minAreaRect(spots.astype(np.float32))[2]))
-    ways, spots, others = turn * 1j ** np.arange(4) / cells.step_px, spots @ (1, 1j), others @ (1, 1j)
-    closed = [_is_closed(spots * way, others * way) for way in ways]
-    if sum(closed) >= _CLOSED_SIDES:
+    if coarse is None:
         return True
-    views = (samples[0], np.linalg.inv(homography)), (samples[1], np.eye(3))
-    return any(
-        all(any(_ends(spots, ways[side], onward, *view) for view in views) for onward in (1, -1))
-        for side in np.flatnonzero(closed)
-    )
+    beyond = coarse.agrees[~shapely.intersects_xy(patch.buffer(coarse.step_px), coarse.second)]
+    return bool(beyond.sum() < max(_COARSE_CELLS, _COARSE_SHARE * len(beyond)))
 
 
 def _is_closed(spots: Floats, others: Floats) -> bool:
@@ -48,31 +89,6 @@ def _is_closed(spots: Floats, others: Floats) -> bool:
     places = np.arange(spots.imag.min(), spots.imag.max() + 0.5)
     beyond = others.imag[others.real > np.quantile(spots.real, 0.97) + 0.5]
     return bool((np.abs(places[:, None] - beyond) < 0.75).any(axis=1).mean() > _CLOSED_SHARE)
-
-
-def _ends(spots: Floats, way: complex, onward: int, sample: Sample, to_picture: Floats) -> bool:
-    """Whether the patch's tone gives way to that of its closed side, `onward` along that side in one picture.
-
-    That shows where a card ends although the other picture does not reach so far. A beam or a pier keeps its tone.
-    """
-    own = spots * way
-    (left, right), (near, far) = np.quantile([own.real, onward * own.imag], (0, 1), axis=1).T
-    within, beside = np.linspace(left, right, 13)[3:-3], right + np.linspace(1.5, 3, 7)
-
-    def tones(across: Floats, along: Floats) -> Floats:
-        places = (across + 1j * onward * along[:, None]).ravel() / way
-        points = project(to_picture, np.column_stack([places.real, places.imag]))
-        x, y = (points[inside(points, sample.size_px)] / sample.px_each).astype(int).T
-        levels = sample.grey[y.clip(0, len(sample.grey) - 1), x.clip(0, sample.grey.shape[1] - 1)]
-        return np.asarray(np.log(levels + 4.0))
-
-    here, ahead = np.linspace(near, far, 12), far + np.arange(2, _AHEAD_CELLS)
-    found = [tones(across, along) for along in (here, ahead) for across in (within, beside)]
-    if min(map(len, found)) < _LEAST_TONES:
-        return False
-    patch, flank, beyond, flank_beyond = map(np.median, found)
-    is_gone = max(abs(beyond - flank_beyond), abs(patch - flank) - abs(patch - beyond)) < abs(patch - flank) / 2
-    return bool(is_gone and abs(patch - flank) > _LEAST_CONTRAST)
 
 
 def lie_on(spots: Points, island: Points) -> bool:

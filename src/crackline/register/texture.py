@@ -4,7 +4,7 @@ Joints, bolts, tie holes and printed cards repeat, and match under a wrong guess
 lines, edges and print are blanked, and a cell counts only if it finds its twin where its neighbours find theirs.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -17,6 +17,7 @@ _CELL_PX, _REACH_PX, _MOST_CELLS = 24, 6, 240
 _LEAST_PEAK, _SAME_SHIFT_PX, _LEAST_NEIGHBOURS = 0.25, 1.5, 2
 _FLAT_LEVELS = 0.12  # of band-passed grey. Less is a clipped or blank part
 _PRINT_LEVELS, _SOFT_LEVELS, _PLAIN_LEVELS, _PLAIN_AT_PX = 5, 0.3, 0.5, 280
+_ROUGHNESS_AT_PX = 480
 
 
 @dataclass(frozen=True)
@@ -79,8 +80,8 @@ def compare(first: Sample, second: Sample, homography: Floats, most_pixels: floa
     if min(size) < 2 * _CELL_PX:
         return None
     to_second = np.array([[px_each, 0, low[0]], [0, px_each, low[1]], [0, 0, 1]])
-    mine, is_mine = _resampled(first, back @ to_second, size, px_each / zoom)
-    theirs, is_theirs = _resampled(second, to_second, size, px_each)
+    mine, is_mine = resampled(first, back @ to_second, size, px_each / zoom)
+    theirs, is_theirs = resampled(second, to_second, size, px_each)
     is_shared = cv2.erode(is_mine * is_theirs, np.ones((5, 5), np.uint8)) > 0
     if not is_shared.any():
         return None
@@ -95,7 +96,7 @@ def compare(first: Sample, second: Sample, homography: Floats, most_pixels: floa
     )
 
 
-def _resampled(sample: Sample, to_picture: Floats, size: tuple[int, ...], px_each: float) -> tuple[Floats, Pixels]:
+def resampled(sample: Sample, to_picture: Floats, size: tuple[int, ...], px_each: float) -> tuple[Floats, Pixels]:
     """The picture on another grid, whose pixels are about `px_each` of its full size's; and where that is surface."""
     grey, shrink = sample.grey, px_each / sample.px_each
     if (whole := int(min(shrink + 0.3, *grey.shape))) > 1:
@@ -119,6 +120,13 @@ def is_plain(sample: Sample) -> bool:
     """Whether it has too little texture for a disagreement to mean anything, as on smooth paint."""
     grey = within(sample.grey, _PLAIN_AT_PX).astype(np.float32)
     return bool(np.quantile(_detail(grey)[1], 0.2) < _PLAIN_LEVELS)
+
+
+def roughness(sample: Sample) -> Sample:
+    """The strength of its grain as a picture, in which a grain that is half as strong again is a tenth lighter."""
+    grey = within(sample.grey, _ROUGHNESS_AT_PX)
+    levels = cv2.convertScaleAbs(np.sqrt(np.sqrt(_detail(grey.astype(np.float32))[1] + _FLAT_LEVELS)), alpha=100)
+    return replace(sample, grey=levels, px_each=sample.px_each * max(sample.grey.shape) / max(grey.shape))
 
 
 def _detail(grey: Floats) -> tuple[Floats, Floats]:
