@@ -2,8 +2,9 @@
 
 python benchmarks/walls.py DATA [--model NAME] [SECTION ...]
 
-The sections are rendered, cut, cut_causes, close_ups, bridge, merges, added, growth and memory. The last two take some
-minutes each. `merges` leaves a sheet of every pair that it merged in merges/, to be looked at.
+The sections are rendered, cut, cut_causes, close_ups, steps, cards, bridge, merges, added, growth and memory.
+`steps` and the last two take some minutes each.
+`merges` leaves a sheet of every pair that it merged in merges/, to be looked at.
 """
 
 import csv
@@ -21,6 +22,7 @@ import finding
 import numpy as np
 import psutil
 import shapely
+from wall_traps import cards, steps
 
 import crackline
 from crackline.geometry import arc_lengths, project
@@ -311,7 +313,8 @@ def memory(*_):
 
 
 SECTIONS = {
-    each.__name__: each for each in (rendered, cut, cut_causes, close_ups, bridge, merges, added, growth, memory)
+    each.__name__: each
+    for each in (rendered, cut, cut_causes, close_ups, steps, cards, bridge, merges, added, growth, memory)
 }
 
 if __name__ == "__main__":

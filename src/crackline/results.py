@@ -315,11 +315,15 @@ class WallPhoto(Frozen):
     """In the wall's pixels."""
     elsewhere_px: Polygons = ()
     """The parts of the outline where it shows another surface, such as the face beyond a corner."""
+    edges_px: tuple[tuple[Point, ...], ...] = ()
+    """Straight edges across it, at which the wall may step since no overlap spans them. In the wall's pixels."""
     tilt_deg: float = 0
     shape_sd: float = 0
     """How well its size is known against the rest of the wall, as a share."""
     given_scale: tuple[float, float] | None = None
     """The millimetres in one of the wall's pixels by this photo's own scale, and their relative standard deviation."""
+    given_at_px: Point | None = None
+    """The place on the wall that this scale is for."""
     taken: datetime | None = None
     chainage_m: float | None = None
     clock: float | None = None

@@ -8,14 +8,15 @@ from itertools import combinations
 import numpy as np
 import pytest
 import shapely
-from shoots import overlaps_among, shoot
+from shoots import overlaps_among, sample_of, shoot
 
 from crackline.edits.model import Rescale
 from crackline.edits.scales import reviewed_scale
 from crackline.edits.surgery import measured, remeasured
 from crackline.geometry import frame_grid
 from crackline.measure.walls.merging import OFF_PLANE
-from crackline.notices import MayStep, NoScale, OtherSurface, ScaleElsewhere, ScalesDisagree, TwoVisits
+from crackline.notices import BeyondEdge, MayStep, NoScale, OtherSurface, ScaleElsewhere, ScalesDisagree, TwoVisits
+from crackline.register.edges import edges_in
 from crackline.results import Branch, Framing, InputResult, Lens, Station
 from crackline.scale.placement import steps_on_wall, to_photo, to_wall
 from crackline.scale.plane import uniform
@@ -23,6 +24,7 @@ from crackline.scale.stored import record_along, shape_of
 from crackline.sources.wall.layout import layouts
 from crackline.sources.wall.members import Member
 from crackline.synth.hand_held import Optics, build_face
+from crackline.synth.relief import Step
 from crackline.synth.stereo import Pose
 
 OPTICS = Optics((320, 240), 320, barrel=0.03)
@@ -41,9 +43,10 @@ def held(xs, tilt_deg=10):
 
 
 class Walk:
-    def __init__(self, poses, folds=(), optics=OPTICS, reach=1):
-        self.face, self.poses, self.optics = replace(long_face(), folds=tuple(folds)), poses, optics
+    def __init__(self, poses, folds=(), optics=OPTICS, reach=1, face=None):
+        self.face, self.poses, self.optics = replace(face or long_face(), folds=tuple(folds)), poses, optics
         pictures = [shot.rgb for shot in shoot(self.face, poses, optics)]
+        self.edges = [edges_in(sample_of(rgb)) for rgb in pictures]
         found = overlaps_among(pictures, [(a, b) for a, b in combinations(range(len(poses)), 2) if b - a <= reach])
         self.overlaps = {pair: overlap for pair, overlap in found.items() if overlap.first}
 
@@ -54,7 +57,7 @@ class Walk:
             own = {name: values[index] for name, values in columns.items()}
             framing = Framing(lens=lens)
             result = InputResult(source=str(index), size_px=self.optics.size_px, framing=framing, scale=scale, **own)
-            members.append(Member(result, str(index)))
+            members.append(Member(result, str(index), edges_px=self.edges[index]))
         return layouts(members, self.overlaps)
 
     def errors(self, layout):
@@ -156,7 +159,8 @@ def test_a_corner_is_split_and_the_face_beyond_it_gets_no_millimetres(turn_deg):
     walls = walk.layouts({0: 1, 4: 1})
     assert [set(wall.members) - {2} for wall in walls] == [{0, 1}, {3, 4}]
     assert all(walk.errors(wall).max() < 0.06 for wall in walls)
-    assert [each for wall in walls for each in wall.notices] == [OtherSurface(photos="2")]
+    skylines = {BeyondEdge(photos="1"), BeyondEdge(photos="3")} if turn_deg > 0 else set()
+    assert {each for wall in walls for each in wall.notices} == {OtherSurface(photos="2"), *skylines}
 
 
 @pytest.mark.parametrize("turn_deg", [30, -30])
@@ -170,14 +174,14 @@ def test_a_photo_that_is_square_to_its_own_face_has_no_millimetres_on_the_next(t
     assert walk.errors(walls[0]).max() < 0.02
 
 
-def stepped(xs, depth_mm, start_mm, stop_mm=np.inf, *, follows=False, reach=3):
+def stepped(xs, depth_mm, start_mm, stop_mm=np.inf, *, follows=False, reach=3, light="shadowless"):
     """A face stands `depth_mm` proud. The camera keeps 400 mm from the wall, or if it `follows`, from what it faces."""
-    turn, side, poses = np.copysign(90, depth_mm), abs(depth_mm), []
-    folds = [(start_mm, -turn), (start_mm + side, turn), (stop_mm + side, turn), (stop_mm + 2 * side, -turn)]
-    for x, turns in zip(xs, np.random.default_rng(0).uniform(-3, 3, (len(xs), 3)), strict=True):
-        distance_mm = 400 - depth_mm * (start_mm < x < stop_mm and not follows)
-        poses.append(Pose((x + side * (int(x > start_mm) + int(x > stop_mm)), 210), distance_mm, *turns))
-    return Walk(poses, [fold for fold in folds if fold[0] < np.inf], Optics((480, 360), 480), reach)
+    step, turns = Step(depth_mm, start_mm, stop_mm), np.random.default_rng(0).uniform(-3, 3, (len(xs), 3))
+    poses = [
+        Pose((step.along(x), 210), 400 - step.proud(x) * (not follows), *own) for x, own in zip(xs, turns, strict=True)
+    ]
+    face = step.on(long_face(), light)
+    return Walk(poses, face.folds, Optics((480, 360), 480), reach, face)
 
 
 @cache
@@ -239,6 +243,33 @@ def test_a_scale_is_not_carried_past_a_jump_in_the_cameras_distance_even_if_it_i
     edit = Rescale(size_px=wall.size_px, points_px=to_wall(wall.photos[0], ends).tolist(), distance_mm=distance_mm)
     scale, notices = reviewed_scale(InputResult(source="wall", photos=wall.photos), [edit])
     assert (notices, 580 < walk.served(wall, scale).max() < 700) == (wall.notices, True)
+
+
+@pytest.mark.parametrize(("depth_mm", "light"), [(60, "overcast"), (-60, "sun"), (-45, "flash")])
+def test_a_scale_stops_at_a_steps_edge_that_lies_in_no_overlap(depth_mm, light):
+    walk = stepped([420, 680, 940], depth_mm, 690, reach=1, light=light)
+    (wall,) = walk.layouts({0: 400 / 480})
+    assert (wall.members, wall.notices, wall.scale_sds[2]) == ((0, 1, 2), (BeyondEdge(photos="1"),), np.inf)
+    assert 630 < walk.served(wall).max() < 690 + abs(depth_mm)
+
+    ends = np.array([[40.0, 100], [160, 260]])
+    distance_mm = np.linalg.norm(np.diff(walk.face.seen_at(walk.poses[0], walk.optics, ends), axis=0))
+    edit = Rescale(size_px=wall.size_px, points_px=to_wall(wall.photos[0], ends).tolist(), distance_mm=distance_mm)
+    scale, notices = reviewed_scale(InputResult(source="wall", photos=wall.photos), [edit])
+    assert (notices, 630 < walk.served(wall, scale).max() < 690 + abs(depth_mm)) == (wall.notices, True)
+
+
+def test_a_joint_costs_no_millimetres_and_nor_does_a_change_of_tone_with_an_overlap_or_a_scale_beyond_it():
+    light = long_face().light.copy()
+    light[:, 1040:1046] *= 0.4
+    light[:, 1280:] *= 0.75  # at 640 mm
+    light[:, 1580:] *= 0.75
+    walk = Walk(held([300, 530, 760, 990], 3), face=replace(long_face(), light=light))
+    assert [len(own) for own in walk.edges] == [0, 1, 2, 0]
+    (wall,) = walk.layouts({0: 1})
+    assert (wall.notices, 750 < walk.served(wall).max() < 790) == ((BeyondEdge(photos="2"),), True)
+    (wall,) = walk.layouts({0: 1, 3: 1})
+    assert (wall.notices, len(walk.served(wall))) == ((), 4 * 81)
 
 
 def test_a_flat_wall_keeps_its_millimetres_at_a_quarters_overlap_and_a_varying_distance():

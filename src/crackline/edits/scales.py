@@ -11,7 +11,7 @@ from crackline.geometry import Points
 from crackline.notices import NoScale, Notices, ScaleElsewhere, some
 from crackline.results import InputResult, ScaleRecord
 from crackline.scale.coverage import elsewhere
-from crackline.scale.placement import best_photos, rescaled, scale_in
+from crackline.scale.placement import best_photos, given_at, rescaled, scale_in
 from crackline.scale.plane import between_points, uniform
 from crackline.scale.steps import step_doubts
 from crackline.scale.stored import record_along, shape_of
@@ -46,7 +46,7 @@ def reviewed_scale(result: InputResult, edits: Sequence[Rescale]) -> tuple[Scale
         return None, tuple(each.model_copy(update=remedy) for each in voted.notices if isinstance(each, NoScale))
     kept, places = np.flatnonzero(voted.shares), [_place(result, voice) for voice in voices]
     gaps = {places[i]: abs(np.log(sizes[i] / voted.size)) for i in np.flatnonzero(voted.shares == 0)}
-    doubts = step_doubts(result.photos, [places[i] for i in kept], gaps)
+    doubts = step_doubts(result.photos, [(places[i], points[i].mean(axis=0)) for i in kept], gaps)
     record = uniform((voted.size,) * 2, " and ".join(dict.fromkeys(sources[i] for i in kept)), voted.sd).record
     record = rescaled(result.photos, record, np.vstack([points[i] for i in kept]), doubts)
     return record, (*notices, *voted.notices, *doubts.notices)
@@ -84,7 +84,7 @@ def _voices(result: InputResult, edits: Sequence[Rescale]) -> list[_Voice]:
     shape_sds = {photo.sha256: photo.shape_sd for photo in result.photos}
     voices = {
         frozenset([photo.sha256]): _Voice(
-            photo.source, "its photos' own", *photo.given_scale, photo.shape_sd, np.mean([photo.outline_px], axis=1)
+            photo.source, "its photos' own", *photo.given_scale, photo.shape_sd, given_at(photo)[None]
         )
         for photo in result.photos
         if photo.given_scale

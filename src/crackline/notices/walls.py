@@ -57,6 +57,16 @@ class MayStep(Notice):
     photos: str
 
 
+class BeyondEdge(Notice):
+    wording = (
+        "A straight edge in {.photos} may be that of a step, a pilaster or a recess, and no overlap shows both of its "
+        "sides to be one plane. Cracks beyond it have no millimetres."
+    )
+    advice = "Give a scale beyond it as well. On a flat wall, a second photo across the edge will also do."
+    falls_with_scale = True
+    photos: str
+
+
 class TwoVisits(Notice):
     wording = "Its photos were taken from {.first} to {.last}, so they may be of two visits. It has the cracks of both."
     advice = "Inspect each visit into a folder of its own."

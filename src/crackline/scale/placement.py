@@ -27,6 +27,8 @@ class Doubts:
     """What that adds in each photo, as a share. Infinite where it leaves no millimetres."""
     zones: dict[int, shapely.Geometry]
     """By photo: the part that is in doubt, whichever other photo shows it too."""
+    cut_off: shapely.Geometry
+    """What lies beyond an edge, and has no millimetres."""
     notices: Notices
 
 
@@ -51,6 +53,11 @@ def to_photo(photo: WallPhoto, wall_px: Points) -> Points:
         return ideal
     eye = Eye(np.array(photo.lens.matrix), np.array(photo.lens.distortion))
     return pixels(eye, photo.size_px, np.column_stack([ideal, np.ones(len(ideal))]) @ np.linalg.inv(eye.matrix).T)
+
+
+def given_at(photo: WallPhoto) -> Floats:
+    """The place on the wall that its own scale is for. Older folders do not say."""
+    return np.asarray(photo.given_at_px or np.mean(photo.outline_px, axis=0))
 
 
 def steps_on_wall(photo: WallPhoto, points_px: Points) -> Floats:
@@ -102,7 +109,7 @@ def wall_scale(photos: Sequence[WallPhoto], mm_per_px: float, source: str, sds: 
 
     def known_to(level: float) -> shapely.Geometry:
         doubted = shapely.union_all([zone for photo, zone in doubts.zones.items() if sds[photo] > level])
-        return shapely.union_all(planes[sds <= level]) - doubted
+        return shapely.union_all(planes[sds <= level]) - doubted - doubts.cut_off
 
     regions = [
         Region(
@@ -111,7 +118,7 @@ def wall_scale(photos: Sequence[WallPhoto], mm_per_px: float, source: str, sds: 
         )
         for level in sd_levels(sds[sds <= most])
     ]
-    is_partial = bool(sds.max() > most) or any(photo.elsewhere_px for photo in photos)
+    is_partial = bool(sds.max() > most or doubts.cut_off.area) or any(photo.elsewhere_px for photo in photos)
     return record.model_copy(update={"regions": tuple(regions), "only_in_regions": is_partial})
 
 

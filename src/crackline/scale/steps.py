@@ -1,7 +1,7 @@
 """How far a wall's scale may be carried, since the wall may step forward or back where only one photo shows it.
 
 Overlaps that share ground are of one face. Nothing shows that of two overlaps at the two ends of a photo. They are
-taken to be, unless the camera's distance seems to jump there, or a scale beyond says otherwise.
+taken to be, unless the camera's distance seems to jump there, a scale beyond says otherwise, or an edge lies between.
 """
 
 from collections import defaultdict
@@ -12,9 +12,10 @@ import networkx as nx
 import numpy as np
 import shapely
 from scipy.cluster.hierarchy import DisjointSet
+from shapely.affinity import scale as scaled
 
 from crackline.geometry import Floats
-from crackline.notices import MayStep, some
+from crackline.notices import BeyondEdge, MayStep, Notices, some
 from crackline.results import WallPhoto
 from crackline.scale.placement import MOST_SD, Doubts, steps_on_wall, to_wall
 from crackline.scale.stored import shape_of
@@ -23,12 +24,18 @@ _LEAST_SHARE = 0.04  # of the smaller photo
 _JUMP = np.log(1.2)  # a hand-held camera strays by less
 _CLOSE_UP, _MOSTLY_INSIDE = np.log(2), 0.6
 _GAP_SDS = 1.5  # so that the interval holds the other scale's reading too
+_RUNS_ON = 1.6  # times an edge's length, so that the corner of a neighbour is no way round it
+_CUT_PX, _RIM_PX, _LEAST_BEYOND = 1, 8, 0.01
 
 _Pair = tuple[int, int]
 
 
-def step_doubts(photos: Sequence[WallPhoto], kept: Sequence[int], gaps: Mapping[int, float]) -> Doubts:
-    """The scales of the `kept` photos serve. `gaps` are the logarithms of how far the outvoted ones lie off them."""
+def step_doubts(photos: Sequence[WallPhoto], scales: Sequence[tuple[int, Floats]], gaps: Mapping[int, float]) -> Doubts:
+    """The `scales` that serve are each a photo and a place on the wall.
+
+    `gaps` are the logarithms of how far the outvoted ones lie off them.
+    """
+    kept = [photo for photo, _ in scales]
     grounds, sds = _Grounds(photos), defaultdict[Hashable, float](float)
     sources = {*kept, *map(grounds.under_middle, kept)}
     between = nx.restricted_view(grounds.graph, sources, [])
@@ -43,8 +50,35 @@ def step_doubts(photos: Sequence[WallPhoto], kept: Sequence[int], gaps: Mapping[
         for photo in range(len(photos))
         if sds[photo]
     }
-    notices = (MayStep(photos=some([photos[photo].source for photo in zones])),) * bool(zones)
-    return Doubts(np.array([sds[photo] for photo in range(len(photos))]), zones, notices)
+    notices: Notices = (MayStep(photos=some([photos[photo].source for photo in zones])),) * bool(zones)
+    cut_off, named = _beyond_edges(photos, grounds.shapes, scales)
+    notices += (BeyondEdge(photos=some(named)),) * bool(named)
+    return Doubts(np.array([sds[photo] for photo in range(len(photos))]), zones, cut_off, notices)
+
+
+def _beyond_edges(
+    photos: Sequence[WallPhoto], shapes: Sequence[shapely.Geometry], scales: Sequence[tuple[int, Floats]]
+) -> tuple[shapely.Geometry, list[str]]:
+    """What no way round the edges leads to from a scale, and the photos whose edges bound it.
+
+    A scale still serves all of its own photo, as it would alone.
+    """
+    cuts = [
+        (photo.source, scaled(shapely.LineString(line), _RUNS_ON, _RUNS_ON).buffer(_CUT_PX))
+        for photo in photos
+        for line in photo.edges_px
+    ]
+    if not cuts:
+        return shapely.Polygon(), []
+    whole = shapely.union_all(shapes)
+    parts = shapely.get_parts(whole - shapely.union_all([cut for _, cut in cuts]))
+    own = [min(parts, key=shapely.Point(place).distance) for _, place in scales]
+    reached = shapely.union_all([*own, *(shapes[photo] for photo, _ in scales)]).buffer(2 * _CUT_PX)
+    beyond = shapely.get_parts(whole - reached)
+    beyond = shapely.union_all(beyond[shapely.area(beyond) > _LEAST_BEYOND * shapely.area(shapes).min()])
+    rim = beyond.buffer(3 * _CUT_PX, join_style="mitre") & reached
+    named = dict.fromkeys(source for source, cut in cuts if cut.intersects(rim))
+    return beyond.buffer(_RIM_PX, join_style="mitre") - reached, list(named or dict(cuts)) * bool(beyond.area)
 
 
 class _Grounds:

@@ -13,10 +13,11 @@ from crackline.register.overlap import Overlap
 from crackline.register.placing import Placing, misses
 from crackline.register.planes import Plane, planes
 from crackline.results import ONE_VISIT_DAYS, Bow, ScaleRecord, WallPhoto
-from crackline.scale.placement import to_wall, wall_scale
+from crackline.scale.placement import given_at, to_wall, wall_scale
 from crackline.scale.steps import step_doubts
 from crackline.sources.wall.members import Member, ties_of
 from crackline.sources.wall.sizes import drifts, size_of
+from crackline.sources.wall.spans import Spans
 from crackline.sources.wall.surfaces import Overlaps, Surfaces
 
 MOST_PIXELS = 400_000_000
@@ -75,20 +76,28 @@ def _layout(everyone: list[Member], plane: Plane, overlaps: Overlaps, surfaces: 
     off_wall = [surfaces.off_wall(index, everyone[index].size_px) for index in plane.members]
     size, order, photos = size_of(members, plane, off_wall), np.argsort(plane.members), []
     shape_sds, sds = (np.hypot(each, _SD_PER_MISS * typical) for each in (drifts(plane), size.sds))
+    placed = [_placed(member, placing, place, onto_wall @ upright) for place, member in enumerate(members)]
+    spots = (np.array(overlaps[pair].first) for pair in held)
+    spans = Spans([to_wall(placed[each.first], own) for each, own in zip(plane.ties, spots, strict=True)])
     for place in order:
-        photo = _placed(members[place], placing, place, onto_wall @ upright)
-        own_scale = size.given.get(place)
-        given = own_scale and (float(f"{own_scale[0] * pitch / _DRAFT_PX:.7g}"), round(own_scale[1], 5))
-        photo = photo.model_copy(update={"shape_sd": round(float(shape_sds[place]), 5), "given_scale": given})
+        member, photo = members[place], placed[place]
+        known: dict[str, object] = {"shape_sd": round(float(shape_sds[place]), 5)}
+        known["edges_px"] = tuple(spans.unspanned(photo, member.edges_px))
+        if own_scale := size.given.get(place):
+            known["given_scale"] = float(f"{own_scale[0] * pitch / _DRAFT_PX:.7g}"), round(own_scale[1], 5)
+            known["given_at_px"] = tuple(to_wall(photo, member.scale_at_px[None])[0].round(1).tolist())
+        photo = photo.model_copy(update=known)
         photos.append(surfaces.with_elsewhere(plane.members[place], photo, off_wall[place]))
     width, height = np.ceil((high - low) / pitch).astype(int).tolist()
     scale, sds, notices = None, sds[order], size.notices
     if size.mm_per_unit:
         ranks = np.argsort(order).tolist()
         gaps = {ranks[place]: gap for place, gap in size.gaps.items()}
-        doubts = step_doubts(photos, [ranks[place] for place in size.given.keys() - size.gaps], gaps)
+        kept = (ranks[place] for place in size.given.keys() - size.gaps)
+        doubts = step_doubts(photos, [(rank, given_at(photos[rank])) for rank in kept], gaps)
         scale = wall_scale(photos, size.mm_per_unit * pitch / _DRAFT_PX, size.source, sds, doubts)
-        sds, notices = np.hypot(sds, doubts.sds), (*notices, *doubts.notices)
+        is_cut_off = shapely.intersects_xy(doubts.cut_off, [np.mean(photo.outline_px, axis=0) for photo in photos])
+        sds, notices = np.where(is_cut_off, np.inf, np.hypot(sds, doubts.sds)), (*notices, *doubts.notices)
     return Layout(
         members=tuple(sorted(plane.members)),
         photos=tuple(photos),

@@ -23,6 +23,8 @@ class Member:
     """As it was inspected alone. Its cracks may be left out."""
     sha256: str = ""
     is_in_tunnel: bool = False
+    edges_px: Sequence[Points] = ()
+    """The straight edges that cross it."""
 
     @property
     def size_px(self) -> tuple[int, int]:
@@ -31,6 +33,11 @@ class Member:
     @property
     def framing(self) -> Framing:
         return self.result.framing or Framing()
+
+    @property
+    def scale_at_px(self) -> Floats:
+        """The place that its scale is for: its target, its points, or else its middle."""
+        return np.asarray(np.mean(self.framing.reference_px or [np.divide(self.size_px, 2)], axis=0))
 
     @property
     def radius_px(self) -> float:

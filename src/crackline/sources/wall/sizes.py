@@ -40,12 +40,7 @@ def size_of(members: Sequence[Member], plane: Plane, off_wall: Sequence[Mask]) -
 
 
 def _is_for_another_surface(member: Member, is_off: Mask) -> bool:
-    at = (
-        np.mean(member.framing.reference_px, axis=0) / member.size_px
-        if member.framing.reference_px
-        else np.full(2, 0.5)
-    )
-    column, row = (at.clip(0, 0.999) * is_off.shape[::-1]).astype(int)
+    column, row = ((member.scale_at_px / member.size_px).clip(0, 0.999) * is_off.shape[::-1]).astype(int)
     return bool(is_off[row, column])
 
 

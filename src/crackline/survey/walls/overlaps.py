@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from crackline.errors import InputError
 from crackline.geometry import frame_grid
 from crackline.io.atomic import write_atomic
+from crackline.register.edges import edges_in
 from crackline.register.landmarks import ALWAYS_THOROUGH_PX, Landmarks, landmarks_of
 from crackline.register.overlap import Overlap, overlap_of, without_islands
 from crackline.register.pairs import ALL_PAIRS_UP_TO, close_up_pairs, likely_pairs
@@ -29,7 +30,7 @@ from crackline.store.versioned import read_cache
 from crackline.survey.inspector import Inspector
 from crackline.survey.tasks import Pool, Task
 
-METHOD = "6"
+METHOD = "7"
 """Raised whenever the landmarks, the overlaps or the walls would come out otherwise."""
 _PREVIEW_MEGAPIXELS, _SURFACE_CELLS = 6, 128
 _FEW = 4  # a thorough search of these takes less than the command needs to start
@@ -112,6 +113,9 @@ class OverlapSearch:
             else:
                 known |= {name: _OUTCOME.validate_json(content) for name, content in outcome.items()}
         return {pair: overlap for pair in pairs if (overlap := known.get(names[pair]))}
+
+    def with_edges(self, index: int) -> Member:
+        return replace(self._members[index], edges_px=edges_in(self._preview(index).sample()))
 
     def forget_others(self) -> None:
         for file in set(self._cache.glob("*.landmarks")) - self._in_use:

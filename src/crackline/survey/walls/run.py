@@ -72,7 +72,7 @@ class WallRun:
         with threadpool_limits(1):  # so that the sums are added in one order, whatever the machine
             overlaps = search.overlaps()
             causes = dict(sorted(self._why_not(members, overlaps)))
-            placed = sorted(self._placed(members, overlaps, causes), key=lambda layout: layout.members)
+            placed = sorted(self._placed(members, search, overlaps, causes), key=lambda layout: layout.members)
         if self._merges:
             search.forget_others()
         for source, cause in search.faults.items():
@@ -126,7 +126,11 @@ class WallRun:
                 yield pair, None
 
     def _placed(
-        self, members: list[Member], overlaps: Overlaps, causes: dict[tuple[int, int], str | None]
+        self,
+        members: list[Member],
+        search: OverlapSearch,
+        overlaps: Overlaps,
+        causes: dict[tuple[int, int], str | None],
     ) -> Iterator[Layout]:
         """A group whose fit breaks down stays apart, and `causes` says so: a survey runs unattended."""
         graph = nx.Graph([pair for pair, cause in causes.items() if cause is None])
@@ -134,7 +138,8 @@ class WallRun:
             pairs = sorted((min(edge), max(edge)) for edge in graph.edges(group))
             try:
                 with np.errstate(all="ignore"):
-                    found = layouts(members, {pair: overlaps[pair] for pair in pairs})
+                    known = [search.with_edges(index) if index in group else each for index, each in enumerate(members)]
+                    found = layouts(known, {pair: overlaps[pair] for pair in pairs})
             except Exception as error:
                 causes |= dict.fromkeys(pairs, f"they could not be placed: {blamed('', error).cause}")
             else:
