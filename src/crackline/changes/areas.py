@@ -103,10 +103,12 @@ def _recorded(visit: Visit) -> set[str]:
 def _brought_over(passages: Sequence[_Passage]) -> tuple[shapely.Geometry, list[_Mark]]:
     """What both visits show, and the earlier areas in it. Each place comes from one earlier plate."""
     common, parts = shapely.Polygon(), defaultdict[tuple[Picture, int], list[shapely.Geometry]](list)
+    pictures = {passage.earlier.picture for passage in passages}
+    trees = {each: shapely.STRtree([region_of(area.polygons_px) for area in each.areas]) for each in pictures}
     for passage in passages:
         fresh, picture = mended(passage.moved() - common.buffer(-1)), passage.earlier.picture
-        for index, area in enumerate(picture.areas if fresh.area else ()):
-            if (part := mended(passage.moved(region_of(area.polygons_px)) & fresh)).area:
+        for index in sorted(trees[picture].query(passage.back.moved())) if fresh.area else ():
+            if (part := mended(passage.moved(trees[picture].geometries[index]) & fresh)).area:
                 parts[picture, index].append(part)
         common |= fresh
     return common, [

@@ -41,9 +41,9 @@ def assess(result: AssessedInput, settings: ReportSettings) -> AssessedInput:
     picture_mm = max(result.size_px) * result.scale.mm_per_px if result.scale and result.size_px else math.inf
     cracks = tuple(map(assessed, result.cracks, spacings_mm(result.cracks, picture_mm)))
     rejected = tuple(assessed(crack, None) for crack in result.rejected)
-    areas = tuple(sized(area, result.scale, cracks) for area in result.areas)
+    areas = sized(result.areas, result.scale, cracks)
     added = {"notices": (*result.notices, *cautions(result)), "area_m2": _area_m2(result), "areas": areas}
-    added["rejected_areas"] = tuple(sized(area, result.scale, ()) for area in result.rejected_areas)
+    added["rejected_areas"] = sized(result.rejected_areas, result.scale, ())
     return result.model_copy(update={"cracks": wetted(cracks, areas), "rejected": rejected, **added})
 
 

@@ -1,6 +1,7 @@
 """The kinds of area, and the colour and hatching that each is drawn with everywhere."""
 
 import re
+import unicodedata
 import zlib
 from dataclasses import dataclass
 
@@ -35,7 +36,7 @@ def kind_named(text: str) -> str:
     >>> kind_named(" Exposed_Bars")
     'exposed bars'
     """
-    return " ".join(text.replace("_", " ").lower().split())
+    return " ".join(unicodedata.normalize("NFKC", text).replace("_", " ").lower().split())
 
 
 def look_of(kind: str) -> Look:

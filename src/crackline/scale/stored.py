@@ -85,8 +85,10 @@ def shape_of(polygons: Polygons) -> shapely.MultiPolygon:
     return shapely.MultiPolygon([(shell, holes) for shell, *holes in polygons])
 
 
-def polygons_of(shape: shapely.Geometry) -> Polygons:
+def polygons_of(shape: shapely.Geometry, digits: int = 1) -> Polygons:
     """Its parts that have an area."""
     parts = (part for part in shapely.get_parts(shapely.get_parts(shape)) if part.area)
-    rings = ((shapely.get_coordinates(ring).round(1).tolist() for ring in shapely.get_rings(part)) for part in parts)
+    rings = (
+        (shapely.get_coordinates(ring).round(digits).tolist() for ring in shapely.get_rings(part)) for part in parts
+    )
     return tuple(tuple(tuple(map(tuple, ring)) for ring in own) for own in rings)

@@ -35,18 +35,24 @@ def lines_svg(size_px: tuple[int, int], stretches: Sequence[Stretch]) -> str:
 def drawing_svg(drawing: Drawing, changes: Sequence[Change], areas: Sequence[AreaChange]) -> str:
     pen, labels = max(drawing.size_px) / 420, []
     for each in changes[:_MOST_LABELS]:
-        x, y = np.clip(
-            np.add(place_of(each), (3 * pen, -3 * pen)), 8 * pen, np.subtract(drawing.size_px, (24 * pen, pen))
-        )
-        name, look = escape(each.name), f'x="{x:.0f}" y="{y:.0f}" font-size="{7 * pen:.1f}" font-weight="600" {_FONT}'
-        halo = f'<text {look} stroke="#fff" stroke-width="{2 * pen:.1f}" stroke-linejoin="round">{name}</text>'
-        labels.append(f'<a href="#{name}">{halo}<text {look} fill="#17202e">{name}</text></a>')
+        labels.append(f'<a href="#{escape(each.name)}">{_label(each.name, place_of(each), drawing, pen)}</a>')
+    for area in (area for area in areas[:_MOST_LABELS] if area.change != "unchanged"):
+        if outline := area.polygons_px or area.before_polygons_px:
+            labels.append(_label(area.change, (min if area.polygons_px else max)(outline[0][0]), drawing, pen))
     stretches = [stretch for each in reversed(changes) for stretch in as_judged(each)]
     halos = "".join(_line(each.points_px, "#fff", 1.9 * pen) for each in stretches)
     lines = "".join(_line(each.points_px, COLOURS[each.kind], pen, each.kind == "not comparable") for each in stretches)
     return _svg(
         drawing.size_px, areas_svg(areas, pen) + f'<g opacity=".7">{halos}</g>{lines}{"".join(reversed(labels))}'
     )
+
+
+def _label(text: str, place_px: Sequence[float], drawing: Drawing, pen: float) -> str:
+    last = np.subtract(drawing.size_px, (max(24, 5 * len(text)) * pen, pen))
+    x, y = np.clip(np.add(place_px, (3 * pen, -3 * pen)), 8 * pen, last)
+    look = f'x="{x:.0f}" y="{y:.0f}" font-size="{7 * pen:.1f}" font-weight="600" {_FONT}'
+    halo = f'<text {look} stroke="#fff" stroke-width="{2 * pen:.1f}" stroke-linejoin="round">{escape(text)}</text>'
+    return f'{halo}<text {look} fill="#17202e">{escape(text)}</text>'
 
 
 def as_judged(change: Change) -> Sequence[Stretch]:

@@ -10,6 +10,7 @@ function areaText(m2, px) {
 }
 
 const extentText = (area) => ["length", "breadth"].map((side) => lengthText(area[`${side}_mm`], area[`${side}_px`])).join(" × ");
+const crossedText = ({ cracks }) => `crack${cracks.includes(";") ? "s" : ""} ${cracks.replaceAll(";", ",")}`;
 const lookOf = (kind) => DATA.looks.find((look) => look.kind === kind);
 
 /** The same order as report/rows.py. */
@@ -58,18 +59,18 @@ function paintAreas(pen, areas, selected, at) {
   }
 }
 
-/** The part of a wall's area that lies within `around`, in one of its photos' pixels. */
+/** The part of a wall's area that a photo shows, in that photo's pixels. `around` is its box on the wall. */
 function areaIn(photo, area, around) {
-  const bounds = L.bounds([around.getWest(), around.getSouth()], [around.getEast(), around.getNorth()]);
-  const clipped = area.rings.map((ring) => L.PolyUtil.clipPolygon(ring.map((point) => L.point(point)), bounds));
-  const rings = clipped.map((ring) => ring.map(({ x, y }) => toPhoto(photo, x, y)).filter(Boolean));
+  const clipped = (ring, ...corners) => L.PolyUtil.clipPolygon(ring.map((point) => L.point(point)), L.bounds(corners)).map(({ x, y }) => [x, y]);
+  const near = area.rings.map((ring) => clipped(ring, [around.getWest(), around.getSouth()], [around.getEast(), around.getNorth()]));
+  const rings = near.map((ring) => clipped(ring.map((point) => toPhoto(photo, ...point)).filter(Boolean), [0, 0], photo.size));
   return { ...area, rings: rings.filter((ring) => ring.length > 2), box: null, x_px: null };
 }
 
 function areaDetail(area) {
   const facts = [
     ["Extent", extentText(area)],
-    ["Cracks in it", area.cracks?.replaceAll(";", ",")],
+    ["Crossed by", area.cracks && crossedText(area)],
     ["Element", area.element],
     ["Chainage", area.chainage_m != null && `${area.chainage_m.toFixed(2)} m${area.clock ? `, at ${clockText(area.clock)}` : ""}`],
     ["Confidence", area.confidence?.toFixed(2)],

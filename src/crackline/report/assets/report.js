@@ -136,7 +136,7 @@ if (areas.length) {
     chainageColumn,
     { title: "Size", key: "area_px", kind: "number", compare: (a, b) => largestFirst(b, a), cell: (row) => areaText(row.area_m2, row.area_px) },
     { title: "Extent", key: "length_px", kind: "number", compare: bySize("length"), cell: extentText },
-    { title: "Cracks in it", key: "cracks", cell: (row) => row.cracks.replaceAll(";", ",") },
+    { title: "Crossed by", key: "cracks", kind: "text", cell: crossedText },
     ...reviewColumns,
   ], { noun: "area", searched: ["source", "element", "note"], onOpen: (row) => reveal(row.input, row) });
 }

@@ -93,7 +93,7 @@ def _area_schedule(summary: Summary, rows: list[Row]) -> dict[str, Any]:
             "Kind": row["kind"],
             "Size": units.area_or_px(row["area_m2"], row["area_px"]),
             "Extent": " × ".join(sides),
-            "Cracks in it": row["cracks"].replace(";", ","),
+            "Crossed by": row["cracks"] and f"crack{'s' * (';' in row['cracks'])} {row['cracks'].replace(';', ',')}",
             "remark": row["note"],
             "Review": row["review"],
             "colour": look_of(row["kind"]).colour,

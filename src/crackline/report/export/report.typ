@@ -106,7 +106,7 @@
 #let schedule((columns, rows)) = if rows.len() > 0 {
   set text(size: 7pt)
   let numbers = ("Crack", "Widest", "90% interval", "Length", "Spacing", "Area", "Size", "Extent")
-  let shares = (Source: 2fr, Place: 1.7fr, "Cracks in it": 1fr)
+  let shares = (Source: 2fr, Place: 1.7fr, "Crossed by": 1fr)
   table(
     columns: columns.map(title => shares.at(title, default: auto)), inset: (x: 4.5pt, y: 3.2pt),
     align: columns.map(title => if title in numbers { right } else { left }),
