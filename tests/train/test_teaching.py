@@ -9,12 +9,12 @@ from crackline.evaluate.scores import count
 from crackline.io.photos import Photo
 from crackline.models.card import SEGMENTERS, Verdict
 from crackline.train import targets as planes
-from crackline.train.drawn import transplant_crack
 from crackline.train.examples import _example
 from crackline.train.pool import Pool
 from crackline.train.recipe import Recipe, TrainingSet
 from crackline.train.segmenter import train_segmenter
 from crackline.train.teacher import taught
+from crackline.train.transplant import transplant_crack
 from crackline.train.verdict import fitted_verdict
 
 

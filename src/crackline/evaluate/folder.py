@@ -65,8 +65,7 @@ def evaluate(
         if isinstance(finder, Path)
         else finder
     )
-    if out and out.exists() and not (out / "scores.json").exists() and any(out.iterdir()):
-        raise UsageError(f"{out} is not empty and holds no earlier scores. Choose another --out")
+    refuse_other_folder(out)
     images, failed = {}, {}
     for done, (source, load) in enumerate(loaders.items(), 1):
         try:
@@ -84,6 +83,11 @@ def evaluate(
     if out:
         _write_scores(evaluation, out)
     return evaluation
+
+
+def refuse_other_folder(out: Path | None) -> None:
+    if out and out.exists() and not (out / "scores.json").exists() and any(out.iterdir()):
+        raise UsageError(f"{out} is not empty and holds no earlier scores. Choose another --out")
 
 
 def _labelled_photos(

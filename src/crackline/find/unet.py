@@ -30,7 +30,7 @@ class UNetFinder:
         self.name = f"U-Net {Path(model).name} {digest}"
 
     def find(self, photo: Photo) -> Found:
-        rgb = photo.rgb if photo.surface is None else _painted_over(photo.rgb, photo.surface)
+        rgb = photo.rgb if photo.surface is None else painted_over(photo.rgb, photo.surface)
         view = own_view(rgb)
         found = self._find_in(view, rgb, photo.surface)
         assert found.probability is not None
@@ -68,7 +68,7 @@ class UNetFinder:
         return near, body
 
 
-def _painted_over(rgb: Pixels, surface: Mask) -> Pixels:
+def painted_over(rgb: Pixels, surface: Mask) -> Pixels:
     """Replace what is not surface with the tone of the nearest surface, so that neither it nor its edge is seen."""
     if not surface.any():
         return rgb

@@ -5,7 +5,7 @@ import numpy as np
 
 from crackline.geometry import Floats, heading
 from crackline.io.colour import to_linear
-from crackline.synth.noise import Rng, Size, clouds, log_uniform
+from crackline.synth.noise import Rng, Size, blobs, clouds, log_uniform
 
 
 def paint(light: Floats, share: Floats, colour: Floats | float) -> None:
@@ -48,6 +48,23 @@ def add_lichen(rng: Rng, light: Floats) -> None:
     green = rng.uniform(0, 0.2)
     share = np.clip((specks - rng.uniform(-0.3, 1)) * rng.uniform(0.6, 2), 0, 1)
     shade(light, share, rng.uniform(0.3, 0.75) * np.array([1 - green, 1, 1 - green]))
+
+
+def shade_relief(rng: Rng, light: Floats, height: Floats, strength: float) -> None:
+    """Light an uneven surface from one side."""
+    slopes = np.dstack([cv2.Sobel(height.astype(np.float32), cv2.CV_32F, *axis) / 8 for axis in ((1, 0), (0, 1))])
+    facing = slopes @ heading(rng.uniform(0, 360)).astype(np.float32)
+    light *= np.exp(np.clip(3 * strength * facing, -1.8, 0.5))[..., None]
+
+
+def add_relief(rng: Rng, light: Floats) -> None:
+    """A rough or flaking finish in raking light, whose steps throw short, dark and crooked lines."""
+    size = light.shape[1], light.shape[0]
+    flakes = clouds(rng, size, log_uniform(rng, 12, 120), 2, 0.7) - rng.uniform(0, 1.4)
+    skin = np.clip(flakes * rng.uniform(2, 8), 0, 1) * rng.choice([0, 1, 1])
+    bumps = clouds(rng, size, log_uniform(rng, 5, 25), 2.5) * np.exp(0.6 * blobs(rng, size, 90))
+    shade(light, skin, log_uniform(rng, 0.7, 1.3))
+    shade_relief(rng, light, rng.uniform(0, 0.4) * bumps - skin, log_uniform(rng, 0.12, 0.7))
 
 
 def clutter(rng: Rng, size: Size) -> Floats:

@@ -8,12 +8,14 @@ import numpy as np
 from crackline.geometry import Floats, Pixels, heading
 from crackline.io.colour import to_linear
 from crackline.synth.camera import Camera, smeared
+from crackline.synth.lookalikes.drawing import size_of
 from crackline.synth.noise import Rng, Size, log_uniform
-from crackline.synth.surfaces import add_lichen, clutter, concrete
+from crackline.synth.surfaces import add_lichen, add_relief, clutter, concrete
 from crackline.train import targets as planes
-from crackline.train.drawn import draw_crack, draw_look_alike, transplant_crack
+from crackline.train.drawn import draw_crack, draw_look_alike
 from crackline.train.examples import Example, SplitSet
 from crackline.train.recipe import Recipe, TrainingSet
+from crackline.train.transplant import transplant_crack
 
 _SMALLEST_SPLIT_PX = 256
 
@@ -26,6 +28,7 @@ class Batches:
         self.recipe = recipe
         self.shares = np.array([split.entry.share for split in sets])
         self.cracked = [[example for example in split.training if len(example.crack_spots)] for split in sets]
+        self.sound = [split for split in sets if split.entry.labels == "none" and not split.entry.lines]
 
     def __getitem__(self, step: int) -> tuple[Pixels, Pixels]:
         """A step's fresh crops: (n, side, side, 3) pictures and their (n, 4, side, side) targets, both 0 to 255."""
@@ -47,8 +50,8 @@ class Batches:
             light, targets = self._real(rng, (side, side))
             crack_odds, look_alike_odds = (0.14, 0.3) if targets[planes.NEAR].any() else (0.5, 0.55)
         if self.recipe.rendered_share:
-            if rng.random() < 0.07:
-                add_lichen(rng, light)
+            if not targets[planes.NEAR].any():  # or a faint crack might be drowned
+                self._roughen(rng, light)
             if rng.random() < crack_odds:
                 donors = self.shares * [bool(cracked) for cracked in self.cracked]
                 if donors.any() and rng.random() < 0.4:
@@ -59,6 +62,17 @@ class Batches:
                 draw_look_alike(rng, light, targets)
                 look_alike_odds *= 0.6
         return rephotograph(rng, light), targets
+
+    def _roughen(self, rng: Rng, light: Floats) -> None:
+        """Most of the labelled walls are clean and smooth, and old bridges are neither."""
+        if self.sound and rng.random() < 0.15:
+            split = self.sound[int(rng.integers(len(self.sound)))]
+            grain = cut(rng, _one_of(rng, split.training), split.entry, size_of(light), log_uniform(rng, 0.6, 1.5))[0]
+            light *= cv2.pow(grain / grain.mean(axis=(0, 1)).clip(min=1e-3), rng.uniform(1, 3)).clip(max=2.5)
+        if rng.random() < 0.12:
+            add_relief(rng, light)
+        if rng.random() < 0.08:
+            add_lichen(rng, light)
 
     def _real(self, rng: Rng, size: Size) -> tuple[Floats, Floats]:
         """Where a photo is much smaller than the crop, several are set side by side."""
@@ -144,6 +158,7 @@ def rephotograph(rng: Rng, light: Floats) -> Pixels:
         blur_px=log_uniform(rng, 0.4, 1.6) * (rng.random() < 0.22),
         noise=rng.uniform(0, 0.018) * (rng.random() < 0.3),
         uneven_light=rng.uniform(0, 0.3) * (rng.random() < 0.3),
+        softening_px=rng.uniform(0.5, 1.1) * (rng.random() < 0.12),
         sharpening=rng.uniform(0, 1.2) * (rng.random() < 0.2),
         jpeg_quality=int(rng.integers(55, 96)) if rng.random() < 0.5 else None,
     )

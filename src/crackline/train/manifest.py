@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crackline.models.card import SegmenterCard, Source
+from crackline.train.areas.recipe import AreaSet
 from crackline.train.recipe import TrainingSet
 
 
@@ -14,7 +15,7 @@ def folder_digest(folder: Path) -> str:
     return hashlib.sha256(b"".join(digests)).hexdigest()
 
 
-def of_set(entry: TrainingSet) -> Source:
+def of_set(entry: TrainingSet | AreaSet) -> Source:
     described = entry.model_dump(include={"name", "labels", "use", "credit", "terms"})
     return Source(sha256=folder_digest(entry.folder), **described)
 

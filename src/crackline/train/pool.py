@@ -48,7 +48,12 @@ def _moved(rng: Rng, planes: Tensor) -> Tensor:
 
 
 def _relit(rng: Rng, rgb: Tensor) -> Tensor:
-    shape = len(rgb), 3, 1, 1
-    gain = rng.lognormal(-0.03, 0.08, (len(rgb), 1, 1, 1)) * rng.lognormal(0, 0.025, shape)
-    gamma = rng.lognormal(0, 0.1, (len(rgb), 1, 1, 1))
-    return (255 * torch.tensor(gain).to(rgb) * (rgb / 255) ** torch.tensor(gamma).to(rgb)).clamp(max=255).round()
+    """Some also lose contrast, as in haze or on a smooth wall, or take the colour of a low sun or a lamp."""
+    shape = len(rgb), 1, 1, 1
+    cast = rng.lognormal(0, rng.choice([0.025, 0.15], shape, p=(0.85, 0.15)), (len(rgb), 3, 1, 1))
+    dimming = np.where(rng.random(shape) < 0.12, rng.uniform(0.4, 1, shape), 1)
+    contrast = np.where(rng.random(shape) < 0.25, rng.uniform(0.5, 1, shape), 1)
+    drawn = rng.lognormal(-0.03, 0.08, shape) * dimming * cast, rng.lognormal(0, 0.1, shape), contrast
+    gain, gamma, kept = (torch.tensor(each).to(rgb) for each in drawn)
+    levels = rgb.mean((2, 3), keepdim=True).lerp(rgb, kept) / 255
+    return (255 * gain * levels**gamma).clamp(max=255).round()

@@ -9,7 +9,7 @@ from pydantic import Field
 from crackline.errors import UsageError
 from crackline.models.card import SegmenterCard, SegmenterPreset, Use, open_model
 from crackline.options import Option
-from crackline.train.settings import RATE, DataSet, RunSettings
+from crackline.train.settings import RATE, DataSet, RunSettings, set_names
 
 LabelKind = Literal["tight", "loose", "partial", "none", "unknown"]
 _PRESET = Option("compact (the default), deep, teacher or paper. With --from a model, that model's.", "NAME")
@@ -61,12 +61,9 @@ def folder_recipe(
     if labels not in ("tight", "loose"):
         raise UsageError(f"labels are tight or loose, not {labels}")
     paths = [folder.resolve() for folder in folders]
-    names = [path.name for path in paths]
-    if len(set(names)) < len(names):
-        names = [f"{number} {path.parent.name}/{path.name}" for number, path in enumerate(paths, 1)]
     sets = [
         TrainingSet(name=name, folder=path, labels=labels, classes=classes)
-        for name, path in zip(names, paths, strict=True)
+        for name, path in zip(set_names(paths), paths, strict=True)
     ]
     return Recipe(sets=tuple(sets)).changed(**_FINE_TUNING if fine_tuning else {})
 

@@ -1,6 +1,7 @@
 """What a training run can be told. A field with an `Option` is also a flag of its command. Nothing here needs torch."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -65,6 +66,13 @@ class DataSet(Settings):
     def record(self, training: int, validation: int) -> DataRecord:
         described = self.model_dump(include={"name", "credit", "terms"})
         return DataRecord(training_images=training, validation_images=validation, **described)
+
+
+def set_names(folders: Sequence[Path]) -> list[str]:
+    """Their own names, unless two have the same."""
+    if len({folder.name for folder in folders}) == len(folders):
+        return [folder.name for folder in folders]
+    return [f"{number} {folder.parent.name}/{folder.name}" for number, folder in enumerate(folders, 1)]
 
 
 class RunSettings(Settings):

@@ -12,20 +12,24 @@ from crackline.train.targets import BODY, NEAR
 from crackline.train.unet import Add, Context, UNet, crack_head, with_local_contrast
 from crackline.train.weights import backbone
 
-_CONTEXT_ENCODER, _DETAIL_ENCODER = "vit_small_patch14_dinov2.lvd142m", "resnet18.a1_in1k"
-_MEAN, _SPREAD = (123.7, 116.3, 103.5), (58.4, 57.1, 57.4)  # what DINOv2 was trained with
+CONTEXT_ENCODER, _DETAIL_ENCODER = "vit_small_patch14_dinov2.lvd142m", "resnet18.a1_in1k"
 _TRUST_IN_LABELS = 0.5
 
 
+def dino_levels() -> Tensor:
+    """The mean and the spread of each colour in what DINOv2 was trained on."""
+    return torch.tensor([(123.7, 116.3, 103.5), (58.4, 57.1, 57.4)])[..., None, None]
+
+
 class TeacherUNet(UNet):
-    preset, encoders = "teacher", (_CONTEXT_ENCODER, _DETAIL_ENCODER)
+    preset, encoders = "teacher", (CONTEXT_ENCODER, _DETAIL_ENCODER)
     slow_part = "context."
 
     def __init__(self, *, pretrained: bool = False) -> None:
         super().__init__()
         self.standardise = with_local_contrast
         self.context: Any = backbone(
-            _CONTEXT_ENCODER, pretrained, patch_size=16, img_size=384, dynamic_img_size=True, drop_path_rate=0.1
+            CONTEXT_ENCODER, pretrained, patch_size=16, img_size=384, dynamic_img_size=True, drop_path_rate=0.1
         )
         resnet = backbone(_DETAIL_ENCODER, pretrained, in_chans=4)
         stages = (("conv1", "bn1", "act1"), ("maxpool", "layer1"), ("layer2",), ("layer3",))
@@ -34,7 +38,7 @@ class TeacherUNet(UNet):
         self.mix = Context(256, (1, 2))
         self.decoder = nn.ModuleList([Add(256, 128, 128), Add(128, 64, 64), Add(64, 64, 32)])
         self.head = crack_head(32)
-        self.register_buffer("levels", torch.tensor([_MEAN, _SPREAD])[..., None, None], persistent=False)
+        self.register_buffer("levels", dino_levels(), persistent=False)
 
     def in_context(self, deepest: Tensor, rgb: Tensor) -> Tensor:
         mean, spread = self.get_buffer("levels")

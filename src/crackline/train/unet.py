@@ -64,7 +64,7 @@ def centred(rgb: Tensor) -> Tensor:
     return (rgb - 115) / 58
 
 
-def _conv_norm(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1, stride: int = 1) -> nn.Module:
+def conv_norm(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1, stride: int = 1) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, dilation * (kernel // 2), dilation, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
@@ -88,7 +88,7 @@ class Add(nn.Module):
         super().__init__()
         self.thin_deep = nn.Conv2d(deep, outputs, 1, bias=False)
         self.thin_skip = nn.Conv2d(skip, outputs, 1)
-        self.mix = _conv_norm(outputs, outputs)
+        self.mix = conv_norm(outputs, outputs)
 
     def forward(self, deep: Tensor, skip: Tensor) -> Tensor:
         mixed: Tensor = self.mix(torch.relu(doubled(self.thin_deep(deep)) + self.thin_skip(skip)))
@@ -100,7 +100,7 @@ class Context(nn.Module):
 
     def __init__(self, channels: int, dilations: Sequence[int] = (1,)) -> None:
         super().__init__()
-        self.mix = nn.Sequential(*(_conv_norm(channels, channels, dilation=dilation) for dilation in dilations))
+        self.mix = nn.Sequential(*(conv_norm(channels, channels, dilation=dilation) for dilation in dilations))
 
     def forward(self, features: Tensor) -> Tensor:
         mixed: Tensor = features + self.mix(features)
@@ -138,7 +138,7 @@ class CompactUNet(UNet):
         blocks = list(encoder.get_submodule("blocks").children())
         stem = nn.Sequential(encoder.get_submodule("conv_stem"), encoder.get_submodule("bn1"))
         stages = [stem, nn.Sequential(blocks[0], Context(32)), nn.Sequential(blocks[1], Context(64))]
-        stages += [nn.Sequential(blocks[2], _conv_norm(96, 64, 1), Context(64, (1, 2)))]
+        stages += [nn.Sequential(blocks[2], conv_norm(96, 64, 1), Context(64, (1, 2)))]
         _trim_depthwise_kernels(blocks[2])
         self.head = crack_head(16)
         self.encoder = nn.ModuleList(stages)
@@ -152,5 +152,5 @@ class DeepUNet(CompactUNet):
 
     def __init__(self, *, pretrained: bool = False) -> None:
         super().__init__(pretrained=pretrained)
-        self.encoder.append(nn.Sequential(_conv_norm(64, 128, stride=2), Context(128, (1, 1)), Context(128, (1, 1))))
+        self.encoder.append(nn.Sequential(conv_norm(64, 128, stride=2), Context(128, (1, 1)), Context(128, (1, 1))))
         self.decoder.insert(0, Add(128, 64, 64))

@@ -11,6 +11,7 @@ from crackline.errors import needs_extra
 from crackline.papers.stereo.train_classifier.settings import ClassifierSettings
 from crackline.papers.tunnel.train_detector.settings import DetectorSettings, detector_settings
 from crackline.papers.tunnel.train_threshold.settings import ThresholdSettings
+from crackline.train.areas.recipe import AreaRecipe, area_recipe
 from crackline.train.recipe import Recipe, recipe_for
 from crackline.train.settings import WidthSettings
 
@@ -25,6 +26,23 @@ RecipeFile = Annotated[Path | None, Option(help="A TOML list of sets, which lie 
 def _show_progress(now: "Progress") -> None:
     validation = "" if now.score is None else f", validation {now.score:.3f}"
     say(f"Step {now.step} of {now.steps}: loss {now.loss:.3f}{validation}")
+
+
+def areas(
+    folders: Annotated[list[Path], Argument(help="Each holds images/ and areas/, or pictures and label files.")],
+    out: ModelFolder,
+    recipe: RecipeFile = None,
+    kinds: Annotated[list[str] | None, Option("--class", help="A kind to find, if not leakage and spalling.")] = None,
+    **changes: Annotated[Any, AreaRecipe],
+) -> None:
+    """Train the network of --areas, on leakage and spalling or on kinds of your own."""
+    with needs_extra("train"):
+        from crackline.train.areas.trainer import train_areas
+
+    plan = area_recipe(folders, recipe, kinds or ()).changed(**changes)
+    card = train_areas(plan, out, on_progress=_show_progress, on_warning=warn)
+    show_table(("Kind", "IoU on held-out photos"), [(kind, f"{iou:.3f}") for kind, iou in card.chosen.iou.items()])
+    say(f"Inspect with --areas --area-model {out}")
 
 
 def classifier(
@@ -164,4 +182,4 @@ def widths(
     say(f"The model is in {out}")
 
 
-COMMANDS = (classifier, detector, int8, segmenter, threshold, widths)
+COMMANDS = (areas, classifier, detector, int8, segmenter, threshold, widths)

@@ -53,7 +53,7 @@ class Labelled:
 
     def load(self) -> Sample:
         photo = read_photo(self.picture)
-        shapes = _placed(self.annotation, self.picture, photo) if self.annotation else []
+        shapes = placed_shapes(self.annotation, self.picture, photo) if self.annotation else []
         boxed = [shape for shape in shapes if shape.kind == "box"]
         with reading(self.annotation.file if self.annotation else self.picture, "as a mask"):
             drawn = draw([shape for shape in shapes if shape.kind != "box"], photo.size)
@@ -70,7 +70,9 @@ class LabelSet:
     warnings: tuple[str, ...]
 
 
-def read_labels(folder: Path, classes: Collection[str] = (), labels: Path | None = None) -> LabelSet:
+def read_labels(
+    folder: Path, classes: Collection[str] = (), labels: Path | None = None, *, with_masks: bool = True
+) -> LabelSet:
     """The labelled pictures below a folder: by masks in `masks/`, by label files anywhere, or by both.
 
     `classes` names the classes that are cracks. By default they are those with "crack" in their name, or the only one.
@@ -78,13 +80,12 @@ def read_labels(folder: Path, classes: Collection[str] = (), labels: Path | None
     """
     if not folder.is_dir():
         raise UsageError(f"{folder}: no such folder")
-    masks = next((child for child in folder.iterdir() if child.name.lower() == "masks" and child.is_dir()), None)
-    images = next((child for child in folder.iterdir() if child.name.lower() == "images" and child.is_dir()), folder)
+    masks, images = child_named(folder, "masks"), child_named(folder, "images") or folder
     files = files_below(images if masks else folder, skip=lambda child: child == masks)
     names = {file: file.relative_to(images if file.is_relative_to(images) else folder).as_posix() for file in files}
     warnings: list[str] = []
     annotations = _cracks_only(_annotations(labels or folder, files, warnings), classes, folder, warnings)
-    mask_files = _mask_files(masks, names, optional=annotations) if masks else {}
+    mask_files = _mask_files(masks, names, optional=annotations) if masks and with_masks else {}
     sources = source_photos(folder, files, warnings.append)
     pictures = tuple(
         Labelled(
@@ -101,6 +102,10 @@ def read_labels(folder: Path, classes: Collection[str] = (), labels: Path | None
             "An empty label file marks a picture as free of cracks"
         )
     return LabelSet(pictures, tuple(dict.fromkeys(warnings)))
+
+
+def child_named(folder: Path, name: str) -> Path | None:
+    return next((child for child in folder.iterdir() if child.name.lower() == name and child.is_dir()), None)
 
 
 def refuse_shared(training: Iterable[Labelled], test: Iterable[Labelled]) -> None:
@@ -193,7 +198,8 @@ def _cracks_only(
         possible = {name for name in used if not _NOT_A_CRACK.search(name)}
         cracks = possible if len(used) == 1 else {name for name in possible if "crack" in name}
     if used and not cracks:
-        cause = f"{folder}: its classes are {', '.join(sorted(used))}. Say which are cracks with --class"
+        wanted = "to use" if classes else "are cracks"
+        cause = f"{folder}: its classes are {', '.join(sorted(used))}. Say which {wanted} with --class"
         raise UsageError(". ".join([cause, *dict.fromkeys(warnings)]))
     if others := ", ".join(sorted(used - cracks)):
         warnings.append(f"{folder}: these classes count as background: {others}")
@@ -203,7 +209,7 @@ def _cracks_only(
     }
 
 
-def _placed(entry: Annotation, picture: Path, photo: Photo) -> list[Shape]:
+def placed_shapes(entry: Annotation, picture: Path, photo: Photo) -> list[Shape]:
     """The shapes in pixels, once they are known to fit the picture."""
     actual = "{} is {} x {} px".format(picture.name, *photo.size)
     if all(entry.size) and entry.size != photo.size:

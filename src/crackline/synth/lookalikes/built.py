@@ -5,7 +5,7 @@ import numpy as np
 
 from crackline.geometry import Floats, Points, normals
 from crackline.synth.lookalikes.drawing import blurred, crossing_line, one_side, size_of
-from crackline.synth.noise import Rng, Size, blobs, log_uniform, wobble
+from crackline.synth.noise import Rng, Size, blobs, clouds, log_uniform, wobble
 from crackline.synth.strokes import Stroke, coverage
 from crackline.synth.surfaces import add_pores, paint, shade
 
@@ -71,6 +71,22 @@ def fin(rng: Rng, light: Floats) -> None:
         shade(light, blurred(shadow, focus_px), log_uniform(rng, 0.08, 0.6) * np.array([1 - blue, 1, 1 + blue]))
 
 
+def seam(rng: Rng, light: Floats) -> None:
+    """Where two sheets of formwork met: a ruled row of beads and pits, or a hair of a step, with one side lit."""
+    size = size_of(light)
+    line = crossing_line(rng, size, rng.normal(0, rng.choice([0.003, 0.003, 0.06])))
+    if rng.random() < 0.3:
+        line = line[: int(len(line) * rng.uniform(0.5, 0.65))]
+    ridge = blurred(coverage([Stroke.uniform(line, log_uniform(rng, 1.5, 6))], size), rng.uniform(0.6, 1.2))
+    beads = np.clip(1 + rng.uniform(0.1, 0.9) * blobs(rng, size, log_uniform(rng, 2.5, 12)), 0, 2)
+    height = ridge * beads * np.clip(1 + rng.uniform(0, 0.6) * blobs(rng, size, 70), 0, 2)
+    across = normals(line)[len(line) // 2] * rng.choice([-1, 1])
+    facing = height - cv2.warpAffine(height, np.column_stack([np.eye(2), across * rng.uniform(1.2, 3)]), size)
+    strength, lit = log_uniform(rng, 0.25, 1.6), rng.uniform(0.2, 0.7)
+    light *= np.exp(strength * np.where(facing > 0, lit * facing, facing))[..., None]
+    shade(light, blurred(one_side(line, size), 1), rng.uniform(0.88, 1.12))
+
+
 def _band(edge: Points, across: Points, size: Size) -> Floats:
     """The share of each pixel between a line and that line moved by `across`."""
     fineness = 4
@@ -127,6 +143,19 @@ def border(rng: Rng, light: Floats) -> Floats:
         share[top : size[1] - bottom, left : size[0] - right] = 0
     paint(light, share, rng.choice([0, 0, 1, rng.uniform(0, 0.1)]))
     return share
+
+
+def cast_shadow(rng: Rng, light: Floats) -> None:
+    """Of a deck, a pipe or a tree's crown: a broad patch that only the sky lights."""
+    size = size_of(light)
+    if rng.random() < 0.6:
+        share = one_side(crossing_line(rng, size, rng.normal(0, 0.15)), size)
+    else:
+        share = (clouds(rng, size, size[0] * rng.uniform(0.2, 0.8), 12, 0.5) > rng.normal(0, 0.5)).astype(np.float32)
+    blue = rng.uniform(0, 0.3)
+    shade(
+        light, blurred(share, log_uniform(rng, 1, 9)), log_uniform(rng, 0.18, 0.7) * np.array([1 - blue, 1, 1 + blue])
+    )
 
 
 def fitting(rng: Rng, light: Floats) -> Floats:

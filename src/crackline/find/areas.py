@@ -1,0 +1,46 @@
+"""Finding leakage and spalling. They are broad, and known by what is round them, so it looks at the whole."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from crackline.find.protocol import FoundAreas
+from crackline.find.unet import painted_over
+from crackline.geometry import Pixels
+from crackline.io.photos import Photo
+from crackline.models.area_card import AreaCard
+from crackline.models.card import NETWORK_FILE, open_model
+from crackline.models.runtime import OnnxNetwork
+
+
+class AreaNetwork:
+    def __init__(self, model: str | Path = "bundled") -> None:
+        folder, self.card = open_model(model, AreaCard)
+        self._network = OnnxNetwork(folder / NETWORK_FILE)
+        self.kinds = self.card.kinds
+        self.name = f"ViT {Path(model).name} {self._network.digest}"
+
+    def find(self, photo: Photo) -> FoundAreas:
+        seen = squeezed(photo.rgb, self.card.side_px)
+        if photo.surface is not None:
+            seen = painted_over(seen, squeezed(photo.surface * np.uint8(255), self.card.side_px) == 255)
+        found = likeliest(self._network(seen[None])[0][0], photo.size)
+        if photo.surface is not None:
+            found.labels[~photo.surface] = 0
+        return found
+
+
+def squeezed(picture: Pixels, side_px: int) -> Pixels:
+    is_smaller = max(picture.shape[:2]) < side_px
+    return cv2.resize(picture, (side_px, side_px), interpolation=cv2.INTER_CUBIC if is_smaller else cv2.INTER_AREA)
+
+
+def likeliest(maps: Pixels, size: tuple[int, int]) -> FoundAreas:
+    """From the 8-bit probabilities of nothing and of each kind. They are enlarged first, for smooth outlines."""
+    labels, probability = np.zeros(size[::-1], np.uint8), cv2.resize(maps[0], size)
+    for label in np.setdiff1d(maps.argmax(axis=0), 0):
+        enlarged = cv2.resize(maps[label], size)
+        labels[enlarged > probability] = label
+        np.maximum(probability, enlarged, out=probability)
+    return FoundAreas(labels, probability)
