@@ -25,7 +25,7 @@ def test_a_pooled_crop_and_its_targets_move_together(seed):
         marks = 255 * torch.from_numpy(rng.random((1, 1, 48, 48)) < 0.1).float()
         rgb, targets = pool.mixed_with(rng, marks.expand(1, 3, 48, 48), marks.expand(1, 4, 48, 48))
     assert rgb.shape == (3, 3, 48, 48)
-    assert torch.equal(rgb[:, 0] > 0, targets[:, 0] > 0)
+    assert torch.equal(rgb[:, 0] > rgb[:, 0].mean((1, 2), keepdim=True), targets[:, 0] > 0)
     assert not torch.equal(targets[0, 0], marks[0, 0])
 
 
@@ -64,7 +64,7 @@ def test_a_transplanted_crack_lies_under_its_label(seed):
     targets = planes.blank_targets(light.shape)
     transplant_crack(np.random.default_rng(seed), light, targets, _example("", Photo(scene.rgb), scene.mask()))
     depth = 1 - light[..., 1] / 0.4
-    assert depth.max() > 0.07
+    assert depth.max() > 0.6 * 0.075  # the least that plain_to_see leaves
     assert count(depth > depth.max() / 2, targets[planes.NEAR] > 0).line_f1 > 0.9
 
 

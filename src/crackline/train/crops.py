@@ -8,7 +8,7 @@ import numpy as np
 from crackline.geometry import Floats, Pixels, heading
 from crackline.io.colour import to_linear
 from crackline.synth.camera import Camera, smeared
-from crackline.synth.lookalikes.drawing import size_of
+from crackline.synth.lookalikes.drawing import blurred, size_of
 from crackline.synth.noise import Rng, Size, log_uniform
 from crackline.synth.surfaces import add_lichen, add_relief, clutter, concrete
 from crackline.train import targets as planes
@@ -61,6 +61,8 @@ class Batches:
             while rng.random() < look_alike_odds:
                 draw_look_alike(rng, light, targets)
                 look_alike_odds *= 0.6
+        if rng.random() < _odds_of_defocus(targets):
+            light = blurred(light, log_uniform(rng, 1.3, 3.5))
         return rephotograph(rng, light), targets
 
     def _roughen(self, rng: Rng, light: Floats) -> None:
@@ -93,6 +95,14 @@ class Batches:
             cut(rng, example, entry, (first[0], first[1]), zoom), self._real(rng, (second[0], second[1])), strict=True
         )
         return np.concatenate(lights, axis=1 - axis), np.concatenate(targets, axis=2 - axis)
+
+
+def _odds_of_defocus(targets: Floats) -> float:
+    """Only a wide crack can still be seen in a photo that is out of focus."""
+    near = targets[planes.NEAR]
+    if not near.any():
+        return 0.05
+    return 0.25 * float(cv2.morphologyEx(near, cv2.MORPH_OPEN, np.ones((8, 8), np.uint8)).sum() > 0.85 * near.sum())
 
 
 def _index(rng: Rng, shares: Floats) -> int:

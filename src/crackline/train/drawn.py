@@ -13,15 +13,15 @@ from crackline.synth.strokes import coverage
 from crackline.synth.surfaces import shade
 from crackline.train import targets as planes
 
-_WIDTHS_PX = (0.3, 1.5), (1.5, 6), (6, 30)
+_WIDTHS_PX = (0.3, 1.5), (1.5, 6), (6, 24), (24, 64)
 
 
 def draw_crack(rng: Rng, light: Floats, targets: Floats) -> None:
     """Many hairlines, which the public sets lack, and many wide cracks, which matter most."""
     size, wall = size_of(light), bare_wall(light)
-    width = log_uniform(rng, *_WIDTHS_PX[rng.choice(3, p=(0.45, 0.32, 0.23))])
+    width = log_uniform(rng, *_WIDTHS_PX[rng.choice(4, p=(0.43, 0.31, 0.22, 0.04))])
     odds = (0.75, 0.1, 0.15) if width < 1.5 else (0.32, 0.2, 0.48) if width < 6 else (0.55, 0.33, 0.12)
-    kind = rng.choice(["rough", "smooth", "straight"], p=odds)
+    kind = rng.choice(["rough", "smooth", "straight"], p=odds) if width < 30 else "rough"
     shape = _shape(rng, size, width, kind)
     if kind == "straight" and width > 1.2 and rng.random() < 0.5:
         _draw_shadow_up_to(rng, light, shape)
@@ -30,7 +30,7 @@ def draw_crack(rng: Rng, light: Floats, targets: Floats) -> None:
         shape = CrackShape(shape.strokes + tuple(other.strokes[0] for other in others))
     elif 0.5 < width < 5 and rng.random() < 0.12:
         shape = mesh_shape(rng, size, log_uniform(rng, 40, 200), width, roughness=rng.uniform(0, 0.22))
-    if kind == "rough" and rng.random() < 0.5:
+    if kind == "rough" and rng.random() < 0.5 + width / 50:
         shape = weathering.chipped(rng, shape)
     share = coverage(shape.strokes, size)
     if width < 1.5 and kind == "rough" and rng.random() < 0.25:

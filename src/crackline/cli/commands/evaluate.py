@@ -16,8 +16,16 @@ def command(
     model: Annotated[str, typer.Option(help="open, research, or a trained model's folder.")] = "bundled",
     out: Annotated[Path | None, typer.Option(help="For each photo's scores and error overlay.")] = None,
     classes: Annotated[list[str] | None, typer.Option("--class", help="A class that counts as a crack.")] = None,
+    areas: Annotated[
+        bool, typer.Option("--areas", help="Score areas, from areas/ or label files, not cracks.")
+    ] = False,
 ) -> None:
-    """Score crack finding against labelled photos."""
+    """Score the finding of cracks, or of areas, against labelled photos."""
+    if areas:
+        if predictions or classes or method != "unet":
+            raise UsageError("--areas scores a --model on its own kinds, so it takes no other option but --out")
+        return _score_areas(folder, model, out)
+
     from crackline.evaluate.folder import SCORES, evaluate
     from crackline.find.otsu import OtsuFinder
     from crackline.means import finder_for
@@ -40,7 +48,26 @@ def command(
     if (false_line := evaluation.crack_free_line_px_per_mp) is not None:
         rows.append(("False centre line on crack-free photos, px per MP", f"{false_line:.0f}", ""))
     show_table((f"{len(evaluation.images)} photos", "Pooled", "Image mean ± SD"), rows)
-    for cause in evaluation.failed.values():
+    return _end_with(evaluation.failed)
+
+
+def _score_areas(folder: Path, model: str, out: Path | None) -> None:
+    from crackline.evaluate.areas import evaluate_areas
+    from crackline.find.areas import AreaNetwork
+
+    with progress_bar("Scoring") as on_progress:
+        scores = evaluate_areas(folder, AreaNetwork(model), out, on_progress)
+    for warning in scores.warnings:
+        warn(warning)
+    rows = [(f"IoU of {kind}", f"{iou:.3f}") for kind, iou in scores.iou.items()]
+    if (marked := scores.sound_share_marked) is not None:
+        rows.append(("Surface marked on photos with no area", f"{marked:.2%}"))
+    show_table((f"{len(scores.confusions)} photos", "Pooled"), rows)
+    _end_with(scores.failed)
+
+
+def _end_with(failed: dict[str, str]) -> None:
+    for cause in failed.values():
         say(f"Not scored: {cause}", "red")
-    if evaluation.failed:
+    if failed:
         raise typer.Exit(1)
