@@ -64,7 +64,7 @@ def test_a_transplanted_crack_lies_under_its_label(seed):
     targets = planes.blank_targets(light.shape)
     transplant_crack(np.random.default_rng(seed), light, targets, _example("", Photo(scene.rgb), scene.mask()))
     depth = 1 - light[..., 1] / 0.4
-    assert depth.max() > 0.6 * 0.075  # the least that plain_to_see leaves
+    assert depth.max() > 0.07
     assert count(depth > depth.max() / 2, targets[planes.NEAR] > 0).line_f1 > 0.9
 
 

@@ -41,9 +41,10 @@ def transplant_crack(rng: Rng, light: Floats, targets: Floats, donor: Example) -
     wall = bare_wall(light)
     depth = wall * (blurred(depth, rng.uniform(0.6, 1.6)) if rng.random() < 0.25 else depth)
     if depth.max() > 0.1:
+        depth = np.minimum(plain_to_see(rng, light, depth * log_uniform(rng, 0.06, 1.2)), 0.97)
         if rng.random() < 0.25:
             halo(rng, light, np.maximum(depth, 0), 2)
-        shade(light, np.minimum(plain_to_see(rng, light, depth * log_uniform(rng, 0.06, 1.2)), 0.97), 0)
+        shade(light, depth, 0)
         planes.add_loose(targets, label * wall > 0.25)
 
 
