@@ -11,7 +11,7 @@ from crackline.synth.surfaces import paint, shade, shade_relief
 
 def _depth_inside(rng: Rng, size: Size, across_px: float, along_px: float, angle_deg: float) -> Floats:
     """1 at the middle of an ellipse that lies anywhere, and 0 on its outline."""
-    offsets = np.dstack(np.mgrid[: size[1], : size[0]][::-1]) - rng.uniform(0.1, 0.9, 2) * size
+    offsets = np.dstack(np.meshgrid(*map(np.arange, size))) - rng.uniform(0.1, 0.9, 2) * size
     along, across = offsets @ heading(angle_deg) / along_px, offsets @ heading(angle_deg + 90) / across_px
     return np.asarray(1 - np.hypot(along, across), np.float32)
 

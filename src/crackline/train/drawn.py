@@ -110,7 +110,7 @@ def bare_wall(light: Floats) -> Floats:
     level = np.log(cv2.resize(light[..., 1], None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) + 0.004)
     edges = cv2.blur(np.abs(level - cv2.blur(level, (5, 5))), (7, 7))
     is_wall = (cv2.blur(level, (3, 3)) > np.percentile(level, 80) - 1.9) & (edges < 0.4)
-    return cv2.resize(is_wall.astype(np.float32), size_of(light))
+    return np.asarray(cv2.resize(is_wall.astype(np.float32), size_of(light)))
 
 
 def plain_to_see(rng: Rng, light: Floats, depth: Floats) -> Floats:

@@ -101,12 +101,12 @@ class AreaBatches:
 
     def _view(self, rng: Rng, examples: Sequence[Example]) -> tuple[Floats, Pixels]:
         """Most or all of a photo, turned, mirrored and squeezed, in linear light."""
-        (rgb, labels), side = examples[rng.integers(len(examples))], self.recipe.side_px
+        (rgb, labels), side = examples[int(rng.integers(len(examples)))], self.recipe.side_px
         zoom = log_uniform(rng, 0.75, 2) if rng.random() < 0.75 else 1
         size = (side * zoom * np.exp(rng.normal(0, 0.12) * np.array([1, -1]))).round().astype(int)
         rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if size.max() < max(labels.shape) else cv2.INTER_CUBIC)
         labels = cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        angle = rng.choice([0, 90 * rng.integers(4)]) + rng.choice([0, rng.normal(0, 15)])
+        angle = 90 * rng.choice([0, 0, 0, 0, 0, 1, 2, 3]) + rng.choice([0, rng.normal(0, 15)])
         turn = np.array([heading(angle) * rng.choice([-1, 1]), heading(angle - 90)])
         middle = (size / 2 + rng.uniform(-1, 1, 2) * (np.abs(size - side) / 2 + side / 20)).round()
         warp = np.column_stack([turn, side // 2 - turn @ middle])

@@ -22,8 +22,9 @@ class AreaNet(nn.Module):
 
     def __init__(self, kinds: int, side_px: int, blocks: int, *, pretrained: bool = False) -> None:
         super().__init__()
-        self.context: Any = backbone(CONTEXT_ENCODER, pretrained, patch_size=16, img_size=side_px, drop_path_rate=0.15)
-        self.context.prune_intermediate_layers([blocks - 1])
+        context: Any = backbone(CONTEXT_ENCODER, pretrained, patch_size=16, img_size=side_px, drop_path_rate=0.15)
+        context.prune_intermediate_layers([blocks - 1])
+        self.context = context
         self.taps = sorted({blocks // 3, 2 * blocks // 3, blocks - 1})
         self.thin_context = conv_norm(len(self.taps) * _WIDTH, 128, 1)
         self.detail = nn.ModuleList(conv_norm(*pair, stride=2) for pair in ((3, 16), (16, 32), (32, 48)))
