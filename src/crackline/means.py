@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from crackline.find.areas import AreaNetwork
 from crackline.find.protocol import AreaFinder, Finder
 from crackline.find.unet import UNetFinder
 from crackline.models.card import SEGMENTERS, SegmenterCard, open_model
@@ -24,10 +25,7 @@ def finder_for(options: InspectOptions) -> Finder:
 def area_finder_for(options: InspectOptions) -> AreaFinder | None:
     if not options["areas"] and options["area_model"] == BUNDLED:
         return None
-    from crackline.find.areas import AreaNetwork  # type: ignore[import-not-found, unused-ignore]
-
-    finder: AreaFinder = AreaNetwork(options["area_model"])
-    return finder
+    return AreaNetwork(options["area_model"])
 
 
 def _model_and_terms(options: InspectOptions) -> str:
