@@ -28,6 +28,7 @@ M2_PER_PX = (MM_PER_PX / 1000) ** 2
 class ColourFinder:
     name: str = "colours"
     kinds: tuple = ("leakage", "spalling")
+    loaded: list = field(default_factory=list)
     sizes_px: list = field(default_factory=list)
     """Of each picture that it was shown."""
 
@@ -42,7 +43,7 @@ class ColourFinder:
 def finding_by_colour(finder=None):
     finder = finder or ColourFinder()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("crackline.means.area_finder_for", lambda options: finder if options["areas"] else None)
+        patch.setattr("crackline.means.AreaNetwork", lambda model: finder.loaded.append(model) or finder)
         yield finder
 
 

@@ -16,6 +16,7 @@ from walls import UTM, rows, save_tiff
 
 import crackline
 from crackline.find.protocol import FoundAreas
+from crackline.io.labels.areas import read_area_labels
 from crackline.io.photos import Photo, write_picture
 from crackline.io.rigs import Eye
 from crackline.measure.areas.glances import Glances
@@ -55,14 +56,15 @@ def test_a_photo_has_a_row_for_each_patch_and_a_map(pristine_patched):
 def test_without_the_option_nothing_is_loaded_or_written(patched):
     finder = ColourFinder()
     assert patched.inspect(finder, areas=False).areas == ()
-    assert (finder.sizes_px, list(patched.out.glob("areas*/**/*.png"))) == ([], [])
+    assert (finder.loaded, list(patched.out.glob("areas*/**/*.png"))) == ([], [])
     assert not (patched.out / "areas.csv").exists()
     assert "leakage" not in (patched.out / "quantities.csv").read_text("utf-8")
 
 
 def test_only_other_weights_make_a_resumed_run_look_again(patched):
     same, other = ColourFinder(), ColourFinder(name="other")
-    patched.inspect(same), patched.inspect(other)
+    patched.inspect(same), patched.inspect(other, areas=False, area_model="mine")
+    assert [str(model) for model in (*same.loaded, *other.loaded)] == ["bundled", "mine"]
     assert (len(same.sizes_px), len(other.sizes_px)) == (0, 2)
 
 
@@ -79,8 +81,8 @@ def test_outlines_keep_the_pixels_that_were_marked():
 @pytest.mark.parametrize("photo_px", [300, 2100])
 def test_views_of_any_size_give_the_patch_whole(photo_px):
     ring = shapely.Point(1450, 500).buffer(400) - shapely.Point(1400, 500).buffer(100)
-    photo, finder = Photo(np.full((1001, 2903, 3), 150, np.uint8)), ColourFinder()
-    photo.rgb[shapely.contains_xy(ring, *np.ogrid[:1001, :2903][::-1])] = 100, 150, 200
+    photo, finder = Photo(np.full((1401, 2903, 3), 150, np.uint8)), ColourFinder()
+    photo.rgb[shapely.contains_xy(ring, *np.ogrid[:1401, :2903][::-1])] = 100, 150, 200
     glances = Glances(photo.size, photo_px)
     pieces = [piece for view in glances.views for piece in glances.pieces(finder, photo.cropped, view)]
     (area,) = joined(pieces, glances.least_px)
@@ -148,13 +150,18 @@ def test_a_wall_has_each_patch_once_and_takes_over_its_photos_edits(tmp_path, ou
     photos, options = save_shots(tmp_path, shots)
     with finding_by_colour():
         assert len(crackline.inspect(photos, out=out, areas=True, merge=False, **options).areas) == 4
-        edit(out, "a.png", "draw area", kind="delamination", points_px=corners(shapely.box(100, 100, 200, 180)))
+        edit(out, "a.png", "draw area", kind="delamination", points_px=corners(shapely.box(99.5, 99.5, 199.5, 179.5)))
         inspection = crackline.inspect(photos, out=out, areas=True, **options)
     leak, drawn = inspection.areas
     assert leak.area_m2 == pytest.approx(band.area / 1e6, rel=0.03)
-    true_mm = shapely.Polygon(wall.seen_at(poses[0], OPTICS, np.array(corners(shapely.box(100, 100, 200, 180)))))
+    true_mm = shapely.Polygon(wall.seen_at(poses[0], OPTICS, np.array(corners(shapely.box(99.5, 99.5, 199.5, 179.5)))))
     assert (drawn.kind, drawn.area_m2) == ("delamination", pytest.approx(true_mm.area / 1e6, rel=0.03))
     assert [row["source"] for row in rows(out / "areas.csv")] == ["pier wall 1"] * 2
     assert [crack.wet for crack in inspection.cracks] == [False, True]
+    crackline.export(out, "labels")
+    taught = read_area_labels(out / "labels/of-areas", ("leakage", "spalling", "delamination"))
+    first, found = taught.load(taught.pictures[0])[1], labels_in(out / "areas/a.png.png")
+    assert (len(taught.pictures), np.count_nonzero(first == 3)) == (4, pytest.approx(8000, rel=0.02))
+    assert np.mean((first == 1) == (found == 1)) > 0.99
     for result in inspection.inputs:
         assert labels_in(out / "areas" / f"{result.source}.png").shape == result.size_px[::-1]

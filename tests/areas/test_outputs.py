@@ -17,6 +17,8 @@ from walls import rows
 
 import crackline
 from crackline.geometry import frame_grid, project
+from crackline.io.labels.areas import read_area_labels
+from crackline.io.labels.folder import read_labels
 from crackline.synth.hand_held import Optics, build_face
 
 
@@ -48,6 +50,17 @@ def test_the_drawings_tables_and_document_agree_after_an_edit(patched):
     assert float(total["wet_length_m"]) == pytest.approx(patched.result().cracks[0].length_mm / 1000, abs=1e-5)
     text = " ".join(page.extract_text() for page in pypdf.PdfReader(patched.out / "report.pdf").pages)
     assert all(words in text for words in ("Area schedule", "0.00019 m²", "1 wet crack"))
+
+
+def test_labels_are_of_the_pictures_that_were_corrected(patched):
+    patched.edit("reject area", area_id=STAIN)
+    patched.edit("exclude", points_px=corners(shapely.box(400, 200, 460, 400)))
+    assert any('--class "leakage" --class "spalling"' in note for note in crackline.export(patched.out, "labels").notes)
+    taught = read_area_labels(patched.out / "labels/of-areas", ("leakage", "spalling"))
+    ((photo, labels),) = map(taught.load, taught.pictures)
+    assert [labels[y, x] for x, y in ((200, 80), (130, 260), (480, 280))] == [1, 0, 2]
+    assert [photo.surface[280, x] for x in (440, 480)] == [False, True]
+    assert [item.name for item in read_labels(patched.out / "labels", ()).pictures] == [f"{WALL}.png"]
 
 
 def test_on_a_lining_an_area_is_shared_among_the_stretches(patched):

@@ -17,7 +17,7 @@ from crackline.tiling import Tile, Window, corner_of, grid, tiles, whole
 
 _MARGIN_SHARE = 0.15
 _LEAST_SHARE = 1e-4
-_LONGEST_ASPECT = 2.5
+_LONGEST_ASPECT = 1.5
 _KEPT_PX = 1024  # a view keeps at least this many across
 _BLOCK_PX = 2048
 

@@ -11,6 +11,7 @@ from crackline.io.names import portable
 from crackline.io.photos import picture_bytes, read_photo
 from crackline.io.tables import table_text
 from crackline.notices import counted
+from crackline.report.export.area_labels import area_label_files
 from crackline.report.export.wall_labels import photo_labels
 from crackline.report.summary import Summary
 
@@ -73,8 +74,10 @@ def files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, bytes]]:
         yield "labels/sources.csv", table_text(("image", "source_photo"), listed).encode()
     if with_threshold := [row for row in listed if row["threshold"]]:
         yield "labels/thresholds.csv", table_text(("image", "threshold"), with_threshold).encode()
+    yield from area_label_files(summary, notes)
     if others := len(summary.inspected) - len(reviewed):
+        what = "labels of cracks" if summary.area_kinds else "labels"
         notes.append(
-            f"No labels for {counted(others, 'input')} that nobody has corrected or checked in crackline review: "
+            f"No {what} for {counted(others, 'input')} that nobody has corrected or checked in crackline review: "
             "a model learns nothing from its own word."
         )
