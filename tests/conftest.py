@@ -36,6 +36,13 @@ def data():
     return Path(os.environ["CRACKLINE_DATA"])
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _not_the_users_settings(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CRACKLINE_CONFIG", str(tmp_path_factory.mktemp("config")))
+        yield
+
+
 @pytest.fixture
 def cli(capsys):
     """Runs the command in this process. Returns its exit status and all that it printed."""

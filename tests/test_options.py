@@ -3,7 +3,15 @@ from pathlib import Path
 import pytest
 
 import crackline
-from crackline.options import EXPORT_FORMATS, InspectOptions, ReportOptions, checked, declarations, files_in
+from crackline.options import (
+    EXPORT_FORMATS,
+    ExportOptions,
+    InspectOptions,
+    ReportOptions,
+    checked,
+    declarations,
+    files_in,
+)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +70,7 @@ def test_only_what_names_a_file_is_taken_for_one():
 
 
 @pytest.mark.parametrize(
-    ("command", "group"), [("inspect", InspectOptions), ("export", ReportOptions), ("review", ReportOptions)]
+    ("command", "group"), [("inspect", InspectOptions), ("export", ExportOptions), ("review", ReportOptions)]
 )
 def test_every_keyword_is_a_flag_with_its_help(cli, monkeypatch, command, group):
     monkeypatch.setenv("COLUMNS", "200")

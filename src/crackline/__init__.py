@@ -4,10 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from crackline.errors import CracklineError, InputError, UsageError
-from crackline.options import InspectOptions, ReportOptions
+from crackline.options import ExportOptions, InspectOptions, ReportOptions
 
 if TYPE_CHECKING:
-    from crackline.api import Inspection, compare, export, inspect, inspect_into, load, overrule, reviewing
+    from crackline.api import (
+        Inspection,
+        compare,
+        export,
+        inspect,
+        inspect_into,
+        load,
+        load_signing,
+        overrule,
+        reviewing,
+        save_signing,
+    )
     from crackline.grade.assessed import AssessedArea, AssessedCrack, AssessedInput
     from crackline.results import Branch, Crack, InputResult
 
@@ -18,6 +29,7 @@ __all__ = [
     "Branch",
     "Crack",
     "CracklineError",
+    "ExportOptions",
     "InputError",
     "InputResult",
     "InspectOptions",
@@ -29,8 +41,10 @@ __all__ = [
     "inspect",
     "inspect_into",
     "load",
+    "load_signing",
     "overrule",
     "reviewing",
+    "save_signing",
 ]
 
 

@@ -25,12 +25,22 @@ from crackline.io.inputs import Input
 from crackline.io.photos import picture_bytes
 from crackline.io.rig_formats import read_rigs
 from crackline.means import means_for
-from crackline.options import InspectOptions, PathLike, ReportOptions, checked
+from crackline.options import (
+    ExportOptions,
+    FirmOptions,
+    InspectOptions,
+    PathLike,
+    ReportOptions,
+    SigningOptions,
+    checked,
+)
 from crackline.pipeline import inspect_scene
 from crackline.report import export as exports
 from crackline.report.opened import OpenedFolder
+from crackline.report.signing import sign
 from crackline.sources.photo import open_array
 from crackline.store.folder import ResultFolder
+from crackline.store.signing import Signing, changes_in, keep_firm, read_signing
 from crackline.survey.inspector import Inspector
 from crackline.survey.run import OnProgress, survey
 
@@ -137,10 +147,24 @@ def load(folder: PathLike) -> Inspection:
     return _read(OpenedFolder(ResultFolder(Path(folder).absolute())))
 
 
-def export(folder: PathLike, to: str | Sequence[str] = (), **options: Unpack[ReportOptions]) -> exports.Exported:
+def export(folder: PathLike, to: str | Sequence[str] = (), **options: Unpack[ExportOptions]) -> exports.Exported:
     """Write one or several formats, such as "dxf", into a result folder, as `crackline export` does."""
     formats = [to] if isinstance(to, str) else to
-    return exports.export(ResultFolder(Path(folder)), formats, checked(ReportOptions, options))
+    return exports.export(ResultFolder(Path(folder)), formats, checked(ExportOptions, options))
+
+
+def load_signing(folder: PathLike | None = None) -> Signing:
+    """The firm, names and words that a job's next PDF will have. Without a folder, those of a new job."""
+    return read_signing(None if folder is None else ResultFolder(Path(folder)))
+
+
+def save_signing(folder: PathLike | None = None, **options: Unpack[SigningOptions]) -> Signing:
+    """Store them as `export` does, without making the PDF. Without a folder, only the firm's can be given."""
+    changes = changes_in(checked(FirmOptions if folder is None else SigningOptions, options))  # type: ignore[arg-type]
+    if folder is not None:
+        sign(ResultFolder(Path(folder)), changes)
+    keep_firm(changes)
+    return load_signing(folder)
 
 
 def compare(

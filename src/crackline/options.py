@@ -18,6 +18,7 @@ from crackline.errors import UsageError
 PathLike = str | os.PathLike[str]
 Device = Literal["cpu", "cuda", "directml", "coreml", "migraphx", "openvino"]
 Direction = Literal["right", "left", "down", "up"]
+Paper = Literal["a4", "letter"]
 Tone = Literal["camera", "srgb"]
 """How grey levels relate to light: by a camera's own, unknown curve, or exactly by sRGB's."""
 Curve = Literal["gamma", "linear"]
@@ -78,6 +79,18 @@ def _line(text: str) -> str:
     return text
 
 
+def _prose(text: str, most: int = 20_000, most_lines: int = 2000) -> str:
+    if not isinstance(text, str) or len(text) > most or len(lines := text.strip().splitlines()) > most_lines:
+        raise ValueError(f"expected text of at most {most:,} characters and {most_lines:,} lines")
+    return "\n".join(lines).encode(errors="replace").decode()  # a terminal can pass bytes that are no text
+
+
+def _file_or_bytes(value: PathLike | bytes) -> PathLike | bytes:
+    if not isinstance(value, str | os.PathLike | bytes):
+        raise TypeError("expected a file, or its bytes")
+    return value
+
+
 def _day(value: str | datetime.date) -> str:
     return f"{value:%Y-%m-%d}" if isinstance(value, datetime.date) else _line(value).strip()
 
@@ -109,6 +122,8 @@ _finding = partial(Option, panel="Finding and measuring")
 _video = partial(Option, panel="Stereo and video")
 _tunnel = partial(Option, panel="Unrolled tunnels")
 _report = partial(Option, panel="Grades and report (the folder remembers them)")
+_signed = partial(Option, panel="The PDF (the folder remembers them; @FILE reads a text from a file)", metavar="TEXT")
+_short = partial(_prose, most=_LONGEST_LINE, most_lines=3)
 _large = partial(Option, panel="Large surveys")
 _trained = partial(_finding, metavar="DIR", default=BUNDLED, parse=_model)
 
@@ -197,6 +212,33 @@ class ReportOptions(TypedDict, total=False):
     client: Annotated[str | None, _report("Who the report is for.", parse=_line)]
     inspector: Annotated[str | None, _report("Who inspected.", parse=_line)]
     date: Annotated[str | datetime.date | None, _report("When it was inspected, such as 2026-03-25.", parse=_day)]
+
+
+class FirmOptions(TypedDict, total=False):
+    """Stored with the job, and kept for the user's next one. None leaves each as it was, and "" clears a text."""
+
+    firm: Annotated[str | None, _signed("Your firm's name. It is kept for the next job.", parse=_short)]
+    firm_details: Annotated[
+        str | None, _signed("Its address and contacts. Kept too.", parse=partial(_prose, most=500, most_lines=8))
+    ]
+    logo: Annotated[
+        PathLike | bytes | None, _signed("A PNG, JPEG or SVG, or none. Kept too.", metavar="FILE", parse=_file_or_bytes)
+    ]
+    paper: Annotated[Paper | None, _signed("a4 or letter. Kept too.", metavar="SIZE")]
+
+
+class SigningOptions(FirmOptions, total=False):
+    reference: Annotated[str | None, _signed("The report's number.", parse=partial(_prose, most=60, most_lines=1))]
+    revision: Annotated[str | None, _signed("Such as A or P01.", parse=partial(_prose, most=20, most_lines=1))]
+    issued: Annotated[str | datetime.date | None, _signed("The date of issue.", metavar="DATE", parse=_day)]
+    prepared_by: Annotated[str | None, _signed("Name and qualifications, above a line to sign.", parse=_short)]
+    checked_by: Annotated[str | None, _signed("The same for the checker.", parse=_short)]
+    summary: Annotated[str | None, _signed("The engineer's own summary.", parse=_prose)]
+    recommendations: Annotated[str | None, _signed("The engineer's recommendations.", parse=_prose)]
+
+
+class ExportOptions(ReportOptions, SigningOptions, total=False):
+    """Those of `crackline export`."""
 
 
 class RunOptions(TypedDict, total=False):

@@ -18,6 +18,7 @@ from crackline.report.opened import OpenedFolder
 from crackline.report.plan import Plan
 from crackline.report.rows import Row, worst_first
 from crackline.store import format_1
+from crackline.store.signing import SIGNING_FILE
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,8 @@ class Summary:
     def fingerprint(self) -> str:
         """Changes whenever an export would."""
         parts = [self.settings.model_dump_json(), *(f"{digest.source}{digest.fingerprint}" for digest in self.inputs)]
+        if (signing := self.folder.path / SIGNING_FILE).is_file():
+            parts.append(hashlib.sha256(signing.read_bytes()).hexdigest())
         return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:20]
 
     @cached_property

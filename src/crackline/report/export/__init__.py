@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from crackline.errors import InputError, UsageError
+from crackline.errors import InputError, UsageError, WriteError
+from crackline.grade.choices import ReportSettings
 from crackline.notices import counted
-from crackline.options import EXPORT_FORMATS, ReportOptions
+from crackline.options import EXPORT_FORMATS, ExportOptions
 from crackline.report import refreshed
 from crackline.report.ledger import deliver, is_untouched, read_ledger
+from crackline.report.signing import sign
 from crackline.report.summary import Summary
 from crackline.store.folder import ResultFolder
+from crackline.store.signing import changes_in, keep_firm
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,7 @@ class Exported:
     """What was left out or moved, and why."""
 
 
-def export(folder: ResultFolder, formats: Sequence[str], choices: ReportOptions | None = None) -> Exported:
+def export(folder: ResultFolder, formats: Sequence[str], choices: ExportOptions | None = None) -> Exported:
     """Write these formats. Earlier exports that the results have moved on from are written again, so that all agree.
 
     Raises WriteError for a file that cannot be written, once the others have been.
@@ -32,9 +35,16 @@ def export(folder: ResultFolder, formats: Sequence[str], choices: ReportOptions 
         raise UsageError(f"cannot export to {unknown[0]!r}. Choose from {', '.join(EXPORT_FORMATS)}")
     if "labels" in wanted:
         _check_labels_folder(folder)
+    if (changes := changes_in(choices or {})) or "pdf" in wanted:
+        ReportSettings().updated(choices or {})  # a mistyped standard must leave everything as it was
+        sign(folder, changes)
     with refreshed(folder, choices) as summary:
         folder.sweep()
         notes = summary.notes
+        try:
+            keep_firm(changes)
+        except WriteError as fault:
+            notes.append(f"The firm is stored with this job, and not kept for the next. {fault}.")
         if failed := len(summary.inputs) - len(summary.viewable):
             notes.append(f"Failed, and in no total or export: {counted(failed, 'input')}. inputs.csv says why.")
         for name in (name for name in out_of_date(summary) if name not in wanted):
