@@ -12,7 +12,7 @@ from drawing import save, wavy_scene
 from PIL import Image
 
 import crackline
-from crackline.options import InspectOptions, declarations
+from crackline.options import ExportOptions, InspectOptions, declarations
 
 REFERENCE = (Path(__file__).parents[1] / "docs/python.md").read_text("utf-8")
 
@@ -27,7 +27,9 @@ def test_the_reference_has_every_call_with_its_arguments_and_every_option():
             assert [(each.name, each.kind) for each in documented] == [(each.name, each.kind) for each in real]
     options = REFERENCE.partition("## Options")[2].partition("\n## ")[0]
     cells = (row.split("|")[1] for row in options.splitlines() if row.startswith("| `"))
-    assert sorted(re.findall(r"`(\w+)`", " ".join(cells))) == sorted(declarations(InspectOptions))
+    assert sorted(re.findall(r"`(\w+)`", " ".join(cells))) == sorted(
+        declarations(InspectOptions) | declarations(ExportOptions)
+    )
 
 
 def test_the_references_examples_run_and_the_fields_that_it_names_exist(tmp_path, monkeypatch):
