@@ -207,6 +207,8 @@ class ReportOptions(TypedDict, total=False):
     chainage_step_m: Annotated[
         float | None, _report("Length of a stretch in totals by chainage, if not 10.", "M", limits=(0.01, 100_000))
     ]
+    min_length_mm: Annotated[float | None, _report("Report no crack that is shorter.", "MM", limits=(0, 100_000))]
+    min_width_mm: Annotated[float | None, _report("Report no crack that is finer.", "MM", limits=(0, 100))]
     inches: Annotated[bool | None, _report("Show inches and feet.", flags=("--inches/--metric",))]
     title: Annotated[str | None, _report("The report's title.", parse=_line)]
     client: Annotated[str | None, _report("Who the report is for.", parse=_line)]

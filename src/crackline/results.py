@@ -64,6 +64,8 @@ class Station(StrEnum):
     """Not read, for no stated reason."""
     GAP = "~"
     """The mask had a gap here, which was bridged: the crack is behind something, or too faint to find."""
+    LEFT_OUT = "X"
+    """A person has left its width out. No stored record holds this letter."""
 
 
 COUNTED_STATIONS = Station.RESOLVED + Station.ESTIMATED + Station.BELOW_RESOLUTION

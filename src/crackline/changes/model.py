@@ -45,6 +45,7 @@ class Sighting(Frozen):
     max_width_px: float | None = None
     max_width_mm: float | None = None
     gauge_mm: float | None = None
+    overruled_by: Literal["", "person", "gauge"] = ""
     method: str = ""
     change: Verdict | None = None
     """Since the visit before, as are the two figures. None at the first."""
@@ -69,7 +70,7 @@ class Figures(Frozen):
     length_change_px: float | None = None
     width_change_px: float | None = None
     smallest_width_change_px: float | None = None
-    width_from: Literal["", "photos", "gauge"] = ""
+    width_from: Literal["", "photos", "person", "gauge"] = ""
 
 
 class Change(Figures):

@@ -124,7 +124,9 @@ def _sighting(visit: VisitRecord, each: Judged | None) -> Sighting:
     if each is None:
         return Sighting(visit=visit.name, date=visit.date)
     crack, trail = each.trail.crack, each.trail
-    listed = crack.model_dump(include={"length_px", "length_mm", "max_width_px", "max_width_mm", "gauge_mm"})
+    listed = crack.model_dump(
+        include={"length_px", "length_mm", "max_width_px", "max_width_mm", "gauge_mm", "overruled_by"}
+    )
     if crack.length_mm is None and each.mm_per_px is not None:
         widest = np.linalg.norm(trail.points_px - (crack.max_width_at_px or 0), axis=1).argmin()
         listed["length_mm"] = round(float(trail.shares_px @ each.mm_per_px[:, 0]), 2)

@@ -59,7 +59,8 @@ class Trail:
         self.widths_px = np.repeat(
             [each.median_width_px or _UNREAD_WIDTH_PX for each in crack.branches], list(map(len, lines))
         )
-        self.is_bridged = np.array(list("".join(branch.stations for branch in crack.branches))) == Station.GAP
+        letters = np.array(list("".join(branch.stations for branch in crack.branches)))
+        self.is_bridged, self.is_left_out = letters == Station.GAP, letters == Station.LEFT_OUT
         self.mm_per_px = np.full((len(self.points_px), 2), np.nan)
         """Along the crack and across it."""
         if scale:

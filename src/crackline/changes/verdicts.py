@@ -99,16 +99,33 @@ class Judged:
         return widening(self.trail, self.presence == Presence.THERE, is_later=self.is_later)
 
     @cached_property
+    def _by_people(self) -> tuple[str, float] | None:
+        """Who gave the widths of both visits, and their difference. Like is compared with like, where it can be."""
+        later, earlier = self.trail.crack, [each.crack for each in self.partners if self.is_later]
+        if later.gauge_mm and (gauged := [each.gauge_mm for each in earlier if each.gauge_mm]):
+            return "gauge", round(later.gauge_mm - max(gauged), 4)
+        given = [each.max_width_mm for each in earlier if each.overruled_by and each.max_width_mm]
+        if later.overruled_by and later.max_width_mm and given:
+            return "person", round(later.max_width_mm - max(given), 4)
+        return None
+
+    @property
     def gauged_mm(self) -> float | None:
-        earlier = [each.crack.gauge_mm for each in self.partners if each.crack.gauge_mm]
-        later = self.is_later and self.trail.crack.gauge_mm
-        return round(later - max(earlier), 4) if earlier and later else None
+        return self._by_people[1] if self._by_people else None
+
+    @property
+    def _step_mm(self) -> float:
+        """The least change that those widths can show. An edge is placed by hand to about half a pixel."""
+        if self._by_people and self._by_people[0] == "gauge":
+            return _GAUGE_STEP_MM
+        by_hand = [each.crack for each in (self.trail, *self.partners) if each.crack.overruled_by == "person"]
+        return round(max([_GAUGE_STEP_MM, *((each.length_mm or 0) / each.length_px for each in by_hand)]), 4)
 
     @cached_property
     def verdict(self) -> Verdict:
         wider = self.widening and self.widening.direction
         if self.gauged_mm is not None:
-            wider = int(np.sign(self.gauged_mm)) if abs(self.gauged_mm) > _GAUGE_STEP_MM else 0
+            wider = int(np.sign(self.gauged_mm)) if abs(self.gauged_mm) > self._step_mm else 0
         if self.is_rejected:
             return "not comparable"
         if not self.was_there and self.shares[Presence.ABSENT] >= _NEW_SHARE:
@@ -139,9 +156,9 @@ class Judged:
                 change, smallest = (round(each, 4 if unit == "mm" else 2) for each in self.widening.sizes(sizes[:, 1]))
                 found |= {f"width_change_{unit}": change + 0, f"smallest_width_change_{unit}": smallest}
                 found["width_from"] = "photos"
-        if self.gauged_mm is not None:
-            found |= {"width_change_mm": self.gauged_mm, "smallest_width_change_mm": _GAUGE_STEP_MM}
-            found["width_from"] = "gauge"
+        if self._by_people:
+            found["width_from"], found["width_change_mm"] = self._by_people
+            found["smallest_width_change_mm"] = self._step_mm
         return Figures.model_validate(found)
 
     @property

@@ -55,7 +55,7 @@ class Widening:
 def widening(trail: Trail, is_there: Mask, *, is_later: bool) -> Widening | None:
     """None if too little of the crack is plain in both pictures."""
     readings = trail.readings
-    if not (spans := _spans(trail, is_there & readings.is_plain & ~trail.is_bridged)):
+    if not (spans := _spans(trail, is_there & readings.is_plain & ~trail.is_bridged & ~trail.is_left_out)):
         return None
 
     def each(values: Floats) -> Floats:

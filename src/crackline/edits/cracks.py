@@ -1,4 +1,4 @@
-"""A picture's cracks while edits are applied: cut, drawn and joined, each with its number, gauge reading and note."""
+"""A picture's cracks while edits are applied: cut, drawn and joined, each with its number and what was said of it."""
 
 from collections.abc import Iterable, Sequence
 from itertools import count
@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from crackline.branches import stretch
+from crackline.edits import spots
 from crackline.edits.matching import (
     centre_lines,
     geometry,
@@ -24,7 +25,7 @@ from crackline.edits.surgery import (
     remeasured,
     share_a_scale,
 )
-from crackline.grade.assessed import AssessedCrack, AssessedInput, Review
+from crackline.grade.assessed import BY_HAND, AssessedCrack, AssessedInput, Review
 from crackline.measure.cracks import assemble
 from crackline.results import Branch, Crack, ScaleRecord
 
@@ -41,13 +42,12 @@ class EditedCracks:
         self.by_number = {crack.crack_id: crack for crack in result.cracks}
         self.lines = {number: centre_lines(crack) for number, crack in self.by_number.items()}
         self.new_numbers = count(max(self.by_number, default=0) + 1)
-        self.gauged_at: dict[int, tuple[float, float]] = {}
         self.noted_at: dict[int, tuple[float, float]] = {}
         """For notes from a photo, which may have shown only that part of the crack."""
 
-    def put(self, crack: Crack, number: int, review: Review, gauge_mm: float | None = None, note: str = "") -> None:
-        fields = {"crack_id": number, "review": review, "gauge_mm": gauge_mm, "note": note}
-        self.by_number[number] = AssessedCrack.of(crack).model_copy(update=fields)
+    def put(self, crack: Crack, number: int, review: Review, **said: Any) -> None:
+        """`said` holds its note, cause and spots."""
+        self.by_number[number] = AssessedCrack.of(crack).model_copy(update=dict(said, crack_id=number, review=review))
         self.lines[number] = centre_lines(crack)
 
     def mark(self, numbers: Iterable[int], **fields: Any) -> None:
@@ -56,7 +56,7 @@ class EditedCracks:
 
     def unjudged(self) -> dict[int, shapely.Geometry]:
         """The lines of those that count although nobody has vouched for them."""
-        return {n: self.lines[n] for n, crack in self.by_number.items() if crack.review in ("", "trimmed")}
+        return {n: self.lines[n] for n, crack in self.by_number.items() if crack.review in ("", "trimmed", "split")}
 
     def _take(self, number: int) -> AssessedCrack:
         del self.lines[number]
@@ -80,31 +80,41 @@ class EditedCracks:
         self.cut_out(area, self.counted_near(area, 0))
 
     def cut_out(self, area: shapely.Geometry, numbers: Sequence[int]) -> None:
-        """The longest piece of a crack keeps its number and its note. A gauge reading stays where it was taken."""
         for number in numbers:
-            if not shapely.intersects_xy(area, shapely.get_coordinates(self.lines[number])).any():
-                continue
-            crack, gauged_at = self._take(number), self.gauged_at.pop(number, None)
-            parts, noted = outside(crack.branches, area), 0
-            if (noted_at := self.noted_at.pop(number, None)) and parts:
-                lines = [geometry(branch.points_px for branch in part) for part in parts]
-                noted = int(np.argmin(shapely.distance(lines, shapely.Point(noted_at))))
-            for order, branches in enumerate(parts):
-                piece = remeasured(crack, branches, self.scale)
-                own = next(self.new_numbers) if order else number
-                is_gauged = gauged_at and centre_lines(piece).distance(shapely.Point(gauged_at)) <= reach_px(piece)
-                if gauged_at and is_gauged:
-                    self.gauged_at[own] = gauged_at
-                if noted_at and order == noted:
-                    self.noted_at[own] = noted_at
-                review: Review = crack.review or "trimmed"
-                self.put(piece, own, review, crack.gauge_mm if is_gauged else None, crack.note * (order == noted))
+            if shapely.intersects_xy(area, shapely.get_coordinates(self.lines[number])).any():
+                self.replace(number, outside(self.by_number[number].branches, area), "trimmed")
+
+    def replace(self, number: int, parts: Sequence[Sequence[Branch]], review: Review) -> list[int]:
+        """The first part keeps the crack's number and its note. A spot stays where it was taken."""
+        crack, lines = self._take(number), [geometry(branch.points_px for branch in part) for part in parts]
+        numbers, noted = [next(self.new_numbers) if order else number for order in range(len(parts))], 0
+        if (noted_at := self.noted_at.pop(number, None)) and parts:
+            noted = int(np.argmin(shapely.distance(lines, shapely.Point(noted_at))))
+            self.noted_at[numbers[noted]] = noted_at
+        for order, own in enumerate(spots.on(crack.spots, lines, reach_px(crack))):
+            said = {"spots": own, "cause": crack.cause, "note": crack.note * (order == noted)}
+            self.put(remeasured(crack, parts[order], self.scale), numbers[order], crack.review or review, **said)
+        return numbers
+
+    def merge(self, numbers: Sequence[int], branches: Sequence[Branch], review: Review) -> None:
+        """These cracks become one, of these branches, under the first number."""
+        parts = [self._take(number) for number in numbers]
+        if review not in BY_HAND and any(part.review in BY_HAND for part in parts):
+            review = "extended"
+        self.put(
+            remeasured(as_one(parts), branches, self.scale),
+            numbers[0],
+            "drawn" if all(part.review == "drawn" for part in parts) else review,
+            spots=tuple(spot for part in parts for spot in part.spots),
+            cause="; ".join(dict.fromkeys(part.cause for part in parts if part.cause)),
+            note=" ".join(part.note for part in parts if part.note),
+        )
 
     def rescale(self, scale: ScaleRecord | None) -> None:
         self.scale = scale
         for number, crack in list(self.by_number.items()):
             again = remeasured(crack.model_copy(update={"scale": None}), crack.branches, scale)
-            self.put(again, number, crack.review, crack.gauge_mm, crack.note)
+            self.put(again, number, crack.review, spots=crack.spots, cause=crack.cause, note=crack.note)
 
     def draw(self, branch: Branch, click_reach_px: float) -> str:
         """Only what no crack already covers is added, so nothing counts twice once a better model finds it too."""
@@ -143,11 +153,5 @@ class EditedCracks:
         return done
 
     def _join(self, numbers: Sequence[int], stretches: Sequence[tuple[Branch, tuple[bool, bool]]]) -> str:
-        parts = [self._take(number) for number in numbers]
-        whole = remeasured(as_one(parts), joined([part.branches for part in parts], stretches), self.scale)
-        gauged = max(parts, key=lambda part: part.gauge_mm or 0)
-        if gauged.crack_id in self.gauged_at:
-            self.gauged_at[numbers[0]] = self.gauged_at[gauged.crack_id]
-        review: Review = "drawn" if all(part.review == "drawn" for part in parts) else "extended"
-        self.put(whole, numbers[0], review, gauged.gauge_mm, " ".join(part.note for part in parts if part.note))
+        self.merge(numbers, joined([self.by_number[number].branches for number in numbers], stretches), "extended")
         return f"Drew a line that {'joins' if len(numbers) > 1 else 'extends'} {named(numbers)}"

@@ -35,11 +35,11 @@ def undecided_mask(result: AssessedInput, mask: Mask) -> Mask:
 
 def corrected_mask(mask: Mask, result: AssessedInput) -> Mask:
     """Without the rejected cracks and the excluded areas, and with the drawn lines at their measured width."""
-    corrected = mask.astype(np.uint8)
+    corrected, cracks = mask.astype(np.uint8), (*result.cracks, *result.under_minimum)
     if result.rejected:
         rejected = _points(result.rejected)
         rows, columns = np.nonzero(mask)
-        nearest = cKDTree(np.vstack([rejected, _points(result.cracks)])).query(np.column_stack([columns, rows]))[1]
+        nearest = cKDTree(np.vstack([rejected, _points(cracks)])).query(np.column_stack([columns, rows]))[1]
         # A speck that was never a crack stays, however near a rejected one it lies.
         labels = cv2.connectedComponents(corrected)[1]
         x, y = np.clip(rejected.round().astype(int), 0, np.array(mask.shape[::-1]) - 1).T
@@ -48,7 +48,7 @@ def corrected_mask(mask: Mask, result: AssessedInput) -> Mask:
         touched = np.unique(labels[cv2.dilate(near_line, np.ones((5, 5), np.uint8)) > 0])
         erased = (nearest < len(rejected)) & np.isin(labels[rows, columns], touched)
         corrected[rows[erased], columns[erased]] = 0
-    by_hand = [crack for crack in result.cracks if crack.review in BY_HAND]
+    by_hand = [crack for crack in cracks if crack.review in BY_HAND]
     return np.asarray(drawn_mask(corrected, by_hand) & ~excluded_mask(result, mask.shape))
 
 

@@ -52,6 +52,8 @@ def cracks_along(anchored: Anchor, cracks: Mapping[int, shapely.Geometry]) -> li
     near = _within(lines, cracks, anchored.reach_px)
     # Nearest first, since a crack that was drawn again lies on the rejected one.
     for number in sorted(near, key=lambda number: lines.hausdorff_distance(cracks[number])):
+        if lines.hausdorff_distance(cracks[number]) <= _SAME_LINE_PX / 2:  # as most are, and it is quick to tell
+            return [number]
         pairs = (cracks[number], lines), (lines, cracks[number])
         if all(share_along(one, other, _SAME_LINE_PX) >= _WHOLLY for one, other in pairs):
             return [number]

@@ -1,5 +1,6 @@
 """The edits, which are also their stored format. Each names a place in the picture, never a crack's number."""
 
+import math
 from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 
@@ -15,6 +16,7 @@ MAX_POINTS = 2000
 
 Line = Annotated[tuple[Point, ...], Field(min_length=2)]
 AreaKind = Annotated[str, AfterValidator(kind_named), Field(min_length=1, max_length=60)]
+PartAction = Literal["leave out", "delete", "split"]
 AreaAction = Literal["accept area", "reject area", "draw area", "cut area", "relabel area", "note area"]
 
 
@@ -24,7 +26,7 @@ class Anchor(Frozen):
     lines_px: tuple[Line, ...] = Field(min_length=1)
     reach_px: float = Field(gt=0)
     at_px: Point
-    """Its widest place."""
+    """Its widest place, or the one that the edit is about."""
 
 
 class Patch(Frozen):
@@ -50,6 +52,8 @@ class _Edit(Frozen):
     key: str = ""
     """Given when it is first carried, and the same in all of its copies."""
     origin: Origin | None = None
+    batch: str = ""
+    """The same in edits that were made at once, and are undone at once."""
     size_px: tuple[int, int]
     """Of the picture. A wall that is stitched again to another size is another picture."""
     made: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
@@ -61,6 +65,7 @@ class _Edit(Frozen):
         lines = [part.points_px for part in parts if isinstance(part, Branch)]
         lines += [line for part in parts if isinstance(part, Anchor) for line in part.lines_px]
         lines += [ring for part in parts if isinstance(part, Patch) for rings in part.polygons_px for ring in rings]
+        lines += [(part.at_px,) for part in parts if isinstance(part, Anchor)]
         if any(abs(value) > 2 * max(self.size_px) for line in lines for point in line for value in point):
             raise ValueError("a line runs far outside its picture")
         return self
@@ -106,8 +111,23 @@ class Exclude(_Edit):
 
 class Rescale(_Edit):
     action: Literal["scale"] = "scale"
-    points_px: tuple[Point, Point]
+    points_px: tuple[Point, Point] | tuple[Point, Point, Point, Point]
+    """Two points, or the corners of a rectangle in order round it."""
     distance_mm: float = Field(ge=0.01, le=1e7)
+    """Between the first two."""
+    height_mm: Annotated[float, Field(ge=0.01, le=1e7)] | None = None
+    """A rectangle's other side."""
+
+    @model_validator(mode="after")
+    def _check_sides(self) -> Self:
+        if (len(self.points_px) == 4) != (self.height_mm is not None):
+            raise ValueError("a rectangle needs four corners and both of its sides")
+        return self
+
+    @property
+    def line(self) -> tuple[tuple[Point, ...], float]:
+        """Two points and their distance: a rectangle's diagonal."""
+        return self.points_px[:: len(self.points_px) // 2], math.hypot(self.distance_mm, self.height_mm or 0)
 
 
 class Gauge(_Edit):
@@ -115,6 +135,40 @@ class Gauge(_Edit):
     crack: Anchor
     width_mm: Annotated[float, Field(gt=0, le=1000)] | None
     """None takes an earlier reading back."""
+    governs: bool = False
+    is_at_point: bool = False
+    """It replaces only a reading at its own place, and not all of the crack's."""
+
+
+class Measure(_Edit):
+    action: Literal["measure"] = "measure"
+    crack: Anchor
+    edges_px: tuple[Point, Point] | None
+    """None takes back the measurement at this place."""
+    governs: bool = False
+
+
+class OnPart(_Edit):
+    action: PartAction
+    crack: Anchor
+    """The stretch itself, or the crack that is split."""
+
+
+class Join(_Edit):
+    action: Literal["join"] = "join"
+    crack: Anchor
+    other: Anchor
+
+
+class Cause(_Edit):
+    action: Literal["cause"] = "cause"
+    crack: Anchor
+    text: str = Field(max_length=200)
+
+
+class Element(_Edit):
+    action: Literal["element"] = "element"
+    text: str = Field(max_length=200)
 
 
 class Note(_Edit):
@@ -143,8 +197,9 @@ class OnArea(_Edit):
     text: str = Field("", max_length=2000)
 
 
+_OnCracks = Verdict | Gauge | Measure | OnPart | Join | Cause | Note
 Edit = Annotated[
-    Verdict | Draw | Add | Dismiss | Exclude | Rescale | Gauge | Note | Threshold | Check | OnArea,
+    _OnCracks | Draw | Add | Dismiss | Exclude | Rescale | Element | Threshold | Check | OnArea,
     Field(discriminator="action"),
 ]
 
@@ -168,6 +223,15 @@ class EditLog(Versioned):
     """In the order made."""
     undone: tuple[Edit, ...] = ()
     """The last one is the first to be redone."""
+
+    def stepped(self, way: Literal["undo", "redo"]) -> Self:
+        """By one edit, or by all that were made at once with it."""
+        source, target = (self.edits, self.undone) if way == "undo" else (self.undone, self.edits)
+        kept = len(source) - bool(source)
+        while kept and source[kept - 1].batch == source[-1].batch != "":
+            kept -= 1
+        both = source[:kept], target + source[kept:][::-1]
+        return self.model_copy(update=dict(zip(("edits", "undone"), both[:: 1 if way == "undo" else -1], strict=True)))
 
     @property
     def undone_keys(self) -> set[str]:

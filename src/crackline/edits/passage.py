@@ -83,6 +83,15 @@ class Passage:
             at_px=at_px.round(2).tolist(),
         )
 
+    def _at_its_place(self, anchor: model.Anchor) -> model.Anchor | None:
+        """For an edit that belongs to one point, and stays behind with it."""
+        return self.anchor(anchor) if best_photos(self.before, np.array([anchor.at_px]))[0] >= 0 else None
+
+    def _close_together(self, points: Points) -> tuple[tuple[float, ...], ...]:
+        """All by way of one photo, since a seam between them would change their distance."""
+        photo = max(0, best_photos(self.before, points.mean(axis=0, keepdims=True))[0])
+        return tuple(map(tuple, self.points(points, np.full(len(points), photo)).round(3).tolist()))
+
     def area(self, corners: Sequence[tuple[float, float]]) -> shapely.Geometry:
         return self._region(shapely.make_valid(shapely.Polygon(corners)), 1)
 
@@ -109,10 +118,16 @@ class Passage:
         """None, if all of it stays behind; several, if it is cut into pieces."""
         changes: list[dict[str, object]] = [{}]
         match edit:
-            case model.Verdict() | model.Gauge() | model.Note() if edit.crack:
-                is_spot = not isinstance(edit, model.Verdict)  # a reading or a note belongs to its place
-                stays = is_spot and best_photos(self.before, np.array([edit.crack.at_px]))[0] < 0
-                changes = [{"crack": crack} for crack in [self.anchor(edit.crack)] if crack and not stays]
+            case model.Verdict() | model.Cause() | model.OnPart() if edit.action != "split":
+                changes = [{"crack": crack} for crack in [self.anchor(edit.crack)] if crack]
+            case model.Gauge() | model.Note() | model.OnPart() if edit.crack:
+                changes = [{"crack": crack} for crack in [self._at_its_place(edit.crack)] if crack]
+            case model.Measure():
+                edges = edit.edges_px and self._close_together(np.array(edit.edges_px))
+                changes = [{"crack": crack, "edges_px": edges} for crack in [self._at_its_place(edit.crack)] if crack]
+            case model.Join():
+                crack, other = self._at_its_place(edit.crack), self._at_its_place(edit.other)
+                changes = [{"crack": crack, "other": other}] if crack and other else []
             case model.Dismiss():
                 changes = [{"candidate": each} for each in [self.anchor(edit.candidate)] if each]
             case model.Add():

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, TypeVar, assert_never
+from typing import Any, assert_never
 
 import shapely
 
-from crackline.edits import areas, model
+from crackline.edits import areas, model, parts, spots
 from crackline.edits.cracks import EditedCracks, named
 from crackline.edits.matching import (
     centre_lines,
@@ -30,8 +30,6 @@ from crackline.notices import DrawnByAnotherMethod, RejectedInOnePhoto, some
 from crackline.results import InputResult
 
 _CROSSING_REACHES = 6  # a crack that stays beside a line for longer runs along it
-
-Value = TypeVar("Value")
 
 
 def replay(result: InputResult, edits: Sequence[model.Edit], units: Units) -> AssessedInput:
@@ -61,10 +59,11 @@ def _replay(result: InputResult, edits: Sequence[model.Edit], units: Units, fail
                 made=edit.made,
                 description=description if made_on == result.source else f"{description} (in {made_on})",
                 applied=done is not None,
+                batch=edit.batch,
                 lines_px=anchored.lines_px if anchored and is_here else (),
             )
         )
-    cracks = [crack for _, crack in sorted(state.cracks.by_number.items())]
+    cracks = [spots.with_spots_applied(each, state.cracks.scale) for _, each in sorted(state.cracks.by_number.items())]
     others = {edit.method for edit in edits if isinstance(edit, model.Draw | model.Add)} - {result.method}
     if others and any(crack.review in BY_HAND for crack in cracks):
         state.update(notices=(*state.result.notices, DrawnByAnotherMethod(method=", ".join(sorted(others)))))
@@ -97,10 +96,22 @@ def describe(edit: model.Edit, crack: str, units: Units) -> str:
             return "Dismissed a candidate"
         case model.Exclude():
             return "Excluded an area"
+        case model.Rescale() if edit.height_mm:
+            return f"Set the scale from a rectangle, {units.length(edit.distance_mm)} by {units.length(edit.height_mm)}"
         case model.Rescale():
             return f"Set the scale from two points {units.length(edit.distance_mm)} apart"
         case model.Gauge():
-            return f"Gauge on {crack}: {units.width(edit.width_mm) if edit.width_mm else 'cleared'}"
+            return f"Gauge on {crack}: {units.width(edit.width_mm) if edit.width_mm else 'cleared'}{_governing(edit)}"
+        case model.Measure():
+            return (
+                f"Measured {crack} by hand{_governing(edit)}" if edit.edges_px else f"Measurement on {crack}: cleared"
+            )
+        case model.OnPart() | model.Join():
+            return parts.describe(edit, crack)
+        case model.Cause():
+            return f"Type or cause of {crack}: {edit.text or 'cleared'}"
+        case model.Element():
+            return f"Element: {edit.text or 'cleared'}"
         case model.Note():
             return f"Note on {crack if edit.crack else 'the picture'}: {edit.text or 'cleared'}"
         case model.Threshold():
@@ -113,6 +124,10 @@ def describe(edit: model.Edit, crack: str, units: Units) -> str:
             assert_never(edit)
 
 
+def _governing(edit: model.Gauge | model.Measure) -> str:
+    return ", as its maximum" * edit.governs
+
+
 class _State:
     def __init__(self, result: AssessedInput, units: Units) -> None:
         self.result, self.machine, self.units = result, result, units
@@ -121,7 +136,6 @@ class _State:
         self.disputed: list[model.Verdict] = []
         self.by_hand: dict[int, Review] = {}
         """What a rejected crack is again when it is accepted, if an inspector drew or changed it."""
-        self.readings: list[tuple[model.Anchor, float | None]] = []
         self.notes: list[tuple[model.Anchor, str]] = []
         self.settled: list[shapely.Geometry] = []
         """Lines along which no candidate is open any longer."""
@@ -139,13 +153,17 @@ class _State:
         match edit:
             case model.Verdict():
                 return self._judge(edit)
-            case model.Gauge():
-                numbers, readings = self._gather(self.readings, edit.crack, edit.width_mm)
-                anchored, widest_mm = max(readings, key=lambda reading: reading[1] or 0)
-                self.cracks.gauged_at |= dict.fromkeys(numbers, anchored.at_px)
-                return self._mark(edit, numbers, gauge_mm=widest_mm)
+            case model.Gauge() | model.Measure():
+                numbers = crack_at(edit.crack, self.cracks.lines)
+                return self._mark(edit, numbers, spots=numbers and spots.after(edit, self.cracks.by_number[numbers[0]]))
+            case model.OnPart() | model.Join():
+                return parts.apply(edit, self.cracks)
+            case model.Cause():
+                return self._mark(edit, self._found_as(edit.crack), cause=edit.text)
+            case model.Element():
+                self.update(element=edit.text)
             case model.Note(crack=model.Anchor() as anchored):
-                numbers, notes = self._gather(self.notes, anchored, edit.text)
+                numbers, notes = self._gather_notes(anchored, edit.text)
                 self.cracks.noted_at |= dict.fromkeys(numbers if edit.origin else (), anchored.at_px)
                 return self._mark(edit, numbers, note=" ".join(text for _, text in notes if text))
             case model.Draw():
@@ -208,9 +226,9 @@ class _State:
         for old in (number for number in self.cracks.counted_near(seen, 0) if number not in whole):
             if old in here or self.cracks.lines[old].intersection(seen).length > _CROSSING_REACHES * reach:
                 crack = self.cracks.by_number[old]
-                parts = outside(crack.branches, self.cracks.lines[old].buffer(1).difference(seen))
+                pieces = outside(crack.branches, self.cracks.lines[old].buffer(1).difference(seen))
                 self.cracks.cut_out(seen, [old])
-                for branches in parts:
+                for branches in pieces:
                     numbers.append(next(self.cracks.new_numbers))
                     self.cracks.put(remeasured(crack, branches, self.result.scale), numbers[-1], crack.review)
         return numbers or [number for number in here if number in self.cracks.by_number]
@@ -258,14 +276,16 @@ class _State:
         done = describe(edit, "", self.units)
         return f"{done} {'as' if new else 'into'} {named(new or changed)}" if changed else f"{done}, found already"
 
-    def _gather(
-        self, made: list[tuple[model.Anchor, Value]], anchored: model.Anchor, value: Value
-    ) -> tuple[list[int], list[tuple[model.Anchor, Value]]]:
-        """Add a value to `made`, and give its crack with all the values that are now on it.
+    def _found_as(self, anchored: model.Anchor) -> list[int]:
+        """The crack, its pieces, or the longer one that it has become part of."""
+        return cracks_along(anchored, self.cracks.lines) or crack_at(anchored, self.cracks.lines)
+
+    def _gather_notes(self, anchored: model.Anchor, text: str) -> tuple[list[int], list[tuple[model.Anchor, str]]]:
+        """Add a note, and give its crack with all the notes that are now on it.
 
         It replaces only what was on its crack at the time. Another model may since have joined that to a neighbour.
         """
-        made[:] = [*(each for each in made if not is_on(each[0], anchored)), (anchored, value)]
+        made = self.notes = [*(each for each in self.notes if not is_on(each[0], anchored)), (anchored, text)]
         numbers = crack_at(anchored, self.cracks.lines)
         own = {number: self.cracks.lines[number] for number in numbers}
         beside = (

@@ -12,12 +12,12 @@ from crackline.notices import NoScale, Notices, ScaleElsewhere, some
 from crackline.results import InputResult, ScaleRecord
 from crackline.scale.coverage import elsewhere
 from crackline.scale.placement import best_photos, given_at, rescaled, scale_in
-from crackline.scale.plane import between_points, uniform
+from crackline.scale.plane import CLICK_SD_PX, between_points, from_rectangle, undistort, uniform
 from crackline.scale.steps import step_doubts
 from crackline.scale.stored import record_along, shape_of
 from crackline.scale.vote import vote
 
-_SOURCE = "two points set in review"
+_SOURCE, _RECTANGLE = "two points set in review", "a rectangle set in review"
 
 
 class _Voice(NamedTuple):
@@ -32,8 +32,11 @@ class _Voice(NamedTuple):
 def reviewed_scale(result: InputResult, edits: Sequence[Rescale]) -> tuple[ScaleRecord | None, Notices]:
     """`result` is the machine's. On a wall, an edit replaces the scales of only those photos that it was made on."""
     if not result.photos:
-        lens = result.scale.lens if result.scale else None
-        record = between_points(np.array(edits[-1].points_px), edits[-1].distance_mm, lens).record
+        last, lens = edits[-1], result.scale.lens if result.scale else None
+        if last.height_mm:
+            corners, sides = undistort(np.array(last.points_px), lens), (last.distance_mm, last.height_mm)
+            return from_rectangle(corners, sides, _RECTANGLE, CLICK_SD_PX, last.size_px, lens).record, ()
+        record = between_points(np.array(last.points_px), last.distance_mm, lens).record
         return record.model_copy(update={"source": _SOURCE}), ()
     astray = [edit for edit in edits if _is_elsewhere(result, edit)]
     notices: Notices = (ScaleElsewhere(photos=some([_name(result, edit) for edit in astray])),) * bool(astray)
@@ -97,7 +100,8 @@ def _voices(result: InputResult, edits: Sequence[Rescale]) -> list[_Voice]:
             for own, voice in voices.items()
             if not own & photos and (len(photos) == 1 or voice.source == _SOURCE)
         }
-        record = between_points(points_px := np.array(edit.points_px), edit.distance_mm).record
+        ends_px, distance_mm = edit.line  # a wall is laid flat already
+        record = between_points(points_px := np.array(ends_px), distance_mm).record
         name, shape_sd = _name(result, edit), max(shape_sds.get(p, 0) for p in photos)
         voices[photos] = _Voice(name, _SOURCE, record.mm_per_px, record.relative_sd, shape_sd, points_px)
     return list(voices.values())

@@ -10,6 +10,7 @@ import shapely
 from crackline.branches import backwards, fresh_nodes, hidden, nodes_of_run, runs, stretch
 from crackline.geometry import Ints, Mask, polyline_length
 from crackline.measure.cracks import assemble
+from crackline.measure.hidden import bridge
 from crackline.measure.walls.merging import OFF_PLANE
 from crackline.results import COUNTED_STATIONS, Branch, Crack, Point, ScaleRecord, Station
 from crackline.scale.stored import record_along, scale_of
@@ -47,12 +48,51 @@ def bridges_read_by(drawn: Branch, crack: Crack, reach_px: float) -> Iterator[li
                 yield list(shapely.LineString(ends).buffer(0.5, cap_style="flat").exterior.coords)
 
 
+def left_out_at(branch: Branch, is_left_out: Mask) -> Branch:
+    letters = np.array(list(branch.stations))
+    letters[is_left_out & (letters != Station.GAP)] = Station.LEFT_OUT
+    return branch.model_copy(update={"stations": "".join(letters)})
+
+
 def outside(branches: Sequence[Branch], area: shapely.Geometry) -> list[list[Branch]]:
     """The connected pieces that are left outside an area, longest first."""
+    return kept_pieces(branches, [~shapely.intersects_xy(area, np.array(branch.points_px)) for branch in branches])
+
+
+def kept_pieces(branches: Sequence[Branch], is_kept: Sequence[Mask]) -> list[list[Branch]]:
+    """The connected pieces that these points of each branch make, longest first."""
     nodes, left = fresh_nodes(each.nodes for each in branches), []
-    for branch in branches:
-        for run in long_runs(branch, ~shapely.intersects_xy(area, np.array(branch.points_px))):
+    for branch, wanted in zip(branches, is_kept, strict=True):
+        for run in long_runs(branch, wanted):
             left.append(stretch(branch, run, nodes_of_run(run, branch.nodes, len(branch.points_px), nodes)))
+    return _connected(left)
+
+
+def split_at(network: Sequence[Branch], place: Point) -> list[list[Branch]] | None:
+    """The pieces once the nearest branch is cut there, or taken off the junction there. None at a tip."""
+    branches, nodes = list(network), fresh_nodes(each.nodes for each in network)
+    nearest = int(np.argmin([np.linalg.norm(np.subtract(each.points_px, place), axis=1).min() for each in branches]))
+    others, own = branches[:nearest] + branches[nearest + 1 :], [branches[nearest]]
+    node, _ = _open_junction(own, place, nodes)
+    if sum(each.nodes.count(node) for each in (*others, *own)) == 1:
+        return None
+    first, last = own[0].nodes
+    own[0] = own[0].model_copy(update={"nodes": (first, next(nodes)) if last == node else (next(nodes), last)})
+    return _connected(others + own)
+
+
+def bridged(one: Sequence[Branch], other: Sequence[Branch], ends: tuple[Point, Point]) -> list[Branch]:
+    """One network from two. The way between them was not seen, and so has no width."""
+    branches = joined([one, other], [])
+    nodes, sides = fresh_nodes(each.nodes for each in branches), (branches[: len(one)], branches[len(one) :])
+    (first, start), (last, end) = (_open_junction(side, at, nodes) for side, at in zip(sides, ends, strict=True))
+    if math.dist(start, end) > 0:
+        return [*sides[0], *sides[1], bridge((first, last), np.array([start, end]))]
+    met = [tuple(first if node == last else node for node in each.nodes) for each in sides[1]]
+    return [*sides[0], *(each.model_copy(update={"nodes": own}) for each, own in zip(sides[1], met, strict=True))]
+
+
+def _connected(left: Sequence[Branch]) -> list[list[Branch]]:
     groups = nx.connected_components(nx.Graph(branch.nodes for branch in left))
     group_of = {node: number for number, group in enumerate(groups) for node in group}
     pieces: dict[int, list[Branch]] = {}
@@ -152,7 +192,9 @@ def remeasured(crack: Crack, branches: Sequence[Branch], record: ScaleRecord | N
         return again
     # Widths read off a mask are stored for the whole crack only. They hold as long as its widest place is left.
     points = np.vstack([branch.points_px for branch in branches])
-    if np.linalg.norm(points - crack.max_width_at_px, axis=1).min() > (crack.max_width_px or 0) + 2:
+    distances = np.linalg.norm(points - crack.max_width_at_px, axis=1)
+    letter = "".join(branch.stations for branch in branches)[distances.argmin()]
+    if distances.min() > (crack.max_width_px or 0) + 2 or letter == Station.LEFT_OUT:
         return again
     kept = ["median_width_px", "median_width_quality"]
     is_drawn_wider = (again.max_width_px or 0) > (crack.max_width_px or 0)

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from itertools import filterfalse
 
 import numpy as np
 import shapely
@@ -23,6 +24,8 @@ _AREA_SAMPLES_A_SIDE = 32
 
 
 def assess(result: AssessedInput, settings: ReportSettings) -> AssessedInput:
+    small = tuple(filter(settings.is_under_minimum, result.cracks))
+    result = result.model_copy(update={"cracks": tuple(filterfalse(settings.is_under_minimum, result.cracks))})
     scale_sd = result.scale.relative_sd if result.scale else 0.0
     axis_deg = settings.axis_deg
     if axis_deg is None and result.lining:
@@ -40,18 +43,21 @@ def assess(result: AssessedInput, settings: ReportSettings) -> AssessedInput:
 
     picture_mm = max(result.size_px) * result.scale.mm_per_px if result.scale and result.size_px else math.inf
     cracks = tuple(map(assessed, result.cracks, spacings_mm(result.cracks, picture_mm)))
-    rejected = tuple(assessed(crack, None) for crack in result.rejected)
+    unlisted = {
+        name: tuple(assessed(crack, None) for crack in own)
+        for name, own in (("rejected", result.rejected), ("under_minimum", small))
+    }
     areas = sized(result.areas, result.scale, cracks)
     added = {"notices": (*result.notices, *cautions(result)), "area_m2": _area_m2(result), "areas": areas}
     added["rejected_areas"] = sized(result.rejected_areas, result.scale, ())
-    return result.model_copy(update={"cracks": wetted(cracks, areas), "rejected": rejected, **added})
+    return result.model_copy(update={"cracks": wetted(cracks, areas), **unlisted, **added})
 
 
 def grade(crack: Crack, spacing_mm: float | None, scale_sd: float, standard: Standard) -> dict[str, object]:
     """The grade's fields of an AssessedCrack, from the two ends of the 90% intervals of its sizes.
 
     A crack that has only an upper bound on its width may be anything below that. One that is largely hidden may be
-    shown to be bad, but not to be fine.
+    shown to be bad, but not to be fine, unless a person has given its width.
     """
     if crack.length_mm is None:
         return {}
@@ -69,7 +75,8 @@ def grade(crack: Crack, spacing_mm: float | None, scale_sd: float, standard: Sta
         }
         ranks.append(_rank(sizes, standard))
     stations = "".join(branch.stations for branch in crack.branches)
-    if max(ranks) == 0 and sum(map(stations.count, HIDDEN_STATIONS)) > _MOST_HIDDEN_SHARE * len(stations):
+    is_hidden = sum(map(stations.count, HIDDEN_STATIONS)) > _MOST_HIDDEN_SHARE * len(stations)
+    if max(ranks) == 0 and is_hidden and not (isinstance(crack, AssessedCrack) and crack.overruled_by):
         return {"grade": NOT_GRADED}
     grades = standard.profile.grades
     low, high = (grades[rank] for rank in ranks)

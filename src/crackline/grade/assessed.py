@@ -3,20 +3,50 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from pydantic import Field
+
 from crackline.grade.kinds import kind_named
 from crackline.results import Area, Candidate, Crack, Frozen, InputResult, Point, Polygons
 
-Review = Literal["", "accepted", "rejected", "drawn", "extended", "trimmed", "added"]
+Review = Literal["", "accepted", "rejected", "drawn", "extended", "trimmed", "added", "split", "joined"]
 """"added" is a candidate that was accepted."""
 BY_HAND = ("drawn", "extended", "added")
 """Those whose lines the machine's mask lacks."""
+
+
+WidthFrom = Literal["", "photo", "person", "gauge"]
+WIDTH_FROM_WORDS = {"photo": "photo", "person": "measured by hand", "gauge": "gauge"}
+"""As pages and drawings say it."""
+
+
+class Spot(Frozen):
+    """A width that a person took at one place: with a gauge, or between two edges in the picture."""
+
+    by: Literal["person", "gauge"]
+    at_px: Point
+    governs: bool
+    """It is to stand for the crack's maximum."""
+    width_px: float | None = None
+    width_mm: float | None = None
+    edges_px: tuple[Point, Point] | None = None
+    seen_px: tuple[tuple[Point, ...], ...] = Field((), exclude=True)
+    seen_within_px: float = Field(0, exclude=True)
+    """The crack as the person saw it. The spot overrules no width farther from it than this."""
 
 
 class AssessedCrack(Crack):
     review: Review = ""
     """Empty as long as it is the machine's word alone."""
     gauge_mm: float | None = None
-    """An inspector's reading. It stands beside the measured width, and does not replace it."""
+    """The widest of its gauge readings."""
+    spots: tuple[Spot, ...] = ()
+    overruled_by: Literal["", "person", "gauge"] = ""
+    """What kind of spot gave the maximum, which then has no interval."""
+    photo_width_px: float | None = None
+    photo_width_mm: float | None = None
+    """The maximum that was overruled."""
+    cause: str = ""
+    """Its type or cause, in the engineer's words."""
     note: str = ""
     grade: str = ""
     """Empty without a standard or a scale. "borderline" if the two ends of the interval get different grades."""
@@ -34,6 +64,11 @@ class AssessedCrack(Crack):
     @staticmethod
     def of(crack: Crack) -> "AssessedCrack":
         return AssessedCrack.model_construct(**dict(crack))
+
+    @property
+    def width_from(self) -> WidthFrom:
+        """Where the maximum came from. Empty if it has none."""
+        return self.overruled_by or ("" if self.max_width_px is None else "photo")
 
     @property
     def gauge_disagrees(self) -> bool:
@@ -75,12 +110,15 @@ class EditOutcome(Frozen):
     """False for an edit whose crack the present result does not hold."""
     lines_px: tuple[tuple[Point, ...], ...] = ()
     """Where an edit that no longer applies was made."""
+    batch: str = ""
 
 
 class AssessedInput(InputResult):
     cracks: tuple[AssessedCrack, ...] = ()
     """Those that count: without the rejected and the excluded, and with the drawn."""
     rejected: tuple[AssessedCrack, ...] = ()
+    under_minimum: tuple[AssessedCrack, ...] = ()
+    """Those that are too short or too fine to report."""
     candidates: tuple[Candidate, ...] = ()
     """Those that nobody has accepted or dismissed."""
     areas: tuple[AssessedArea, ...] = ()

@@ -45,11 +45,11 @@ def _of_widths(cracks: Sequence[Crack], capture: Capture) -> Iterator[notices.No
         yield notices.NoWidth(count=len(unread) - len(bounded))
     if bounded:
         yield notices.WidthOnlyBounded(count=len(bounded))
-    read = (crack for crack in cracks if crack.max_width_px)
+    read = [crack for crack in cracks if crack.max_width_px and crack.max_width_high_px]  # and not overruled
     if marked := [crack.crack_id for crack in read if any(Station.MARK in each.stations for each in crack.branches)]:
         named = ", ".join(map(str, marked[:_MOST_NAMED])) + " and others" * (len(marked) > _MOST_NAMED)
         yield notices.MarksLeftOut(crack_ids=named)
-    if unresolved := [*bounded, *(crack for crack in cracks if crack.width_quality == "below resolution")]:
+    if unresolved := [*bounded, *(crack for crack in read if crack.width_quality == "below resolution")]:
         longest = max(unresolved, key=lambda crack: crack.length_px)
         likely_px = longest.max_width_px or median(np.concatenate([b.widths_px or () for b in longest.branches]))
         yield notices.GoCloser(crack_id=longest.crack_id, times=max(2, round(capture.finest_resolved_px / likely_px)))

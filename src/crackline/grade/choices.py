@@ -13,7 +13,7 @@ from crackline.grade.profile import Standard, load_standard
 from crackline.grade.rates import EXAMPLE, Rates, read_rates
 from crackline.grade.units import Units
 from crackline.options import ReportOptions, declarations
-from crackline.results import Frozen
+from crackline.results import Crack, Frozen
 
 NO_STANDARD = "none"
 
@@ -26,6 +26,8 @@ class ReportSettings(Frozen):
     """None for the example."""
     axis_deg: float | None = None
     chainage_step_m: float = Field(10.0, gt=0)
+    min_length_mm: float = Field(0, ge=0)
+    min_width_mm: float = Field(0, ge=0)
     inches: bool = False
     title: str = ""
     client: str = ""
@@ -45,6 +47,19 @@ class ReportSettings(Frozen):
         if "date" in given:
             given |= {"date": parse_date(str(given["date"])), "date_text": given["date"]}
         return self.model_validate({name: getattr(self, name) for name in ReportSettings.model_fields} | given)
+
+    def is_under_minimum(self, crack: Crack) -> bool:
+        """One whose size is not known is reported."""
+        sizes_mm = crack.length_mm, crack.max_width_mm or crack.max_width_high_mm
+        least_mm = self.min_length_mm, self.min_width_mm
+        return any(size is not None and size < least for size, least in zip(sizes_mm, least_mm, strict=True))
+
+    @property
+    def minimum(self) -> str:
+        """Such as "shorter than 50 mm or finer than 0.10 mm". Empty if every crack is reported."""
+        shorter = self.min_length_mm and f"shorter than {self.units.length(self.min_length_mm)}"
+        finer = self.min_width_mm and f"finer than {self.units.width(self.min_width_mm)}"
+        return " or ".join(words for words in (shorter, finer) if words)
 
     @property
     def units(self) -> Units:

@@ -20,6 +20,7 @@ REASONS: dict[str, str] = {
     Station.UNSEEN: "no dark line",
     Station.SKIPPED: "not read",
     Station.GAP: "bridged",
+    Station.LEFT_OUT: "left out in review",
 }
 _RUNS = re.compile(rf"([{re.escape(''.join(REASONS))}])\1*")
 

@@ -24,6 +24,9 @@ class Totals(BaseModel):
 
     inputs: int = 0
     cracks: int = 0
+    under_minimum: int = 0
+    """Cracks that are in no other figure."""
+    width_from: Counter[str] = Field(default_factory=Counter)
     length_mm: float = 0
     unscaled_px: float = 0
     """The length of the cracks that have no millimetres."""
@@ -73,6 +76,7 @@ class Totals(BaseModel):
     def count(self, crack: AssessedCrack) -> None:
         self.cracks += 1
         self.wet_cracks += crack.wet
+        self.width_from[crack.width_from] += 1
         self.orientation_cracks[crack.orientation] += 1
         if crack.grade:
             self.grade_cracks[crack.grade] += 1
@@ -110,7 +114,7 @@ class Totals(BaseModel):
 
 def input_totals(result: AssessedInput, settings: ReportSettings) -> Totals:
     totals = Totals(inputs=int(result.status != "failed" and not result.wall), area_m2=result.area_m2 or 0)
-    classes = settings.classes
+    classes, totals.under_minimum = settings.classes, len(result.under_minimum)
     for crack in result.cracks:
         totals.count(crack)
         for stretch in chain.from_iterable(stretches(crack, classes)):

@@ -15,6 +15,7 @@ from crackline.grade.units import DASH
 from crackline.notices import NoScale, Notice, counted, some, without_advice
 from crackline.report.area_content import area_figures, area_tables, extent
 from crackline.report.method import LIMITS, method, standard_facts
+from crackline.report.rows import width_origin
 from crackline.report.summary import Group, Summary
 
 
@@ -78,6 +79,7 @@ def title_data(summary: Summary) -> list[tuple[str, str]]:
         ("Date", settings.date_text),
         ("Photographed", " to ".join(dict.fromkeys(days[:1] + days[-1:]))),
         ("Standard", settings.standard.label if settings.standard else "none chosen"),
+        ("Not reported", settings.minimum and f"cracks {settings.minimum} ({summary.whole.totals.under_minimum:,})"),
         ("Review", review if edits or checked else "not reviewed"),
     ]
     return [(label, text) for label, text in facts if text]
@@ -92,6 +94,8 @@ def key_figures(summary: Summary) -> list[Figure]:
     unit = "mm" if totals.widest_mm else "px"
     widest = max(summary.crack_rows(), key=lambda row: row[f"max_width_{unit}"] or 0, default=None)
     where = f"crack {widest['crack_id']} of {widest['source']}" if widest and widest["max_width_px"] else None
+    if widest and (origin := width_origin(widest, units)):
+        where = f"{origin}: {where}"
     figures = [
         Figure("Cracks", f"{totals.cracks:,}", f"found in {summary.described}"),
         Figure("Widest", units.width_or_px(totals.widest_mm, totals.widest_px), where or "none measured"),

@@ -1,6 +1,7 @@
 """How the figures were had, and what they cannot say."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
 from crackline.notices import counted
@@ -60,6 +61,7 @@ def method(summary: Summary) -> list[tuple[str, str]]:
         ("Scale", _scales(summary) or "none"),
         ("Sensitivity", _sensitivity(summary)),
         ("Widths", widths if measures == "image" else f"Read off the mask ({measures}), with no interval."),
+        *_by_people(summary),
         *[("Wall", _WALL)] * bool(summary.members),
         *_TERMS,
         *area_method(summary),
@@ -69,6 +71,19 @@ def method(summary: Summary) -> list[tuple[str, str]]:
             "across it beyond 60°, and oblique between. A mesh closes round blocks of concrete.",
         ),
     ]
+
+
+def _by_people(summary: Summary) -> Iterator[tuple[str, str]]:
+    totals, minimum = summary.whole.totals, summary.settings.minimum
+    origins = {"photo": "read from the photos", "person": "measured by hand on a photo", "gauge": "read with a gauge"}
+    if totals.width_from["person"] or totals.width_from["gauge"]:
+        said = ", ".join(
+            f"{number:,} {words}" for name, words in origins.items() if (number := totals.width_from[name])
+        )
+        yield "Maximum widths", f"{said}. A person's figure is graded as it stands, with no interval."
+    if minimum:
+        left_out = f"That leaves out {counted(totals.under_minimum, 'crack')}."
+        yield "Minimum", f"Cracks {minimum} are in no table, total or drawing, unless their size is unknown. {left_out}"
 
 
 def standard_facts(summary: Summary) -> list[tuple[str, str]]:

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from crackline.grade.assessed import AssessedArea, AssessedCrack, AssessedInput
+from crackline.grade.assessed import WIDTH_FROM_WORDS, AssessedArea, AssessedCrack, AssessedInput
 from crackline.grade.left_out import REASONS, LeftOut, left_out
 from crackline.grade.quantities import Totals
+from crackline.grade.units import Units
 from crackline.results import Capture, Station
 from crackline.scale.lining import PLACE_COLUMNS, crack_place, place_on_lining
 from crackline.scale.placement import widest_in
@@ -19,6 +20,7 @@ CRACK_COLUMNS = (
     *("bridged_px", "confidence", "time_s", "element", *PLACE_COLUMNS, "width_class", "orientation", "spacing_mm"),
     *("grade", "grade_low", "grade_high", "severity", "review", "gauge_mm", "gauge_disagrees", "note"),
     *("read_percent", "chipped_px", "chipped_mm", "max_width_photo", "wet"),
+    *("width_from", "photo_width_px", "photo_width_mm", "cause"),
 )
 _BOX_COLUMNS = ("left_px", "top_px", "right_px", "bottom_px")
 AREA_COLUMNS = (
@@ -31,6 +33,7 @@ INPUT_COLUMNS = (
     *("scale_sd_percent", "tilt_deg", *Capture.model_fields, "element", "chainage_m", "kind", "length_mm", "area_m2"),
     *("density_m_per_m2", "spacing_mm", "overlaps", "checked", "edits", "unmatched_edits", "rejected"),
     *("reference_threshold", "note", "taken", "method", "candidates", "wall", "photos", "clock"),
+    "under_minimum",
 )
 
 
@@ -39,6 +42,7 @@ def crack_row(result: AssessedInput, crack: AssessedCrack) -> Row:
     row = vars(crack) | {"source": result.source, "element": result.element, "chainage_m": result.chainage_m}
     row |= {"branches": len(crack.branches), "max_width_x_px": x, "max_width_y_px": y, **crack_place(result, crack)}
     row["gauge_disagrees"] = "yes" if crack.gauge_disagrees else ""
+    row["width_from"] = crack.width_from
     row["wet"] = "yes" if crack.wet else ""
     if result.photos and crack.max_width_at_px and (photo := widest_in(result, crack)):
         row["max_width_photo"] = photo.source
@@ -71,8 +75,18 @@ def input_row(result: AssessedInput, totals: Totals) -> Row:
         row["length_mm"] = None if result.wall else round(totals.length_mm, 3)
         row |= {"density_m_per_m2": rounded(totals.density_m_per_m2, 4), "spacing_mm": rounded(totals.spacing_mm, 1)}
     row |= {"checked": "yes" if result.checked else "", "rejected": len(result.rejected), "edits": len(result.edits)}
+    row["under_minimum"] = len(result.under_minimum)
     row["unmatched_edits"] = sum(not edit.applied for edit in result.edits)
     return {column: row.get(column) for column in INPUT_COLUMNS}
+
+
+def width_origin(row: Row, units: Units) -> str:
+    """Such as "by gauge (photo 0.41 mm)". Empty for a width that is the photo's own."""
+    if row["width_from"] in ("", "photo"):
+        return ""
+    photo = units.width_or_px(row["photo_width_mm"], row["photo_width_px"])
+    said = "by gauge" if row["width_from"] == "gauge" else WIDTH_FROM_WORDS["person"]
+    return said + f" (photo {photo})" * (row["photo_width_px"] is not None)
 
 
 def rounded(value: float | None, digits: int) -> float | None:

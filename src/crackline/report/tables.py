@@ -12,7 +12,16 @@ from crackline.store.folder import AREAS_FILE
 
 Table = tuple[Sequence[str], Iterable[Row]]
 """Columns and rows."""
-_IN_INCHES = ("length", "median_width", "max_width", "max_width_low", "max_width_high", "spacing", "gauge")
+_IN_INCHES = (
+    "length",
+    "median_width",
+    "max_width",
+    "max_width_low",
+    "max_width_high",
+    "spacing",
+    "gauge",
+    "photo_width",
+)
 
 
 def csv_files(summary: Summary) -> Iterator[tuple[str, str]]:

@@ -1,7 +1,7 @@
 """What a page needs to show one input: its pictures, its cracks' lines and widths, and its areas."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import shapely
 from PIL import Image
 
 from crackline.geometry import Floats, Ints, Points, polyline_length
-from crackline.grade.assessed import AssessedInput
+from crackline.grade.assessed import AssessedCrack, AssessedInput
 from crackline.grade.classes import WidthClasses
 from crackline.grade.kinds import look_of
 from crackline.grade.left_out import unread_runs
@@ -28,8 +28,10 @@ _SCALE_SAMPLES_A_SIDE = 15
 _BLANK_EDGE_PX = 3  # stitching leaves out the very edge of each photo
 
 
-def view(folder: ResultFolder, result: AssessedInput, classes: WidthClasses) -> dict[str, Any]:
-    cracks = (*result.cracks, *result.rejected)
+def view(
+    folder: ResultFolder, result: AssessedInput, classes: WidthClasses, unreported: Sequence[AssessedCrack] = ()
+) -> dict[str, Any]:
+    cracks, small = (*result.cracks, *result.rejected, *unreported), {crack.crack_id for crack in unreported}
     step = max(2, sum(len(branch.stations) for crack in cracks for branch in crack.branches) // _MOST_POINTS)
     size = result.size_px or (1, 1)
     return {
@@ -39,10 +41,13 @@ def view(folder: ResultFolder, result: AssessedInput, classes: WidthClasses) -> 
         **(_wall(folder, result) if result.photos else {}),
         "scale": result.scale and _scale_grid(result.scale, size),
         "excluded": result.excluded_px,
+        "ignored": result.framing.off_surface_px if result.framing else (),
         "unmatched": [edit.lines_px for edit in result.edits if edit.lines_px],
         "cracks": [
             {name: value for name, value in crack_row(result, crack).items() if value not in (None, "")}
             | {"lines": _lines(crack, step, classes)}
+            | ({"spots": [spot.model_dump() for spot in crack.spots]} if crack.spots else {})
+            | ({"is_small": True} if crack.crack_id in small else {})
             for crack in cracks
         ],
         "areas": [

@@ -3,18 +3,11 @@
 import threading
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, Literal, get_args
-
-import numpy as np
-from pydantic import Field, TypeAdapter
+from typing import Any
 
 from crackline.edits import model
-from crackline.edits.areas import patch_of
 from crackline.edits.drawing import Canvas
-from crackline.edits.matching import anchor
-from crackline.edits.snap import MAX_STRAY_PX
 from crackline.errors import UsageError
-from crackline.geometry import polyline_length
 from crackline.grade.assessed import AssessedInput
 from crackline.io import pyramid
 from crackline.io.folders import INDEX_FILE
@@ -24,48 +17,11 @@ from crackline.report import pictures, write_summaries
 from crackline.report.opened import SETTINGS_FILE, OpenedFolder
 from crackline.report.stale import editing, mark_all_stale
 from crackline.report.view import candidates, view
-from crackline.results import Frozen, Point
-from crackline.review import areas
+from crackline.review.edits import edits_for
+from crackline.review.request import Request
 from crackline.store.folder import Entry, ResultFolder
 
-_SQUARE_ON_DEG = 15
-_SHORTEST_LINE_PX, _LONGEST_LINE_PX = 10, 12_000
-_EDIT: TypeAdapter[model.Edit] = TypeAdapter(model.Edit)
-
-
-class Request(Frozen):
-    """One action on one input, with the fields that it needs."""
-
-    source: str
-    revision: str
-    """As the page last saw it. Crack numbers mean nothing once another page or run has changed the input."""
-    action: Literal[
-        "accept",
-        "reject",
-        "add",
-        "dismiss",
-        "draw",
-        "exclude",
-        "scale",
-        "gauge",
-        "note",
-        "threshold",
-        "check",
-        "undo",
-        "redo",
-        model.AreaAction,
-    ]
-    crack_id: int | None = None
-    candidate_id: int | None = None
-    area_id: int | None = None
-    kind: str | None = None
-    """Of an area that is drawn, cut from or relabelled."""
-    points_px: tuple[Point, ...] | None = Field(None, max_length=model.MAX_POINTS)
-    reach_px: float = Field(8, ge=1, le=MAX_STRAY_PX)
-    distance_mm: float | None = None
-    width_mm: float | None = None
-    text: str | None = None
-    threshold: float | None = None
+__all__ = ["Request", "Session", "StaleError"]
 
 
 class StaleError(UsageError):
@@ -80,11 +36,13 @@ class Session:
             raise UsageError(f"{folder.path} holds no inspected input to review")
         folder.sweep()
         self._opened, self._changed_at = self.summary.opened, list[int]()
+        self._last: tuple[str, AssessedInput | None] = "", None
+        """The revision that was last shown, and its result, which the next edit is made on."""
         self._decoding = threading.Lock()
         self._decoded = lru_cache(2)(lambda entry: read_photo(folder.original_file(entry)))
 
     def inputs(self) -> list[dict[str, Any]]:
-        columns = ("source", "status", "message", "cracks", "checked", "edits", "unmatched_edits")
+        columns = ("source", "status", "message", "cracks", "checked", "edits", "unmatched_edits", "element")
         return [
             {column: digest.row[column] for column in columns} | {"areas": digest.totals.kind_areas.total()}
             for digest in self.summary.inputs
@@ -93,14 +51,17 @@ class Session:
 
     def state(self, source: str) -> dict[str, Any]:
         opened, entry = self._editable(source)
-        return {"revision": opened.fingerprint(entry)} | self._shown(opened, entry, opened.edits.read(entry))
-
-    def _shown(self, opened: OpenedFolder, entry: Entry, log: model.EditLog) -> dict[str, Any]:
+        revision, log = opened.fingerprint(entry), opened.edits.read(entry)
         self._open_result = opened.stored(entry)  # held, so that the next edit and the tables need not read it
-        source, result = entry.source, opened.result(entry, log)
+        self._last = revision, (result := opened.result(entry, log))
+        return {"revision": revision} | self._shown(opened, result, log)
+
+    def _shown(self, opened: OpenedFolder, result: AssessedInput, log: model.EditLog) -> dict[str, Any]:
+        source = result.source
         if result.status == "failed":
             raise UsageError(f"{source}: {result.message}")
-        shown = view(self.folder, result, opened.settings.classes) | {"candidates": candidates(result)}
+        shown = view(self.folder, result, opened.settings.classes, result.under_minimum)
+        shown["candidates"] = candidates(result)
         for picture in (shown, *shown.get("photos", ())):
             picture["tiles"] = None  # any tile can be cut on request
         return {
@@ -110,7 +71,8 @@ class Session:
             "overlaps": [other for other in self.summary.overlapping.get(source, []) if other != source],
             "scale": result.scale and result.scale.model_dump(include={"source", "mm_per_px"}),
             "warnings": result.warnings,
-            **result.model_dump(include={"checked", "note", "threshold", "reference_threshold"}),
+            "minimum": opened.settings.model_dump(include={"min_length_mm", "min_width_mm"}),
+            **result.model_dump(include={"checked", "note", "element", "threshold", "reference_threshold"}),
         }
 
     def act(self, request: Request) -> dict[str, Any]:
@@ -120,19 +82,22 @@ class Session:
             if request.revision != opened.fingerprint(entry):
                 raise StaleError("This picture was changed in another window, or inspected again. Nothing was done")
             log = opened.edits.read(entry)
-            if request.action == "undo":
-                edits, undone = log.edits[:-1], log.undone + log.edits[-1:]
-            elif request.action == "redo":
-                edits, undone = log.edits + log.undone[-1:], log.undone[:-1]
+            if request.action == "minimum":
+                least: ReportOptions = {"min_length_mm": request.min_length_mm, "min_width_mm": request.min_width_mm}
+                mark_all_stale(self.folder)
+                opened, made = OpenedFolder(self.folder, least), list[model.Edit]()
+            elif request.action in ("undo", "redo"):
+                log, made = log.stepped(request.action), []
             else:
-                edits, undone = (*log.edits, self._edit(request, entry, opened.result(entry))), ()
-            log = log.model_copy(update={"edits": edits, "undone": undone})
-            shown = self._shown(opened, entry, log)
-            if request.action not in ("undo", "redo") and not shown["edits"][-1]["applied"]:
-                raise UsageError(f"This cannot be applied: {shown['edits'][-1]['description']}")
+                made = edits_for(request, self._canvas(opened, entry, request.revision))
+                log = log.model_copy(update={"edits": (*log.edits, *made), "undone": ()})
+            result = opened.result(entry, log)
+            if refused := [edit for edit in result.edits[len(log.edits) - len(made) :] if not edit.applied]:
+                raise UsageError(f"This cannot be applied: {refused[0].description}")
+            shown = self._shown(opened, result, log)
             mark_all_stale(self.folder)
             opened.edits.write(entry, log)
-            revision = opened.fingerprint(entry)
+            self._last = (revision := opened.fingerprint(entry)), result
         self._on_edit()
         return {"revision": revision} | shown
 
@@ -159,60 +124,11 @@ class Session:
             return opened, entry
         raise UsageError(f"there is no input named {source!r}")
 
-    def _edit(self, request: Request, entry: Entry, result: AssessedInput) -> model.Edit:
-        if result.size_px is None:
-            raise UsageError(f"{entry.source}: {result.message}")
-        if request.action in get_args(model.AreaAction):
-            return _area_edit(request, result)
-        fields = request.model_dump(
-            exclude={"source", "revision", "crack_id", "candidate_id", "reach_px"}, exclude_unset=True
-        )
-        if request.crack_id is not None:
-            crack = next((c for c in (*result.cracks, *result.rejected) if c.crack_id == request.crack_id), None)
-            if crack is None:
-                raise UsageError(f"{entry.source} has no crack {request.crack_id}")
-            fields["crack"] = anchor(crack)
-        tone = self._opened.index.settings.get("tone", "camera")
-        canvas = Canvas(self.folder, entry, result, tone, self._photo)
-        if request.action in ("add", "dismiss"):
-            candidate = next((each for each in result.candidates if each.candidate_id == request.candidate_id), None)
-            if candidate is None:
-                raise UsageError(f"{entry.source} has no candidate {request.candidate_id}")
-            if request.action == "add":
-                return canvas.add(candidate)
-            fields["candidate"] = anchor(candidate)
-        points = np.array(request.points_px or ()).reshape(-1, 2)
-        size = np.array(result.size_px)
-        if request.action in ("draw", "scale") and ((points < -1) | (points > size)).any():
-            raise UsageError("Click inside the picture")
-        if request.action in ("draw", "scale") and polyline_length(points) < _SHORTEST_LINE_PX:
-            raise UsageError(f"Click points that are at least {_SHORTEST_LINE_PX} pixels apart")
-        if request.action == "scale" and result.scale and (result.scale.tilt_deg or 0) > _SQUARE_ON_DEG:
-            raise UsageError("This surface is tilted, and its scale corrects for that. Two points cannot")
-        if request.action == "scale" and result.scale and not (result.scale.is_one_plane or result.photos):
-            raise UsageError("This surface is curved, or lies at several distances. Two points cannot scale it")
-        if request.action == "exclude" and len(points):
-            fields["points_px"] = np.clip(points, -100 * size, 100 * size).tolist()
-        if request.action == "check":
-            fields["seen"] = [anchor(crack) for crack in (*result.cracks, *result.rejected)]
-            fields["seen_areas"] = [patch_of(area) for area in (*result.areas, *result.rejected_areas)]
-        if request.action == "draw":
-            if polyline_length(points) > _LONGEST_LINE_PX:
-                raise UsageError(f"Draw at most {_LONGEST_LINE_PX:,} pixels at a time. Lines that meet are joined")
-            return canvas.draw(points, request.reach_px)
-        return _EDIT.validate_python(fields | {"size_px": result.size_px})
+    def _canvas(self, opened: OpenedFolder, entry: Entry, revision: str) -> Canvas:
+        seen, result = self._last
+        result = result if result and seen == revision else opened.result(entry)
+        return Canvas(self.folder, entry, result, opened.index.settings.get("tone", "camera"), self._photo)
 
     def _photo(self, entry: Entry) -> Photo:
         with self._decoding:  # a page asks for many tiles at once
             return self._decoded(entry)
-
-
-def _area_edit(request: Request, result: AssessedInput) -> model.Edit:
-    fields: dict[str, Any] = {"action": request.action, "size_px": result.size_px, "text": request.text or ""}
-    if request.action in ("draw area", "cut area"):
-        fields["area"] = areas.clicked(result, request.kind, request.points_px or ())
-    else:
-        fields["area"] = areas.selected(result, request.area_id)
-    if request.action == "relabel area":
-        fields["new_kind"] = request.kind or ""
-    return _EDIT.validate_python(fields)

@@ -18,6 +18,7 @@ METHOD = (
     "revealed it. A change of width under the smallest visible could not have been seen. "
     "A person must check each change."
 )
+_BY = {"gauge": "by gauge", "person": "by hand"}
 _WORST_VERDICT_COLOURS = {"longer and wider": "new", "longer": "new"}
 
 
@@ -91,7 +92,7 @@ def _row(each: Change, units: Units) -> dict[str, Any]:
     word = ""
     if each.overruled:
         word = f"set by a person; the pictures say {each.found}. {each.overruled.note}".removesuffix(". ")
-    remarks = word, "by gauge" * (each.width_from == "gauge"), f"joins {', '.join(each.joins)}" * bool(each.joins)
+    remarks = word, _BY.get(each.width_from, ""), f"joins {', '.join(each.joins)}" * bool(each.joins)
     remark = "; ".join(filter(None, (*remarks, each.reason)))
     return {
         "name": each.name,
@@ -136,9 +137,8 @@ def _close_up(shown: CloseUp, units: Units | None) -> dict[str, Any]:
 
 
 def _sighting(seen: Sighting, units: Units) -> list[str]:
-    widest = units.width_or_px(seen.max_width_mm, seen.max_width_px) + f" (gauge {units.width(seen.gauge_mm)})" * bool(
-        seen.gauge_mm
-    )
+    widest = f"{units.width_or_px(seen.max_width_mm, seen.max_width_px)} {_BY.get(seen.overruled_by, '')}".strip()
+    widest += f" (gauge {units.width(seen.gauge_mm)})" * bool(seen.gauge_mm and seen.overruled_by != "gauge")
     length = units.length_or_px(seen.length_mm, seen.length_px) if seen.length_px else "not listed"
     return [f"{seen.visit}, {seen.date}" if seen.date else seen.visit, length, widest, seen.change or ""]
 

@@ -242,8 +242,9 @@ def _draw_cracks(space: Modelspace, frame: Frame, settings: ReportSettings, heig
                 line.lwpoints.extend(np.pad(points.round(4), ((0, 0), (0, 3))))
                 line.set_xdata(_APPLICATION, [(1000, as_text(result.source)[-250:]), (1071, crack.crack_id)])
         width = settings.units.width_or_px(crack.max_width_mm, crack.max_width_px) if crack.max_width_px else ""
-        gauge = f"gauge {settings.units.width(crack.gauge_mm)}" if crack.gauge_mm else ""
-        facts = width, gauge, "wet" * crack.wet, crack.note
+        gauge = f"gauge {settings.units.width(crack.gauge_mm)}" if crack.width_from != "gauge" else ""
+        width += {"gauge": " by gauge", "person": " by hand"}.get(crack.width_from, "")
+        facts = width, gauge * bool(crack.gauge_mm), "wet" * crack.wet, crack.cause, crack.note
         label = f"{crack.crack_id}: {', '.join(filter(None, facts))}".removesuffix(": ")
         in_px = np.vstack([branch.points_px for branch in crack.branches])
         place = np.vstack(lines)[np.linalg.norm(in_px - crack.place_px, axis=1).argmin()]
