@@ -216,17 +216,19 @@ def reviewing(
     `on_note` is told of each file that cannot be written, or was moved aside.
     """
     from crackline.changes.folder import is_comparison
-    from crackline.review.changes import ChangesServer
-    from crackline.review.server import ReviewServer
+    from crackline.review.changes import ChangesSite
+    from crackline.review.local import serving
+    from crackline.review.server import ReviewSite
 
     if is_comparison(Path(folder)):
         if given := [name for name, value in options.items() if value is not None]:
             raise UsageError(f"{folder} is a comparison, which takes no {given[0]}")
-        with ChangesServer(Path(folder), port, on_note) as changes:
-            yield changes.url
+        with serving(ChangesSite(Path(folder), on_note).answer, port) as url:
+            yield url
         return
-    with ReviewServer(ResultFolder(Path(folder)), port, checked(ReportOptions, options), on_note) as server:
-        yield server.url
+    site = ReviewSite(ResultFolder(Path(folder)), checked(ReportOptions, options), on_note)
+    with site, serving(site.answer, port) as url:
+        yield url
     for note in export(folder).notes:
         on_note(note)
 

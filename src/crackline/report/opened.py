@@ -27,6 +27,16 @@ class _StoredSettings(Versioned):
     settings: ReportSettings
 
 
+def settings_of(folder: ResultFolder, choices: ReportOptions | None = None) -> ReportSettings:
+    """Those that the folder remembers, with any new choices, which it remembers from now on."""
+    file = folder.path / SETTINGS_FILE
+    stored = read_versioned(file, _StoredSettings, format_1.settings).settings if file.exists() else ReportSettings()
+    settings = stored.updated(choices) if choices else stored
+    if settings != stored:
+        write_atomic(file, _StoredSettings(settings=settings).model_dump_json(indent=1))
+    return settings
+
+
 class OpenedFolder:
     """Raises UsageError, having changed nothing, if any part of the folder is damaged or of a newer version."""
 
@@ -38,13 +48,7 @@ class OpenedFolder:
         for entry in self.index.inputs:
             self.edits.read(entry)
         self.entries = {entry.source: entry for entry in self.index.inputs}
-        file = folder.path / SETTINGS_FILE
-        stored = ReportSettings()
-        if file.exists():
-            stored = read_versioned(file, _StoredSettings, format_1.settings).settings
-        self.settings = stored.updated(choices) if choices else stored
-        if self.settings != stored:
-            write_atomic(file, _StoredSettings(settings=self.settings).model_dump_json(indent=1))
+        self.settings = settings_of(folder, choices)
         self._grading = self.settings.model_dump_json(exclude=_NOT_FOR_GRADING)
         self._rescaled: dict[str, tuple[bytes, dict[str, ScaleRecord | None]]] = {}
 

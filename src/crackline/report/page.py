@@ -18,7 +18,8 @@ from crackline.report.summary import Summary
 
 ASSETS = Path(__file__).with_name("assets")
 _SHARED_SCRIPTS = [
-    ASSETS / name for name in ("leaflet/leaflet.js", "common.js", "viewer.js", "wall.js", "areas.js", "detail.js")
+    ASSETS / name
+    for name in ("leaflet/leaflet.js", "dom.js", "common.js", "viewer.js", "wall.js", "areas.js", "detail.js")
 ]
 _SHARED_STYLES = [ASSETS / name for name in ("leaflet/leaflet.css", "common.css")]
 _CRACK_COLUMNS = (

@@ -11,7 +11,7 @@ from crackline.changes.folder import read_comparison
 from crackline.changes.run import overrule
 from crackline.changes.show.page import changes_page
 from crackline.results import Frozen
-from crackline.review.local import NOT_FOUND, TYPES, LocalServer, Reply
+from crackline.review.local import NOT_FOUND, TYPES, Reply, Site
 
 _SERVED = re.compile(r"/(close-ups/[0-9]{1,9}-(before|after)|drawings/[0-9]{1,9})\.jpg")
 
@@ -22,13 +22,12 @@ class _Request(Frozen):
     note: str = Field("", max_length=2000)
 
 
-class ChangesServer(LocalServer):
+class ChangesSite(Site):
     post_path = "/api/overrule"
 
-    def __init__(self, folder: Path, port: int, on_note: Callable[[str], None]) -> None:
+    def __init__(self, folder: Path, on_note: Callable[[str], None]) -> None:
         read_comparison(folder)
         self._folder, self._on_note = folder.resolve(), on_note
-        super().__init__(port)
 
     def get(self, path: str) -> Reply:
         if path == "/":

@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from crackline.grade.kinds import USUAL_KINDS
 from crackline.options import ReportOptions
 from crackline.report import page, write_summaries
-from crackline.review.local import NOT_FOUND, TYPES, LocalServer, Reply, as_json
+from crackline.review.local import NOT_FOUND, TYPES, Reply, Site, as_json
 from crackline.review.session import Request, Session, StaleError
 from crackline.store.folder import ResultFolder
 
@@ -20,15 +20,14 @@ _ASSETS = Path(__file__).with_name("assets")
 _SERVED = re.compile(r"/(report\.html|views/(.+)/(?:preview\.jpg|cracks\.js|(\d{1,2})/(\d{1,6})_(\d{1,6})\.jpg))")
 
 
-class ReviewServer(LocalServer):
-    """Use it in a `with` block: it serves at `url` until the block ends, and the tables are then up to date."""
+class ReviewSite(Site):
+    """Use it in a `with` block: the tables follow each edit, and are up to date when the block ends."""
 
     post_path, stale_errors = "/api/act", (StaleError,)
 
     def __init__(
         self,
         folder: ResultFolder,
-        port: int = 0,
         choices: ReportOptions | None = None,
         on_trouble: Callable[[str], None] = warnings.warn,
     ) -> None:
@@ -39,15 +38,13 @@ class ReviewServer(LocalServer):
         self._faults: list[str] = []
         self.session = Session(folder, choices, self._fall_behind)
         self._report(self.session.summary.notes, self.session.summary.faults)
-        super().__init__(port)
         self._writer = threading.Thread(target=self._keep_tables_current, daemon=True)
 
     def __enter__(self) -> Self:
         self._writer.start()
-        return super().__enter__()
+        return self
 
     def __exit__(self, *_: object) -> None:
-        super().__exit__()
         self._closing = True
         self._wanted.set()
         self._writer.join()

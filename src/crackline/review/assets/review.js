@@ -37,7 +37,9 @@ function queued(action) {
   });
 }
 
-const STOPPED = `crackline review has stopped. Start it again with --port ${location.port}, and go on here. Earlier edits are kept.`;
+const STOPPED = window === top
+  ? `crackline review has stopped. Start it again with --port ${location.port}, and go on here. Earlier edits are kept.`
+  : "Crackline has stopped. Start it again, and open this job. Earlier edits are kept.";
 
 async function ask(address, body) {
   const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
@@ -58,7 +60,7 @@ function checkTables() {
   const own = ++checks;
   checking = checking.then(async () => {
     if (own !== checks) return;
-    saving.tables = await ask("/api/tables").catch((error) => ({ ...saving.tables, faults: [error.message] }));
+    saving.tables = await ask("api/tables").catch((error) => ({ ...saving.tables, faults: [error.message] }));
     saving.show();
   });
 }
@@ -75,7 +77,7 @@ function hint() {
 }
 
 async function openInput(wanted) {
-  const loaded = await ask(`/api/state?source=${encodeURIComponent(wanted.source)}`);
+  const loaded = await ask(`api/state?source=${encodeURIComponent(wanted.source)}`);
   input = wanted;
   order = [];
   viewer.showsCandidates = false;
@@ -170,7 +172,7 @@ const sizeOf = (mark) => mark.area_px ?? mark.length_px;
 async function act(action, fields = {}) {
   const before = new Map(order.map((mark) => [keyOf(mark), sizeOf(mark)]));
   const selected = keyOf(viewer.selected);
-  const answer = await ask("/api/act", { source: input.source, revision: state.revision, action, ...fields });
+  const answer = await ask("api/act", { source: input.source, revision: state.revision, action, ...fields });
   saving.fault = "";
   checkTables();
   if (action !== "undo") edited.push(input);
@@ -252,7 +254,7 @@ async function finish() {
   const at = inputs.indexOf(input);
   const next = [...inputs.slice(at), ...inputs.slice(0, at)].find((each) => !each.checked);
   if (next) return openInput(next);
-  saving.tables = await ask("/api/tables");
+  saving.tables = await ask("api/tables");
   if (saving.fault || saving.drafts.size) tell("Every picture is checked, but not everything is saved.", true);
   else if (saving.tables.faults.length) tell("Every picture is checked, but the tables are out of date.", true);
   else tell("Every picture is checked. The report and the tables are up to date.");

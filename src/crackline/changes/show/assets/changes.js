@@ -10,14 +10,14 @@ document.addEventListener("submit", async (event) => {
   said.value = "Saving…";
   try {
     const body = JSON.stringify({ name: form.dataset.name, change: change.value || null, note: note.value });
-    const reply = await fetch("/api/overrule", { method: "POST", headers: { "Content-Type": "application/json" }, body });
+    const reply = await fetch("api/overrule", { method: "POST", headers: { "Content-Type": "application/json" }, body });
     if (!reply.ok) return void (said.value = (await reply.json()).error);
     // Only this crack and the summary are replaced, so that what is typed elsewhere stays.
-    const fresh = new DOMParser().parseFromString(await (await fetch("/")).text(), "text/html");
+    const fresh = new DOMParser().parseFromString(await (await fetch(".")).text(), "text/html");
     for (const part of ["header", "#changes", ".drawings", `#${CSS.escape(form.dataset.name)}`]) {
       document.querySelector(part).replaceWith(fresh.querySelector(part) ?? "");
     }
   } catch {
-    said.value = "Not saved: crackline review has stopped. Start it again, and press Save.";
+    said.value = "Not saved: Crackline has stopped. Start it again, and press Save.";
   }
 });
