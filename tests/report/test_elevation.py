@@ -134,7 +134,8 @@ def test_the_drawing_has_the_wall_at_its_chainage_over_its_picture_and_sheets_to
 def test_the_pdf_has_the_plan_the_photos_and_close_ups_from_the_originals(copy, tmp_path):
     row = copy.rows()[0]
     tinted(copy, row["max_width_photo"])
-    shown = Sheets(write_summaries(ResultFolder(copy.out)), tmp_path).close_up({"source": WALL, "crack_id": 1})
+    sheets = Sheets(write_summaries(ResultFolder(copy.out)), tmp_path)
+    (shown,) = sheets.sheet(copy.result(WALL), {f"crack 1 of {WALL}"})["close_ups"]
     assert is_of_tinted_crack(cv2.imread(str(tmp_path / shown["picture"]), cv2.IMREAD_COLOR_RGB), shown["at"])
     crackline.export(copy.out, "pdf")
     pages = PdfReader(copy.out / "report.pdf").pages
@@ -144,11 +145,12 @@ def test_the_pdf_has_the_plan_the_photos_and_close_ups_from_the_originals(copy, 
         "Tunnel plan",
         "1200 m",
         "not photographed",
-        f"From {row['max_width_photo']}",
+        f"from {row['max_width_photo']}",
         "8 h.png",
     )
     assert [part for part in parts if part not in text] == []
-    assert sum(len(page.get("/Annots", ())) for page in pages) == 1 + 8
+    links = [len(page.get("/Annots", ())) for page in pages[1:]]  # the cover's are its contents
+    assert sum(links) == len(copy.rows()) + 1 + 8  # each crack's close-up, the wall's sheet and its photos
 
 
 def test_the_tiles_of_large_originals_are_kept_where_widths_were_read(copy, monkeypatch):

@@ -20,7 +20,7 @@ from crackline.notices import MayBeSideBySide
 from crackline.options import ReportOptions
 from crackline.papers.tunnel.train_threshold.records import read_thresholds
 from crackline.report import write_summaries
-from crackline.report.export import pdf
+from crackline.report.export import pdf, schedules
 from crackline.store.folder import ResultFolder
 
 
@@ -120,7 +120,7 @@ def test_the_pdf_has_its_parts_and_the_same_figures(edited):
         assert f"{WALL} {row['crack_id']} {float(row['max_width_mm']):.2f} mm" in text
     schedule = text.partition("Crack schedule")[2].partition(" in all")[0]
     assert [f"{WALL} {number} " in schedule for number in (WIDE, BORDER, FINE)] == [True, False, True]
-    assert f"{sum(lengths(edited).values()):.0f} mm" in text and "10 mm" in text
+    assert f"{sum(lengths(edited).values()):.0f} mm" in text and " 20 mm" in text
     assert not re.search(r"\bsafe", text + (edited.out / "report.html").read_text("utf-8"), re.IGNORECASE)
 
 
@@ -193,7 +193,7 @@ def test_a_survey_with_no_cracks_or_too_many_still_exports(job, monkeypatch):
     monkeypatch.setattr(pdf, "MOST_SCHEDULED", 2)
     monkeypatch.setattr(pdf, "MOST_SHEETS", 1)
     assert sum("the worst" in note for note in crackline.export(job.out, "pdf", inches=True).notes) == 2
-    assert "worst 2 of 4 cracks" in pdf_text(job) and " mm" not in pdf_text(job).partition("Crack schedule")[0]
+    assert "worst 2 of 4 cracks" in pdf_text(job) and " mm" not in pdf_text(job).partition("Worst first")[0]
     (job.path / "photos" / AWKWARD).write_bytes(b"broken")
     job.find(np.zeros(SIZE[::-1], bool))
     assert len(crackline.export(job.out, ["dxf", "geojson", "xlsx", "pdf"]).paths) == 4
@@ -241,7 +241,7 @@ def test_an_export_names_its_failed_inputs_and_the_pdf_shows_a_spacing_that_deci
     assert "Failed, and in no total or export: 1 input" in crackline.export(job.out, standard="None").notes[0]
     for standard, is_shown in (("aashto:reinforced", True), ("en1992:XC3", False)):
         summary = write_summaries(ResultFolder(job.out), ReportOptions(standard=standard))
-        assert ("Spacing" in pdf._schedule(summary, list(summary.crack_rows()))["columns"]) == is_shown
+        assert ("Spacing" in schedules.of_cracks(summary, list(summary.crack_rows()))["columns"]) == is_shown
 
 
 def test_advice_reaches_the_inspector_and_nothing_that_the_client_gets(job):

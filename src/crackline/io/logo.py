@@ -73,12 +73,12 @@ def _drawn(svg: bytes) -> bytes:
             if _local(name) == "href" and not value.strip().startswith(("#", "data:")):
                 raise ValueError(f"it links to {value!r:.60}, which is never opened. Embed that, or save it as a PNG")
     with TemporaryDirectory() as empty:
-        command, plain = [sys.executable, "-c", _DRAW], ElementTree.tostring(root)
         try:
+            command, plain = [sys.executable, "-c", _DRAW], ElementTree.tostring(root)
             return subprocess.run(
                 command, input=plain, cwd=empty, capture_output=True, timeout=DRAWING_S, check=True
             ).stdout
-        except subprocess.SubprocessError as error:
+        except (subprocess.SubprocessError, RecursionError) as error:
             raise ValueError("this SVG cannot be drawn, or takes too long. Save it as a PNG") from error
 
 

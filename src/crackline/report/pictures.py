@@ -165,10 +165,18 @@ def tile_file(folder: ResultFolder, source: str, tile: Tile) -> Path:
 
 
 def close_up(
-    folder: ResultFolder, source: str, size_px: Size, centre_px: Floats, extent_px: Size | Floats
+    folder: ResultFolder,
+    source: str,
+    size_px: Size,
+    centre_px: Floats,
+    extent_px: Size | Floats,
+    read: tuple[Pixels, int] | None = None,
 ) -> tuple[Pixels, tuple[int, int]]:
-    """A part of the picture, from tiles where there are any and from the preview elsewhere; and its corner."""
-    preview, shrink = read_preview(folder, source, size_px)
+    """A part of the picture, from tiles where there are any and from the preview elsewhere; and its corner.
+
+    `read` is what `read_preview` gave, for a caller that cuts many.
+    """
+    preview, shrink = read or read_preview(folder, source, size_px)
     extent = np.minimum(extent_px, size_px).astype(int)
     left, top = np.clip(centre_px - extent / 2, 0, size_px - extent).astype(int).tolist()
     middle = (shrink - 1) / 2

@@ -80,6 +80,11 @@ class Summary:
         """Those, and then any other that was drawn. Empty for a survey of cracks alone."""
         return [*self.sought_kinds, *sorted(self.whole.totals.kind_areas.keys() - set(self.sought_kinds))]
 
+    @property
+    def unchecked(self) -> list[str]:
+        """The pictures that keep the PDF a draft. A wall stands for its photos."""
+        return [digest.source for digest in self.inspected if not digest.row["checked"]]
+
     def rating(self, group: Group) -> str:
         """An element's, if the standard rates them. A survey that names none is one element."""
         is_element = group.scope == "element" or (group is self.whole and not self.by_element)

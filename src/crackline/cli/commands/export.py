@@ -27,6 +27,8 @@ def command(
         warn(note)
     for path in exported.paths:
         say(f"Wrote {path}")
+    if exported.unchecked and folder / EXPORT_FORMATS["pdf"] in exported.paths:
+        say(f"It is marked DRAFT until every picture is checked in crackline review: {len(exported.unchecked):,} to go")
     if not to:
         say(f"{folder / 'report.html'} and the tables are up to date. For more, add --to and any of {_FORMATS}")
 

@@ -23,6 +23,8 @@ class Exported:
     """Those asked for, and then any earlier export that had to be brought up to date."""
     notes: tuple[str, ...]
     """What was left out or moved, and why."""
+    unchecked: tuple[str, ...] = ()
+    """The pictures that nobody has marked as checked. While there are any, the PDF says DRAFT."""
 
 
 def export(folder: ResultFolder, formats: Sequence[str], choices: ExportOptions | None = None) -> Exported:
@@ -61,9 +63,8 @@ def export(folder: ResultFolder, formats: Sequence[str], choices: ExportOptions 
                 notes.append(f"The earlier export in {EXPORT_FORMATS[name]} is left as it is. {error}.")
                 wanted.remove(name)
     summary.raise_faults()
-    return Exported(
-        tuple(path for name in wanted if (path := folder.path / EXPORT_FORMATS[name]).exists()), tuple(notes)
-    )
+    paths = tuple(path for name in wanted if (path := folder.path / EXPORT_FORMATS[name]).exists())
+    return Exported(paths, tuple(notes), tuple(summary.unchecked))
 
 
 def out_of_date(summary: Summary) -> list[str]:

@@ -13,14 +13,16 @@ from crackline.grade.classes import WidthClasses
 from crackline.grade.kinds import Look
 from crackline.grade.left_out import unread_runs
 from crackline.grade.stretches import stretches
+from crackline.report.export.tags import ring_of
 from crackline.report.hatching import by_look, hatching
 from crackline.scale.coverage import coverage, elsewhere, holes
 
 Key = list[tuple[str, str, str | tuple[int, ...]]]
-"""Labels, each with a colour and the kind of swatch that report.typ gives it, or the angles of its hatching."""
+"""Labels, each with a colour and the kind of swatch that figures.typ gives it, or the angles of its hatching."""
 Lines = Mapping[tuple[int, bool], Sequence[Points]]
 """By width class, and by whether they are dashed for having no width read."""
 _INK, _PHOTO, _HOLE, _ELSEWHERE = "#17202e", "#0f766e", "#c026d3", "#7c5cd6"
+_NOWHERE = shapely.Polygon()
 
 
 def svg(size: Sequence[float], *parts: str) -> str:
@@ -66,8 +68,15 @@ def of_areas(regions: Iterable[tuple[Look, shapely.Geometry]], pen: float) -> tu
     return "".join(parts), key
 
 
-def of_input(result: AssessedInput, classes: WidthClasses, pen: float, ringed: Container[int]) -> tuple[str, Key]:
-    """With a ring at the maximum of each crack whose number is in `ringed`."""
+def of_input(
+    result: AssessedInput,
+    classes: WidthClasses,
+    pen: float,
+    ringed: Container[int],
+    leaders: Sequence[shapely.Geometry] = (),
+    not_inspected: shapely.Geometry = _NOWHERE,
+) -> tuple[str, Key]:
+    """With a ring at the maximum of each crack whose number is in `ringed`, and `leaders` to their numbers."""
     lines = defaultdict(list)
     for crack in result.cracks:
         for branch, own in zip(crack.branches, stretches(crack, classes), strict=True):
@@ -80,10 +89,17 @@ def of_input(result: AssessedInput, classes: WidthClasses, pen: float, ringed: C
                         lines[stretch.class_index, kind].append(points[stretch.points][run[0] : run[-1] + 2])
     cracks, key = of_cracks(lines, classes, pen)
     widest = [crack for crack in result.cracks if crack.max_width_at_px and crack.crack_id in ringed]
-    rings = [shapely.Point(crack.place_px).buffer(5 * pen + (crack.max_width_px or 0) / 2) for crack in widest]
-    marks = path(rings, stroke="#fff", stroke_width=1.9 * pen) + path(rings, stroke=_INK, stroke_width=0.8 * pen)
+    rings = [ring_of(crack, pen) for crack in widest]
+    marked = [*leaders, *rings]
+    marks = path(marked, stroke="#fff", stroke_width=1.9 * pen) + path(marked, stroke=_INK, stroke_width=0.8 * pen)
     key += [("widest", _INK, "ring")] * bool(rings)
-    excluded = [path([shapely.Polygon(area)], fill="#10151e", fill_opacity=0.55) for area in result.excluded_px]
+    excluded = []
+    if not not_inspected.is_empty:
+        excluded.append(path([not_inspected], fill="#fff", fill_opacity=0.6))
+        excluded.append(
+            path([not_inspected, hatching(not_inspected, [135], 7 * pen)], stroke=_INK, stroke_width=0.5 * pen)
+        )
+        key.append(("not inspected", _INK, (135,)))
     wall, wall_key = _of_wall(result, pen, 0.45) if result.photos else ("", [])
     areas, area_key = of_areas(by_look(result.areas), pen)
     return svg(result.size_px or (1, 1), *excluded, wall, areas, cracks, marks), key + area_key + wall_key

@@ -3,6 +3,11 @@
 #let data = json("data.json")
 #let (ink, muted, rule, alarm) = ("#17202e", "#5b6778", "#dde2e9", "#b42318").map(rgb)
 
+#let clipped(words, most) = {
+  let letters = words.replace("\n", " ").clusters()
+  letters.slice(0, calc.min(most, letters.len())).join() + if letters.len() > most { "…" } else { "" }
+}
+
 #let paged(body) = {
   set document(title: data.title, author: data.author)
   set text(
@@ -11,7 +16,7 @@
   )
   set page(paper: data.paper, margin: (x: 16mm, top: 16mm, bottom: 20mm), footer: context {
     set text(size: 7pt, fill: muted)
-    grid(columns: (1fr, auto), column-gutter: 1em, data.title, counter(page).display("1 / 1", both: true))
+    grid(columns: (1fr, auto), column-gutter: 1em, clipped(data.title, 90), [Page #counter(page).display("1 of 1", both: true)])
   })
   show heading.where(level: 1): set text(size: 14pt)
   show heading.where(level: 2): set text(size: 9.5pt)
@@ -24,6 +29,7 @@
 // A long name has no spaces to break at, and would run over its neighbours.
 #let breakable(body) = {
   show regex("[^\s]{26,}"): it => it.text.clusters().map(box).join()
+  show regex("[\d.,]+ (mm|px)\b"): it => box(it)  // a number stays with its unit
   body
 }
 #let facts(pairs) = grid(

@@ -1,36 +1,42 @@
-"""The PDF's pictures: a sheet for each input, and close-ups. Places are given as shares of the picture."""
+"""The PDF's pictures: a sheet for each input. Places are given as shares of the picture."""
 
+from collections.abc import Container
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
+import shapely
 
 from crackline.errors import InputError
-from crackline.geometry import Floats, Pixels
-from crackline.grade.assessed import AssessedInput
+from crackline.geometry import Floats
+from crackline.grade.assessed import AssessedCrack, AssessedInput
 from crackline.grade.kinds import look_of
-from crackline.grade.profile import MM_PER_UNIT
+from crackline.grade.units import Units
 from crackline.io import pyramid
-from crackline.notices import counted, findings, without_advice
-from crackline.report import content, pictures
+from crackline.notices import TooCoarse, counted, findings, without_advice
+from crackline.report import pictures
 from crackline.report.area_content import extent
 from crackline.report.export import linework
+from crackline.report.export.close_ups import CloseUps, scale_bar
+from crackline.report.export.schedules import anchor
+from crackline.report.export.tags import placed
 from crackline.report.export.underlay import lay
-from crackline.report.plan import round_step
-from crackline.report.rows import Row, crack_row, worst_first
+from crackline.report.rows import crack_row, worst_first
 from crackline.report.summary import Summary
-from crackline.report.view import is_even, mm_per_px_across, photo_facts
-from crackline.results import ScaleRecord, WallPhoto
-from crackline.scale.placement import pitches, steps_on_wall, to_photo, to_wall, widest_in
+from crackline.report.view import photo_facts
+from crackline.results import InputResult, WallPhoto
+from crackline.scale.coverage import coverage
+from crackline.scale.flat import mended
+from crackline.scale.placement import to_wall
+from crackline.scale.stored import shape_of
 
 _SHEET_PX = 1700
 _PEN_SHARE = 1 / 620
-_LABEL_SHARES = np.array([0.032, 0.02])
-_MOST_LABELS, _CLOSE_UPS, _MOST_STRIPS = 120, 4, 8
-_CLOSE_UP_PX = np.array([480, 360])
+_MOST_LABELS, _MOST_STRIPS = 120, 8
+_STEP_PX = 50
 _THUMBNAIL_PX, _MOST_THUMBNAILS = 420, 600
 
 
@@ -39,16 +45,21 @@ class Sheets:
 
     def __init__(self, summary: Summary, scratch: Path) -> None:
         self._summary, self._scratch, self._numbers = summary, scratch, count()
-        self._thumbnails = count()
+        self._thumbnails, self._close_ups = count(), CloseUps(summary, self.save)
 
-    def sheet(self, result: AssessedInput) -> dict[str, Any]:
+    def sheet(self, result: AssessedInput, pictured: Container[str] = ()) -> dict[str, Any]:
+        """With close-ups of the cracks whose anchors are in `pictured`."""
         summary, size = self._summary, np.array(result.size_px)
         units, classes = summary.settings.units, summary.settings.classes
         rows = sorted((crack_row(result, crack) for crack in result.cracks), key=worst_first)
         totals = next(digest.totals for digest in summary.inputs if digest.source == result.source)
-        strips, labels = _strips(result), _labels(result, rows)
+        cracks, strips = {crack.crack_id: crack for crack in result.cracks}, _strips(result)
         pen = _PEN_SHARE * max(size[0] / strips, size[1])
-        lines, legend = linework.of_input(result, classes, pen, {number for number, *_ in labels})
+        worst = [cracks[row["crack_id"]] for row in rows[:_MOST_LABELS]]
+        tags = placed(_named(worst, units, has_room=size[0] > size[1] / 3), size, strips, pen)
+        ringed, leaders = {crack.crack_id for crack in worst}, [tag.leader for tag in tags]
+        lines, legend = linework.of_input(result, classes, pen, ringed, leaders, self.not_inspected(result))
+        is_clear = not (result.cracks or result.areas or result.photos or result.pyramid)
         length = units.length_or_px(totals.length_mm if result.scale else None, totals.unscaled_px)
         facts = [
             result.element,
@@ -58,7 +69,7 @@ class Sheets:
             counted(len(result.photos), "photo") * bool(result.photos),
             units.area(result.area_m2) * bool(result.photos and result.area_m2),
             f"{result.scale.mm_per_px:.3g} mm per pixel ({result.scale.source})" if result.scale else "no scale",
-            "checked" * result.checked,
+            "checked" if result.checked else "not checked",
         ]
         overlapping = [
             f"Seems to overlap {other}, so a crack may count twice."
@@ -66,75 +77,31 @@ class Sheets:
             if other != result.source
         ]
         remarks = [without_advice(result.message), *findings(result.notices), *overlapping, result.note]
-        if result.capture and not rows:
+        if result.capture and not rows and not any(isinstance(each, TooCoarse) for each in result.notices):
             unseen = units.width_or_px(result.capture.finest_visible_mm, result.capture.finest_visible_px)
             remarks.append(f"A crack under about {unseen} may have been too fine to see.")
-        remarks += ["Shaded areas are excluded."] * bool(result.excluded_px)
         return {
             "source": result.source,
             "facts": " · ".join(filter(None, facts)),
             "remarks": " ".join(filter(None, remarks)),
+            "is_clear": is_clear,
             "aspect": size[0] / size[1],
             "strips": strips,
-            "picture": self._whole_picture(result),
+            "picture": self._whole_picture(result, _SHEET_PX // 2 if is_clear else _SHEET_PX * strips),
             "lines": self.save(lines.encode(), "svg"),
-            "labels": [(str(number), x, y) for number, x, y in labels],
+            "labels": [(tag.words, *(tag.middle_px / size).tolist()) for tag in tags],
             "area_labels": [
                 (f"A{area.area_id}", look_of(area.kind).colour, *(area.place_px / size).tolist())
                 for area in result.areas[:_MOST_LABELS]
             ],
-            "bar": self._scale_bar(result.scale, size / 2, size[0] / strips),
+            "bar": scale_bar(units, result.scale, size / 2, size[0] / strips),
             "legend": legend,
-            "close_ups": [self.close_up(row, result) for row in rows[:_CLOSE_UPS]],
+            "close_ups": [
+                self._close_ups.of(result, cracks[row["crack_id"]]) for row in rows if anchor(row) in pictured
+            ],
             "photos": [self._photo(result, *each) for each in zip(result.photos, _numbers_at(result), strict=True)],
             "outlines": result.photos and self.save(linework.of_photos(result, pen).encode(), "svg"),
         }
-
-    def close_up(self, row: Row, result: AssessedInput | None = None) -> dict[str, Any]:
-        summary = self._summary
-        result = result or next(summary.opened.results({row["source"]}))
-        crack = next(crack for crack in result.cracks if crack.crack_id == row["crack_id"])
-        place, size = np.array(crack.place_px), result.size_px or (1, 1)
-        photo = widest_in(result, crack) if result.photos else None
-        if photo:
-            pitch = float(pitches(photo, to_photo(photo, place[None]))[0])
-            across = float(np.clip(14 * (crack.max_width_px or 0), 200 * pitch, 1000 * pitch))
-        else:
-            across = int(min(np.clip(14 * (crack.max_width_px or 0), 200, 1000), size[0], size[1] * 4 / 3))
-        shown = {
-            "source": row["source"],
-            "name": f"Crack {crack.crack_id}",
-            "photo": photo and photo.source,
-            "width": summary.settings.units.width_or_px(crack.max_width_mm, crack.max_width_px),
-            "grade": crack.grade,
-            "colour": content.grade_colour(summary, crack.grade),
-            "bar": self._scale_bar(None if crack.length_mm is None else result.scale, place, across),
-        }
-        try:
-            part, at = self._from_photo(photo, place, across) if photo else self._from_own(result, place, int(across))
-        except InputError:
-            return shown | {"picture": None}
-        return shown | {"picture": self.save(pyramid.jpeg(part), "jpg"), "at": at.tolist()}
-
-    def _from_own(self, result: AssessedInput, place: Floats, across: int) -> tuple[Pixels, Floats]:
-        """The close-up, and where in it the place lies."""
-        sides = across, max(1, across * 3 // 4)
-        part, corner = pictures.close_up(self._summary.folder, result.source, result.size_px or (1, 1), place, sides)
-        kind = cv2.INTER_AREA if across > _CLOSE_UP_PX[0] else cv2.INTER_CUBIC
-        return cv2.resize(part, _CLOSE_UP_PX.tolist(), interpolation=kind), (place - corner + 0.5) / sides
-
-    def _from_photo(self, photo: WallPhoto, place: Floats, across: float) -> tuple[Pixels, Floats]:
-        """The photo's own pixels, turned and squared up as the wall is, so that the wall's scale bar holds."""
-        there = to_photo(photo, place[None])
-        steps = np.linalg.inv(steps_on_wall(photo, there)[0]) * across / _CLOSE_UP_PX[0]
-        reach = np.abs(steps) @ _CLOSE_UP_PX
-        part, corner = pictures.close_up(self._summary.folder, photo.source, photo.size_px, there[0], reach + 4)
-        # Near the photo's edge, the place moves off the middle so that the close-up stays filled.
-        aside = np.linalg.solve(steps, corner + (np.array(part.shape[1::-1]) - 1) / 2 - there[0])
-        at = (_CLOSE_UP_PX - 1) / 2 - np.clip(aside, -0.4 * _CLOSE_UP_PX, 0.4 * _CLOSE_UP_PX)
-        back, flags = np.c_[steps, there[0] - corner - steps @ at], cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        turned = cv2.warpAffine(part, back, _CLOSE_UP_PX.tolist(), flags=flags, borderValue=(pyramid.BLANK,) * 3)
-        return turned, (at + 0.5) / _CLOSE_UP_PX
 
     def _photo(self, wall: AssessedInput, photo: WallPhoto, at: Floats) -> dict[str, Any]:
         shown = {"source": photo.source, "facts": photo_facts(photo, wall.scale), "at": at.tolist()}
@@ -149,8 +116,8 @@ class Sheets:
         (self._scratch / name).write_bytes(data)
         return name
 
-    def _whole_picture(self, result: AssessedInput) -> str | None:
-        folder, size, longest_px = self._summary.folder, result.size_px or (1, 1), _SHEET_PX * _strips(result)
+    def _whole_picture(self, result: AssessedInput, longest_px: int) -> str | None:
+        folder, size = self._summary.folder, result.size_px or (1, 1)
         if result.photos:
             fineness = np.clip(np.sqrt(len(result.photos)) / 2, 1, 3)  # more photos hold more to zoom into
             size_px = np.ceil(np.array(size) * min(1, fineness * longest_px / max(size))).astype(int)
@@ -168,16 +135,23 @@ class Sheets:
             return None
         return self.save(pyramid.jpeg(pyramid.within(preview, longest_px), 78), "jpg")
 
-    def _scale_bar(self, record: ScaleRecord | None, place_px: Floats, across_px: float) -> dict[str, Any]:
-        """A round length of up to a quarter of `across_px`, as a share of it."""
-        units = self._summary.settings.units
-        per_px, unit = float(mm_per_px_across(record, place_px[None])[0]) if record else np.nan, "px"
-        if np.isfinite(per_px):
-            unit = units.large if per_px * across_px / 4 >= MM_PER_UNIT[units.large] else units.small
-        across = across_px if unit == "px" else across_px * per_px / MM_PER_UNIT[unit]
-        length = round_step(across / 4)
-        exact = unit == "px" or (record is not None and is_even(record))
-        return {"share": float(length / across), "label": f"{'' if exact else '≈ '}{length:g} {unit}", "even": exact}
+    def not_inspected(self, result: AssessedInput) -> shapely.Geometry:
+        """What was excluded in review or ignored. On a wall, another photo may show what one ignores."""
+        opened, ignored = self._summary.opened, _ignored(result)
+        if result.photos and "ignore" in opened.index.settings:
+            own = [_ignored(opened.stored(opened.entries[photo.source])) for photo in result.photos]
+            laid = [
+                mended(shapely.transform(shapely.segmentize(region, _STEP_PX), partial(to_wall, photo)))
+                for photo, region in zip(result.photos, own, strict=True)
+            ]
+            outlines = [mended(shapely.Polygon(photo.outline_px)).buffer(-_STEP_PX / 10) for photo in result.photos]
+            ignored = shapely.union_all(laid) - shapely.union_all(shapely.difference(outlines, laid))
+        left_out = shapely.union_all([ignored, *(mended(shapely.Polygon(area)) for area in result.excluded_px)])
+        return left_out if left_out.is_empty else mended(left_out & coverage(result))
+
+
+def _ignored(result: InputResult) -> shapely.Geometry:
+    return mended(shape_of(result.framing.off_surface_px if result.framing else ()))
 
 
 def _strips(result: AssessedInput) -> int:
@@ -198,13 +172,11 @@ def _numbers_at(wall: AssessedInput) -> Floats:
     return np.asarray(places / size)
 
 
-def _labels(result: AssessedInput, rows: list[Row]) -> list[tuple[int, float, float]]:
-    """The worst cracks are numbered first, and a number that would cover another is left out."""
-    size, by_number = np.array(result.size_px), {crack.crack_id: crack for crack in result.cracks}
-    taken, labels = np.empty((0, 2)), []
-    for crack in (by_number[row["crack_id"]] for row in rows[:_MOST_LABELS]):
-        place = np.array(crack.place_px)
-        if not (np.abs(taken - place) < _LABEL_SHARES * size.max() / _strips(result)).all(axis=1).any():
-            taken = np.vstack([taken, place])
-            labels.append((crack.crack_id, float(place[0] / size[0]), float(place[1] / size[1])))
-    return labels
+def _named(cracks: list[AssessedCrack], units: Units, has_room: bool) -> list[tuple[AssessedCrack, str]]:
+    """Each has its number, and the widest its width too."""
+    named = [(crack, str(crack.crack_id)) for crack in cracks]
+    if has_room and (read := [crack for crack in cracks if crack.width_from]):
+        widest = max(read, key=lambda crack: (crack.max_width_mm or 0, crack.max_width_px or 0))
+        width = units.width_or_px(widest.max_width_mm, widest.max_width_px)
+        return [(crack, f"{number}: {width}" if crack is widest else number) for crack, number in named]
+    return named

@@ -12,12 +12,13 @@ from crackline.report.export.fonts import missing_characters, write_stand_in_fon
 
 
 def typeset(template: Path, data: dict[str, Any], scratch: Path, notes: list[str]) -> bytes:
-    """The template finds data.json and page.typ beside it, and any pictures below `scratch`."""
+    """The template finds data.json and the .typ files of this folder beside it, and any pictures below `scratch`."""
     (scratch / "data.json").write_text(text := json.dumps(data, ensure_ascii=False, default=asdict), "utf-8")
     if missing := missing_characters(text):
         write_stand_in_font(missing, scratch / "stand-in.ttf")
         notes.append(f"No font here has {missing[:10]}, so the PDF shows boxes. Install one, and export again.")
-    shutil.copyfile(Path(__file__).with_name("page.typ"), scratch / "page.typ")
+    for shared in Path(__file__).parent.glob("*.typ"):
+        shutil.copyfile(shared, scratch / shared.name)
     main = shutil.copyfile(template, scratch / template.name)
     document = typst.Compiler(main, root=scratch, font_paths=[scratch]).compile(format="pdf", pdf_tags=False)
     assert isinstance(document, bytes)
