@@ -10,7 +10,7 @@ from typing import Any, Literal
 from crackline.edits.replay import describe
 from crackline.grade.kinds import look_of
 from crackline.grade.pattern import ORIENTATIONS
-from crackline.grade.profile import BORDERLINE
+from crackline.grade.profile import BORDERLINE, NOT_GRADED
 from crackline.grade.units import DASH
 from crackline.notices import NoScale, Notice, counted, some, without_advice
 from crackline.report.area_content import area_figures, area_tables, extent
@@ -113,6 +113,8 @@ def key_figures(summary: Summary) -> list[Figure]:
         remark = f"and {borderline:,} borderline" + f", up to {reach}" * (reach != worst)
         is_alarming = number > 0 or any(low != grades[0] for low, _ in ends)
         figures.insert(1, Figure(worst[0].upper() + worst[1:], f"{number:,}", remark, is_alarming))
+    elif totals.cracks:
+        figures.insert(1, Figure("Grade", NOT_GRADED, "there is no scale" if standard else "no standard was chosen"))
     return figures + list(starmap(Figure, area_figures(summary)))
 
 

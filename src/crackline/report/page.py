@@ -18,14 +18,13 @@ from crackline.report.summary import Summary
 
 ASSETS = Path(__file__).with_name("assets")
 _SHARED_SCRIPTS = [
-    ASSETS / name
-    for name in ("leaflet/leaflet.js", "dom.js", "common.js", "viewer.js", "wall.js", "areas.js", "detail.js")
+    ASSETS / f"{name}.js" for name in ("leaflet/leaflet", "dom", "common", "viewer", "wall", "areas", "pictures", "detail")
 ]
 _SHARED_STYLES = [ASSETS / name for name in ("leaflet/leaflet.css", "common.css")]
 _CRACK_COLUMNS = (
     *("crack_id", "length_mm", "length_px", "median_width_mm", "median_width_px", "max_width_mm", "max_width_px"),
     *("max_width_low_mm", "max_width_high_mm", "width_class", "grade", "severity", "orientation", "chainage_m"),
-    *("confidence", "review", "gauge_mm", "note", "wet"),
+    *("confidence", "review", "gauge_mm", "note", "wet", "width_from", "cause"),
 )
 _AREA_COLUMNS = (
     *("area_id", "kind", "area_m2", "area_px", "length_mm", "length_px", "breadth_mm", "breadth_px", "chainage_m"),

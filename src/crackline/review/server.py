@@ -17,6 +17,11 @@ from crackline.review.session import Request, Session, StaleError
 from crackline.store.folder import ResultFolder
 
 _ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = ("tools", "saving", "review", "parts", "measuring", "many", "sheet", "minimum")
+_USUAL_CAUSES = (
+    *("flexural", "shear", "drying shrinkage", "plastic shrinkage", "thermal", "settlement"),
+    *("reinforcement corrosion", "alkali-silica reaction", "freeze-thaw", "construction joint", "impact"),
+)
 _SERVED = re.compile(r"/(report\.html|views/(.+)/(?:preview\.jpg|cracks\.js|(\d{1,2})/(\d{1,6})_(\d{1,6})\.jpg))")
 
 
@@ -109,8 +114,9 @@ class ReviewSite(Site):
         session = self.session
         return page.render(
             _ASSETS / "review.html.jinja",
-            scripts=[_ASSETS / "tools.js", _ASSETS / "saving.js", _ASSETS / "review.js"],
-            styles=[_ASSETS / "review.css"],
+            scripts=[_ASSETS / f"{name}.js" for name in _SCRIPTS],
+            styles=[_ASSETS / "review.css", _ASSETS / "dialogs.css"],
+            causes=_USUAL_CAUSES,
             title=session.summary.title,
             unit=session.summary.settings.units.small,
             orphans=[log.source for log in session.summary.opened.orphans],

@@ -24,6 +24,11 @@ function clockText(hours) {
   return `${Math.floor(minutes / 60) || 12}:${`${minutes % 60}`.padStart(2, "0")}`;
 }
 
+/** The same wording as grade/assessed.py. */
+const WIDTH_FROM = { photo: "photo", person: "measured by hand", gauge: "gauge" };
+const distance = ([x, y], [u, v]) => Math.hypot(x - u, y - v);
+const diamond = (x, y, radius) => `M${x - radius},${y}l${radius},${-radius}l${radius},${radius}l${-radius},${radius}Z`;
+
 function intervalText(crack) {
   const { max_width_low_mm: low, max_width_high_mm: high } = crack;
   if (low == null) return high == null ? "" : `≤ ${widthNumber(high)}`;

@@ -2,8 +2,7 @@
 // Or one area, with its close-up and figures.
 
 const PROFILE = { width: 320, height: 112, left: 34, right: 4, top: 8, bottom: 18 };
-const MOST_KEPT = 200;
-const REASON_COLOURS = { C: "#e8890c", J: "#7c5cd6", H: "#0f9488", M: "#d6338a", U: "#c9a800" };
+const REASON_COLOURS = { C: "#e8890c", J: "#7c5cd6", H: "#0f9488", M: "#d6338a", U: "#c9a800", X: "#17202e" };
 const reasonColour = (letter) => REASON_COLOURS[letter] ?? "#8b929c";
 
 /** Each point of each branch, with its distance along the crack. */
@@ -24,6 +23,17 @@ function stationsOf(crack) {
   });
 }
 
+function nearestStation(stations, place) {
+  const away = ({ line, i }) => distance([line.x[i], line.y[i]], place);
+  return stations.reduce((best, station) => (away(station) < away(best) ? station : best));
+}
+
+/** Across the crack at a station, or null without a scale. */
+function mmPerPxAt(crack, { line, i }) {
+  if (crack.length_mm == null) return null;
+  return line.mm_per_px?.[i] ?? line.mm_per_px ?? crack.length_mm / crack.length_px;
+}
+
 /** The runs of stations that share a reason to have no width. Each reaches halfway to its neighbours. */
 function leftOut(branches) {
   const runs = [];
@@ -39,7 +49,7 @@ function leftOut(branches) {
 }
 
 class Detail {
-  #pictures = new Map();
+  #pictures = new Pictures(() => (this.area ? this.#paintArea() : this.crack && this.#paintCloseUp()));
 
   constructor(node, viewer) {
     Object.assign(this, { node, viewer });
@@ -66,7 +76,6 @@ class Detail {
 
   /** A crack, a candidate or an area. */
   show(mark) {
-    if (this.view?.source !== this.viewer.view.source) this.#pictures.clear();
     this.view = this.viewer.view;
     [this.area, this.crack] = mark.area_id ? [mark, null] : [null, mark];
     if (this.area) this.#showArea();
@@ -90,20 +99,18 @@ class Detail {
     const pen = sizedPen(canvas, width, height);
     const zoom = Math.min(3, (0.85 * width) / (box.getEast() - box.getWest()), (0.85 * height) / (box.getNorth() - box.getSouth()));
     const centred = new DOMMatrix().translate(width / 2, height / 2).scale(zoom).translate(-box.getCenter().lng, -box.getCenter().lat);
-    this.#paintPicture(pen, zoom * view.shrink > 1 && zoom > 0.2 ? view : { ...view, levels: 0 }, centred, width, height);
+    this.#pictures.paint(pen, zoom * view.shrink > 1 && zoom > 0.2 ? view : { ...view, levels: 0 }, centred, width, height);
     const outline = new Path2D();
     outline.addPath(ringsPath(area.rings, (x, y) => [x, y]), centred);
     stroke(pen, outline, area.look.colour, 1.5);
-    this.#paintBar(pen, area.x_px, area.y_px, zoom, height);
+    paintBar(pen, view, [area.x_px, area.y_px], zoom, height);
   }
 
   #showCrack(crack) {
     const branches = stationsOf(crack);
-    const [x, y] = widestPlace(crack);
-    const away = ({ line, i }) => Math.hypot(line.x[i] - x, line.y[i] - y);
     this.stations = branches.flat();
     this.leftOut = crack.width_quality === "from mask" ? [] : leftOut(branches);
-    this.widest = this.stations.reduce((best, station) => (away(station) < away(best) ? station : best));
+    this.widest = nearestStation(this.stations, widestPlace(crack));
     const name = crack.candidate_id ? `Candidate ${crack.candidate_id}` : `Crack ${crack.crack_id}`;
     this.canvas = el("canvas", { role: "img", "aria-label": `Close-up of ${name.toLowerCase()}` });
     this.readout = el("span");
@@ -111,17 +118,27 @@ class Detail {
     if (crack.candidate_id) return this.#showCandidate(name);
     const interval = intervalText(crack);
     this.node.replaceChildren(
-      el("header", {}, el("h2", {}, name), crack.wet && chip("wet", WET_COLOUR), chip(crack.review), gradeChip(crack.grade)),
+      el("header", {}, el("h2", {}, name), crack.wet && chip("wet", WET_COLOUR), chip(crack.review), crack.is_small ? chip("not reported") : gradeChip(crack.grade)),
       this.canvas,
       this.origin,
       el("p", { class: "width" },
         el("strong", {}, widthText(crack.max_width_mm, crack.max_width_px)),
         el("span", { class: "muted" },
-          crack.max_width_px == null ? this.#noWidth() : `at its widest${interval && ` · 90%: ${interval}`}`)),
+          crack.max_width_px == null ? this.#noWidth() : this.#governing() ? `widest · ${WIDTH_FROM[crack.width_from]}` : `at its widest${interval && ` · 90%: ${interval}`}`)),
       ...this.#profile(branches),
       el("dl", { class: "facts" }, this.#facts().map(([label, text]) => [el("dt", {}, label), el("dd", {}, text)])),
     );
     this.#point(this.widest);
+  }
+
+  /** The reading or measurement that has overruled the photo. */
+  #governing() {
+    const { spots, width_from: from, max_width_px: px } = this.crack;
+    return spots?.find((spot) => spot.governs && spot.by === from && spot.width_px === px);
+  }
+
+  pointAt(place) {
+    this.#point(nearestStation(this.stations, place));
   }
 
   #showCandidate(name) {
@@ -165,18 +182,22 @@ class Detail {
     const photo = this.view.photos?.[line.photos?.[i]];
     const fineness = (photo && nearPoint(photo, line.x[i], line.y[i])?.fineness) ?? 1;
     const disagreement = crack.gauge_disagrees && el("span", { class: "warning" }, ", outside the interval");
+    const others = (by) => (crack.spots ?? []).filter((spot) => spot.by === by && spot !== this.#governing()).map((spot) => widthText(spot.width_mm, spot.width_px));
     return [
-      ["Gauge", crack.gauge_mm && [widthText(crack.gauge_mm), disagreement]],
+      ["The photo gives", this.#governing() && (crack.photo_width_px ? widthText(crack.photo_width_mm, crack.photo_width_px) : "no width")],
+      ["Gauge", others("gauge").length && [others("gauge").join(", "), disagreement]],
+      ["By hand", others("person").join(", ")],
       ["Between", crack.grade_low !== crack.grade_high && `${crack.grade_low} and ${crack.grade_high}`],
       ["Length", `${lengthText(crack.length_mm, crack.length_px)}${crack.branches > 1 ? ` in ${crack.branches} branches` : ""}`],
       ["Median width", crack.median_width_px && widthText(crack.median_width_mm, crack.median_width_px)],
-      ["Reading", crack.max_width_px && `${crack.width_quality}, ${(crack.max_width_px * fineness).toFixed(1)} px across`],
+      ["Reading", crack.width_from === "photo" && `${crack.width_quality} in the photo, ${(crack.max_width_px * fineness).toFixed(1)} px across`],
       ["Left out", this.leftOut.length && this.#leftOutList()],
       ["Direction", `${crack.orientation}, ${Math.round(crack.angle_deg)}°`],
       ["Spacing", crack.spacing_mm && lengthText(crack.spacing_mm)],
       ["Element", crack.element],
       ["Chainage", crack.chainage_m != null && `${crack.chainage_m.toFixed(2)} m${crack.clock ? `, at ${clockText(crack.clock)}` : ""}`],
       ["In the video", crack.time_s != null && `at ${crack.time_s.toFixed(1)} s`],
+      ["Type or cause", crack.cause],
       ["Note", crack.note],
     ].filter(([, text]) => text);
   }
@@ -193,7 +214,8 @@ class Detail {
     const { width, height, left, right, top, bottom } = PROFILE;
     const perUnit = this.crack.length_mm == null ? 1 : UNITS.smallMm;
     const length = this.stations.at(-1).along;
-    const highest = read.reduce((most, { line, i }) => Math.max(most, Math.min(line.high[i], 2 * line.width[i])), 1e-3);
+    const spots = (this.crack.spots ?? []).map((spot) => [nearestStation(this.stations, spot.at_px).along, this.crack.length_mm == null ? spot.width_px : spot.width_mm]).filter(([, size]) => size);
+    const highest = read.reduce((most, { line, i }) => Math.max(most, Math.min(line.high[i], 2 * line.width[i])), Math.max(1e-3, ...spots.map(([, size]) => size)));
     const x = (along) => left + (along / length) * (width - left - right);
     const y = (size) => height - bottom - Math.min(1, size / highest) * (height - top - bottom);
     const places = (run, name) => run.map(({ along, line, i }) => `${x(along).toFixed(1)},${y(line[name][i]).toFixed(1)}`);
@@ -238,6 +260,7 @@ class Detail {
       svg("text", { x: left, y: height - 3 }, "0"),
       svg("text", { x: width - right, y: height - 3, "text-anchor": "end" }, lengthText(this.crack.length_mm, this.crack.length_px)),
       dot,
+      spots.map(([along, size]) => svg("path", { d: diamond(x(along), y(size), 4.5), fill: "#fbe34d", stroke: "#17202e" })),
     );
     const unit = this.crack.length_mm == null ? "px" : UNITS.small;
     return [el("h3", {}, `Width along its length, ${unit}`, this.readout), chart];
@@ -258,73 +281,29 @@ class Detail {
     this.#paintCloseUp();
   }
 
-  #picture(src) {
-    if (!this.#pictures.has(src)) {
-      if (this.#pictures.size >= MOST_KEPT) this.#pictures.delete(this.#pictures.keys().next().value);
-      this.#pictures.set(src, el("img", { src, onload: () => (this.area ? this.#paintArea() : this.crack && this.#paintCloseUp()) }));
-    }
-    const picture = this.#pictures.get(src);
-    return picture.complete && picture.naturalWidth ? picture : null;
-  }
-
-  /** `matrix` takes the picture's pixels to the canvas. */
-  #paintPicture(pen, view, matrix, width, height) {
-    const place = (name, x, y, across, down) => {
-      const picture = this.#picture(viewsUrl(view.source) + name);
-      if (picture) pen.drawImage(picture, x, y, across + 0.2, down + 0.2);
-    };
-    const back = matrix.inverse();
-    const seen = L.bounds([[0, 0], [width, 0], [0, height], [width, height]].map(([x, y]) => back.transformPoint({ x, y })));
-    pen.save();
-    pen.setTransform(pen.getTransform().multiply(matrix).translate(-0.5, -0.5));
-    pen.rect(0, 0, ...view.size);
-    pen.clip();
-    if (view.preview) place("preview.jpg", 0, 0, ...view.preview);
-    const first = (edge) => Math.max(0, Math.floor(edge / TILE_PX));
-    for (let row = first(seen.min.y); row * TILE_PX < Math.min(view.size[1], seen.max.y + 1); row++) {
-      for (let column = first(seen.min.x); column * TILE_PX < Math.min(view.size[0], seen.max.x + 1); column++) {
-        if (hasTile(view, `${column}_${row}`)) place(`0/${column}_${row}.jpg`, column * TILE_PX, row * TILE_PX, TILE_PX, TILE_PX);
-      }
-    }
-    pen.restore();
-  }
-
   /** On a wall it shows the original's pixels, laid as the wall is. Nothing is drawn on the crack itself. Two arrows stand off from its measured edges. */
   #paintCloseUp() {
     const { view, crack, canvas, station } = this;
     const { line, i } = station;
     const [width, height] = [canvas.clientWidth, canvas.clientHeight];
     const pen = sizedPen(canvas, width, height);
-    const near = this.sight?.[0].preview && nearPoint(this.sight[0], ...this.sight[1]);
+    const near = sightAt(view, station);
     const zoom = Math.min(3 * (near?.fineness ?? 1), 22 / (crack.max_width_px ?? Math.max(8, crack.mask_width_px ?? 0)));
-    const centred = new DOMMatrix().translate(width / 2, height / 2).scale(zoom).translate(-line.x[i], -line.y[i]);
-    if (near) this.#paintPicture(pen, near.photo, centred.multiply(near.matrix.inverse()), width, height);
-    else this.#paintPicture(pen, view, centred, width, height);
+    const edges = station === this.widest && this.#governing()?.edges_px;
+    const [x, y] = edges ? [0, 1].map((axis) => (edges[0][axis] + edges[1][axis]) / 2) : [line.x[i], line.y[i]];
+    this.#pictures.paint(pen, view, new DOMMatrix().translate(width / 2, height / 2).scale(zoom).translate(-x, -y), width, height, near);
 
-    const [before, after] = [Math.max(0, i - 2), Math.min(line.x.length - 1, i + 2)];
-    const pxPerUnit = crack.max_width_mm ? crack.max_width_px / crack.max_width_mm : 1;
-    const edge = ((line.width?.[i] * pxPerUnit || crack.max_width_px || 4) * zoom) / 2 + 2;
+    const own = station === this.widest ? null : line.width?.[i] / (mmPerPxAt(crack, station) ?? 1);
+    const edge = ((own || crack.max_width_px || 4) * zoom) / 2 + 2;
     const arrows = new Path2D([1, -1].map((side) => `M0,${side * edge}l5,${side * 12}h-4v${side * 16}h-2v${-side * 16}h-4z`).join(""));
     pen.save();
     pen.translate(width / 2, height / 2);
-    pen.rotate(Math.atan2(line.y[after] - line.y[before], line.x[after] - line.x[before]));
+    pen.rotate(headingAt(station));
     stroke(pen, arrows, "#17202e", 2);
-    pen.fillStyle = station.width === null && this.leftOut.length ? reasonColour(station.letter) : "#fbe34d";
+    pen.fillStyle = station.width === null && this.leftOut.length && !(station === this.widest && this.#governing()) ? reasonColour(station.letter) : "#fbe34d";
     pen.fill(arrows);
     pen.restore();
 
-    this.#paintBar(pen, line.x[i], line.y[i], zoom, height);
-  }
-
-  #paintBar(pen, x, y, zoom, height) {
-    const bar = scaleBar(this.view, x, y, 80 / zoom);
-    pen.font = `11px ${FONT}`;
-    pen.fillStyle = "#fffffff0";
-    pen.beginPath();
-    pen.roundRect(6, height - 33, Math.max(bar.px * zoom, pen.measureText(bar.label).width) + 14, 27, 4);
-    pen.fill();
-    pen.fillStyle = "#17202e";
-    pen.fillText(bar.label, 13, height - 19);
-    pen.fillRect(13, height - 14, bar.px * zoom, 3);
+    paintBar(pen, view, [x, y], zoom, height);
   }
 }

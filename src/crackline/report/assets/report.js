@@ -24,6 +24,7 @@ const marks = [...cracks.slice(0, WORST_LISTED), ...areas.slice(0, WORST_LISTED)
 const isSame = (mark, other) => mark.crack_id === other?.crack_id && mark.area_id === other?.area_id;
 const viewer = new Viewer(byId("viewer"), byId("lines"));
 const detail = new Detail(byId("detail"), viewer);
+const rowMarkers = [];
 let current = { input: null, row: null };
 
 /** A page on disk may not fetch a file, but it may run a script, which leaves the data on its own element. */
@@ -38,6 +39,7 @@ function loadView(input) {
 async function openInput(input, row, approach) {
   const wanted = (current = { input, row });
   markCurrent(byId("worst"), marks.indexOf(row));
+  for (const mark of rowMarkers) mark(row);
   if (viewer.view?.source !== input.source) {
     const view = await loadView(input);
     if (wanted !== current) return;
@@ -50,23 +52,36 @@ async function openInput(input, row, approach) {
   }
   const mark = viewer.view?.[row?.area_id ? "areas" : "cracks"].find((each) => isSame(each, row)) ?? null;
   viewer.select(mark, approach);
-  if (mark) detail.show(mark);
-  else detail.clear([input.cracks ? "Click a crack to see it close up." : noCracks(input), input.message, input.note].join(" "));
+  if (mark) {
+    detail.show(mark);
+    byId("detail").querySelector("h2").after(el("a", { href: linkTo(row), title: "A link to it, to copy and send" }, "Link"));
+  } else detail.clear([input.cracks ? "Click a crack to see it close up." : noCracks(input), input.message, input.note].join(" "));
 }
 
 function noCracks({ finest_visible_mm: mm, finest_visible_px: px }) {
   return `No cracks are recorded here.${px ? ` One under about ${widthText(mm, px)} may have been too fine to see.` : ""}`;
 }
 
+/** Such as #crack/12/north%2Fwall.jpg. */
+const linkTo = (row) => `#${row.area_id ? "area" : "crack"}/${row.area_id ?? row.crack_id}/${encodeURIComponent(row.source)}`;
+
+function followLink() {
+  const row = [...cracks, ...areas].find((each) => linkTo(each) === location.hash);
+  return row && reveal(row.input, row);
+}
+
 /** A wall's photo is shown over its wall. */
 async function reveal(wanted, row) {
   const input = wanted.wall ? inputNamed(wanted.wall) : wanted;
   if (!viewable.includes(input)) return;
-  byId("workspace").scrollIntoView({ block: "nearest" });
+  showStage();
   await openInput(input, row ?? input.worst, Boolean(row));
   const photo = viewer.view?.photos?.find((each) => each.source === wanted.source);
   if (photo) original.open(viewer.view, photo, null);
 }
+
+/** On a narrow screen the workspace is several screens tall, and the picture is its top. */
+const showStage = () => byId("workspace").scrollIntoView({ block: byId("workspace").offsetHeight > innerHeight ? "start" : "nearest" });
 
 function stepInput(step) {
   const input = viewable.at((viewable.indexOf(current.input) + step) % viewable.length);
@@ -93,7 +108,7 @@ const reviewColumns = [
 
 byId("worst").append(...cracks.slice(0, WORST_LISTED).map((row) =>
   listRow(
-    () => openInput(row.input, row, true),
+    () => reveal(row.input, row),
     el("strong", {}, swatch(row.width_class), widest(row)),
     gradeChip(row.grade),
     el("span", { class: "muted name", title: row.source }, `Crack ${row.crack_id} · ${row.source}`),
@@ -101,7 +116,7 @@ byId("worst").append(...cracks.slice(0, WORST_LISTED).map((row) =>
   )));
 byId("worst").append(...areas.slice(0, WORST_LISTED).map((row) =>
   listRow(
-    () => openInput(row.input, row, true),
+    () => reveal(row.input, row),
     el("strong", {}, areaSwatch(lookOf(row.kind)), areaText(row.area_m2, row.area_px)),
     chip(row.kind, lookOf(row.kind).colour),
     el("span", { class: "muted name", title: row.source }, `Area ${row.area_id} · ${row.source}`),
@@ -110,25 +125,27 @@ byId("worst").append(...areas.slice(0, WORST_LISTED).map((row) =>
 if (!cracks.length) byId("worst").append(el("p", {}, "No cracks are recorded."));
 if (marks.length < cracks.length + areas.length) byId("worst").append(el("p", {}, "The rest are in the schedule below."));
 
-pagedTable(byId("crack-table"), cracks, [
+rowMarkers.push(pagedTable(byId("crack-table"), cracks, [
   { title: "Source", key: "source", kind: "text" },
   { title: "Crack", key: "crack_id", kind: "number" },
   { title: "Element", key: "element", choices: [] },
   chainageColumn,
   sizeColumn("Widest", "max_width", widthText),
   { title: "90% interval", key: "max_width_high_mm", kind: "number", cell: intervalText },
+  ...(cracks.some((row) => row.width_from && row.width_from !== "photo") ? [{ title: "Width from", key: "width_from", choices: [], cell: (row) => WIDTH_FROM[row.width_from] }] : []),
   { title: "Gauge", key: "gauge_mm", kind: "number", cell: (row) => widthText(row.gauge_mm) },
   sizeColumn("Median", "median_width", widthText),
   sizeColumn("Length", "length", lengthText),
   { title: "Class", key: "width_class", choices: [...CLASSES.keys()], compare: bySize("max_width"), cell: (row) => [swatch(row.width_class), row.width_class] },
   { title: "Grade", key: "grade", choices: DATA.grades.map((grade) => grade.name), compare: (a, b) => worstFirst(b, a), cell: (row) => gradeChip(row.grade) },
   { title: "Orientation", key: "orientation", choices: [] },
+  { title: "Type or cause", key: "cause", kind: "text" },
   { title: "Wet", key: "wet", compare: worstFirst, cell: () => chip("wet", WET_COLOUR) },
   ...reviewColumns,
-], { noun: "crack", searched: ["source", "element", "note"], onOpen: (row) => reveal(row.input, row) });
+], { noun: "crack", numbered: "crack_id", searched: ["source", "element", "cause", "note"], onOpen: (row) => reveal(row.input, row) }));
 
 if (areas.length) {
-  pagedTable(byId("area-table"), areas, [
+  rowMarkers.push(pagedTable(byId("area-table"), areas, [
     { title: "Source", key: "source", kind: "text" },
     { title: "Area", key: "area_id", kind: "number" },
     { title: "Kind", key: "kind", choices: [], cell: (row) => [areaSwatch(lookOf(row.kind)), row.kind] },
@@ -138,7 +155,7 @@ if (areas.length) {
     { title: "Extent", key: "length_px", kind: "number", compare: bySize("length"), cell: extentText },
     { title: "Crossed by", key: "cracks", kind: "text", cell: crossedText },
     ...reviewColumns,
-  ], { noun: "area", searched: ["source", "element", "note"], onOpen: (row) => reveal(row.input, row) });
+  ], { noun: "area", numbered: "area_id", searched: ["source", "element", "note"], onOpen: (row) => reveal(row.input, row) }));
 }
 
 for (const input of inputs) {
@@ -190,4 +207,5 @@ for (const { map } of [viewer, plan].filter(Boolean)) {
 }
 
 byId("workspace").hidden = !viewable.length;
-if (viewable.length) openInput(marks[0]?.input ?? viewable[0], marks[0], false);
+addEventListener("hashchange", followLink);
+if (viewable.length && !followLink()) openInput(marks[0]?.input ?? viewable[0], marks[0], false);

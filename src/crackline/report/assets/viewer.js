@@ -82,6 +82,8 @@ class Viewer {
     if (view?.cracks.some((crack) => crack.lines.some((line) => line.unread.length))) {
       this.legend.append(el("div", {}, el("i", { class: "swatch unread" }), "width not read"));
     }
+    if (view?.cracks.some((crack) => crack.spots)) this.legend.append(el("div", {}, el("i", { class: "swatch spot" }), "gauge or by hand"));
+    if (view?.ignored?.length) this.legend.append(el("div", {}, el("i", { class: "swatch hole", style: `--colour: ${WALL_COLOURS.hole}` }), "not inspected"));
     this.legend.append(...areaLegend(view?.areas ?? []));
     if (view?.photos) this.legend.append(...wallLegend(view));
     this.paint();
@@ -211,6 +213,7 @@ class Viewer {
     const path = (points) => points.reduce((made, point) => (made.lineTo(...at(...point)), made), new Path2D());
     const seen = this.shown.filter((crack) => boxOf(crack).intersects(map.getBounds()));
     if (view.photos) paintWall(pen, this, at);
+    if (view.ignored?.length) paintIgnored(pen, ringsPath(view.ignored.flat(), at));
     for (const corners of this.showsLines ? view.excluded : []) {
       const area = path([...corners, corners[0]]);
       pen.fillStyle = "#10151ea6";
@@ -229,6 +232,10 @@ class Viewer {
     for (const line of this.showsLines ? view.unmatched.flat() : []) stroke(pen, path(line), "#ff3df2", 2.5, [7, 6]);
     if (this.showsLabels) this.#paintLabels(pen, seen, areas, at);
     if (this.selected?.lines && this.showsLines) paintRing(pen, at(...this.marked), 11 + ((this.selected.max_width_px ?? 0) * zoom) / 2);
+    const spots = new Path2D(seen.flatMap((crack) => crack.spots ?? []).map((spot) => diamond(...at(...spot.at_px), 5)).join(""));
+    pen.fillStyle = "#fbe34d";
+    pen.fill(spots);
+    stroke(pen, spots, "#17202e", 1.2);
     this.onPaint(pen, at);
     const bar = scaleBar(view, map.getCenter().lng, map.getCenter().lat, 130 / zoom);
     this.scale.append(bar.label, el("i", { style: `width: ${bar.px * zoom}px` }));
@@ -246,7 +253,7 @@ class Viewer {
           const made = new Path2D();
           for (let i = first; i < last; i += skip) made.lineTo(...at(line.x[i], line.y[i]));
           made.lineTo(...at(line.x[last], line.y[last]));
-          (crack.review === "rejected" ? rejected : (isUnread ? unread : paths)[index]).addPath(made);
+          (crack.review === "rejected" || crack.is_small ? rejected : (isUnread ? unread : paths)[index]).addPath(made);
           if (crack === this.selected) selected.addPath(made);
         }
       }
@@ -293,6 +300,13 @@ function paintLabel(pen, text, [left, top], colour, taken) {
   pen.fill();
   pen.fillStyle = "#fff";
   pen.fillText(text, left + 5, top + 12);
+}
+
+function paintIgnored(pen, outline) {
+  for (const style of ["#10151e99", hatching(pen)]) {
+    pen.fillStyle = style;
+    pen.fill(outline, "evenodd");
+  }
 }
 
 function paintRing(pen, place, radius) {

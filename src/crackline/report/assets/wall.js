@@ -119,7 +119,7 @@ function crackIn(photo, crack) {
   });
   const widest = toPhoto(photo, ...widestPlace(crack));
   const [x, y] = isInside(photo, widest) ? widest : [];
-  return { ...crack, lines, box: null, max_width_x_px: x, max_width_y_px: y };
+  return { ...crack, lines, box: null, spots: null, max_width_x_px: x, max_width_y_px: y };
 }
 
 /** One of a wall's photos as it was taken, with the wall's cracks drawn into it. */

@@ -2,6 +2,7 @@
 
 const PAN_PX = 80;
 const FINE_PAN_PX = 4;
+const TYPED = ["gauge", "note", "cause", "element"];
 
 const inputs = DATA.inputs.filter((input) => input.status !== "failed");
 const viewer = Object.assign(new Viewer(byId("viewer"), byId("lines")), { showsEdits: true });
@@ -17,7 +18,10 @@ const edited = [];
 let queue = Promise.resolve();
 let waiting = 0;
 
-const isUnjudged = (crack) => !crack.review || crack.review === "trimmed";
+/** Each tool's file adds what it must do when the selection changes. */
+const whenSelected = [];
+
+const isUnjudged = (crack) => !crack.is_small && [undefined, "trimmed", "split"].includes(crack.review);
 /** Tells a crack or an area from the others of its picture. */
 const keyOf = (mark) => (mark?.area_id ? `area ${mark.area_id}` : mark?.crack_id);
 const isArea = (mark) => Boolean(mark.area_id);
@@ -34,6 +38,28 @@ function queued(action) {
   }).then((hasLastFailed) => {
     Object.assign(saving, { hasLastFailed, isWorking: --waiting > 0 });
     saving.show();
+  });
+}
+
+function onEnter(dialog, action) {
+  dialog.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.target.matches("button:not([role])")) return;
+    event.preventDefault();
+    if (!event.repeat) action();
+  });
+}
+
+/** From a dialog, which closes unless the action fails or returns true. */
+function queuedIn(dialog, faultNode, action) {
+  queued(async () => {
+    if (!dialog.open) return;
+    faultNode.textContent = "";
+    try {
+      if ((await action()) !== true) dialog.close();
+    } catch (error) {
+      faultNode.textContent = error.message;
+      throw error;
+    }
   });
 }
 
@@ -81,6 +107,7 @@ async function openInput(wanted) {
   input = wanted;
   order = [];
   viewer.showsCandidates = false;
+  for (const dialog of document.querySelectorAll("dialog.tool")) dialog.close();
   history.replaceState(null, "", `#${encodeURIComponent(input.source)}`);
   toolbox.choose("select");
   show(loaded);
@@ -100,15 +127,16 @@ function show(shown) {
   byId("candidates").hidden = !state.view.candidates.length;
   byId("candidates").setAttribute("aria-pressed", viewer.showsCandidates);
   Object.assign(input, {
-    cracks: state.view.cracks.filter((crack) => crack.review !== "rejected").length, checked: state.checked,
+    cracks: state.view.cracks.filter((crack) => crack.review !== "rejected" && !crack.is_small).length, element: state.element, checked: state.checked,
     areas: state.view.areas.filter((area) => area.review !== "rejected").length,
     edits: state.edits.length, unmatched_edits: state.edits.filter((edit) => !edit.applied).length,
   });
   byId("inputs").children[inputs.indexOf(input)].replaceWith(inputRow(input));
   markCurrent(byId("inputs"), inputs.indexOf(input));
-  byId("history").replaceChildren(...state.edits.map((edit) =>
+  byId("history").replaceChildren(...steps(state.edits).map((edit) =>
     el("li", { class: edit.applied ? null : "lost", title: new Date(edit.made).toLocaleString() },
       edit.description, !edit.applied && ` (no longer matches ${edit.action.endsWith("area") ? "an area" : "a crack"})`)).reverse());
+  byId("elements").replaceChildren(...[...new Set(inputs.map((each) => each.element))].filter(Boolean).map((name) => el("option", {}, name)));
   const judged = (marks, noun) => `${marks.length - marks.filter(isUnjudged).length} of ${counted(marks.length, noun)}`;
   byId("progress").textContent =
     `${inputs.filter((each) => each.checked).length} of ${counted(inputs.length, "picture")} checked · ` +
@@ -116,6 +144,22 @@ function show(shown) {
   byId("undo").disabled = !state.edits.length && !edited.length;
   byId("redo").disabled = !state.can_redo;
   hint();
+}
+
+/** Edits that were made at once are one step. Any of them that no longer matches is listed by itself. */
+function steps(edits) {
+  const batches = new Map();
+  for (const edit of edits) {
+    const key = (edit.applied && edit.batch) || edit;
+    if (batches.has(key)) batches.get(key).push(edit);
+    else batches.set(key, [edit]);
+  }
+  const words = { accept: ["accepted", "crack"], reject: ["rejected", "crack"], add: ["accepted", "candidate"], dismiss: ["dismissed", "candidate"] };
+  return [...batches.values()].map((batch) => {
+    const text = Object.entries(words).map(([action, said]) => [batch.filter((edit) => edit.action === action).length, ...said])
+      .filter(([number]) => number).map(([number, verb, noun]) => `${verb} ${counted(number, noun)}`).join(" and ");
+    return batch.length > 1 ? { ...batch[0], description: text[0].toUpperCase() + text.slice(1) } : batch[0];
+  });
 }
 
 function inputRow(each) {
@@ -132,22 +176,23 @@ function select(crack, approach = false) {
   if (crack) detail.show(crack);
   else detail.clear(order.length ? `Click a crack${state.view.areas.length ? " or an area" : ""}, or press J.` : `No cracks were found here. ${whatIsLeft()}`);
   for (const id of ["accept", "reject"]) byId(id).disabled = !crack;
-  byId("gauge").disabled = !crack?.crack_id;
+  byId("gauge").disabled = byId("cause").disabled = !crack?.crack_id;
   for (const id of ["grow", "cut", "kind-label"]) byId(id).hidden = !crack?.area_id;
   for (const id of ["grow", "cut"]) byId(id).disabled = crack?.review === "rejected";
-  byId("gauge-label").hidden = Boolean(crack?.area_id);
+  byId("gauge-label").hidden = byId("cause-label").hidden = Boolean(crack?.area_id);
   if (crack?.area_id) showKind(byId("kind"), crack.kind);
   else if (toolbox.name === "cut") choose("select");
   byId("note").disabled = Boolean(crack?.candidate_id);
   byId("reject").firstChild.textContent = crack?.candidate_id ? "Dismiss " : "Reject ";
-  const gauge = crack?.gauge_mm ? Number((crack.gauge_mm / UNITS.smallMm).toPrecision(6)) : "";
-  for (const [id, value] of [["gauge", gauge], ["note", (crack ?? state).note ?? ""]]) {
+  const stored = { gauge: typedText(crack?.gauge_mm), note: (crack ?? state).note, cause: crack?.cause, element: state.element };
+  for (const [id, value = ""] of Object.entries(stored)) {
     const field = byId(id);
     const isBeingTyped = field === document.activeElement && field.value !== field.defaultValue;
     field.defaultValue = value;
     if (!isBeingTyped) field.value = saving.typed(placeOf(id)) ?? value;
   }
   byId("note-label").textContent = crack ? "Note" : "Picture note";
+  for (const follow of whenSelected) follow(crack);
 }
 
 function whatIsLeft() {
@@ -160,6 +205,7 @@ const round = () => (viewer.showsCandidates ? state.view.candidates : order);
 
 function showCandidates(isShown, wanted) {
   viewer.showsCandidates = isShown;
+  toolbox.choose("select");
   show(state);
   select(wanted ?? round().find(isUnjudged), true);
   if (viewer.showsCandidates) tell("A accepts a candidate, R dismisses it, and M goes back to the cracks.");
@@ -175,17 +221,17 @@ async function act(action, fields = {}) {
   const answer = await ask("api/act", { source: input.source, revision: state.revision, action, ...fields });
   saving.fault = "";
   checkTables();
-  if (action !== "undo") edited.push(input);
+  if (action !== "undo" && action !== "minimum") edited.push(input);
   toolbox.choose("select");
   show(answer);
-  const drawn = ["draw", "add", "draw area", "relabel area"].includes(action) && order.find((mark) => before.get(keyOf(mark)) !== sizeOf(mark));
+  const drawn = ["draw", "add", "join", "draw area", "relabel area"].includes(action) && order.find((mark) => before.get(keyOf(mark)) !== sizeOf(mark));
   select(drawn || markKeyed(selected));
-  if (action === "draw" && !drawn) tell(`${state.edits.at(-1).description}.`);
+  if ((action === "draw" && !drawn) || ["leave out", "delete", "split", "join"].includes(action)) tell(`${state.edits.at(-1).description}.`);
   if (action === "draw" && drawn && drawn.max_width_px == null) tell("No dark line stands out there. The line is kept as you drew it, without a width.");
 }
 
 function placeOf(field) {
-  const { crack_id, area_id, length_px } = viewer.selected ?? {};
+  const { crack_id, area_id, length_px } = (field !== "element" && viewer.selected) || {};
   return { source: input.source, crack_id, area_id, length_px, field };
 }
 
@@ -193,12 +239,13 @@ function placeOf(field) {
 const actOn = (mark, action, fields) =>
   mark.area_id ? act(`${action} area`, { area_id: mark.area_id, ...fields }) : act(action, { crack_id: mark.crack_id, ...fields });
 
-/** A note or a gauge reading on what is selected. It is a draft until the server has it. */
+/** What was typed about the selection or the picture. It is a draft until the server has it. */
 async function saveTyped(field, text) {
   const place = placeOf(field);
   saving.keep({ ...place, text });
-  const fields = field === "note" ? { text } : { width_mm: text.trim() ? typedMm(text) : null };
-  await actOn(place, field, fields);
+  const fields = field === "gauge" ? { width_mm: text.trim() ? typedMm(text) : null } : { text };
+  const reading = field === "gauge" && viewer.selected.spots?.find((spot) => spot.by === "gauge" && spot.width_mm === viewer.selected.gauge_mm);
+  await (reading ? actOnSpot(viewer.selected, reading, fields) : actOn(place, field, fields));
   saving.drop(place);
   select(viewer.selected);
 }
@@ -223,6 +270,7 @@ async function judgeCandidate(action) {
 }
 
 async function judge(action) {
+  if (toolbox.tool.judge) return toolbox.tool.judge(action);
   if (!viewer.selected) return;
   if (viewer.selected.candidate_id) return judgeCandidate(action === "accept" ? "add" : "dismiss");
   const at = order.indexOf(viewer.selected);
@@ -236,7 +284,7 @@ async function undo() {
   const last = edited.at(-1) ?? input;
   if (last !== input) await openInput(last);
   if (!state.edits.length) return edited.pop();
-  const [before, undone] = [new Map(order.map((mark) => [keyOf(mark), mark.review])), state.edits.at(-1)];
+  const [before, undone] = [new Map(order.map((mark) => [keyOf(mark), mark.review])), steps(state.edits).at(-1)];
   const open = new Set(state.view.candidates.map((each) => each.candidate_id));
   await act("undo");
   edited.pop();
@@ -249,6 +297,7 @@ async function undo() {
 
 async function finish() {
   const { tool, name, points } = toolbox;
+  if (tool.run) return tool.run();
   if (tool.edit) return points.length >= (tool.fewest ?? 0) && act(tool.action ?? name, tool.edit(toolbox));
   if (!state.checked) await act("check");
   const at = inputs.indexOf(input);
@@ -261,12 +310,15 @@ async function finish() {
 }
 
 function choose(name) {
+  const hadPanel = toolbox.tool.enter;
   toolbox.choose(name, state.reference_threshold ?? state.threshold);
+  if (hadPanel && !toolbox.tool.enter) select(null);
   hint();
 }
 
 function pick(crack, place) {
-  if (toolbox.tool.fewest) toolbox.add(place);
+  if (toolbox.tool.click) toolbox.tool.click(toolbox.snapped(place), crack);
+  else if (toolbox.tool.fewest) toolbox.add(toolbox.snapped(place));
   else select(crack);
 }
 
@@ -276,6 +328,7 @@ function pan(across, down, isFine) {
 }
 
 function stepCrack(step) {
+  if (toolbox.tool.enter) choose("select");
   const at = round().includes(viewer.selected) ? round().indexOf(viewer.selected) : Math.min(0, -step);
   select(round().at((at + step) % round().length), true);
 }
@@ -301,6 +354,7 @@ const ACTIONS = [
   ["finish", ["enter"], finish],
   ["everything", [], () => act("exclude", { points_px: wholePicture() })],
   ...[["select", "v"], ["draw", "d"], ["area", "e"], ["exclude", "x"], ["scale", "s"], ["threshold", "t"]].map(([name, key]) => [name, [key], () => choose(name)]),
+  ["rectangle", [], () => choose(toolbox.name === "rectangle" ? "scale" : "rectangle")],
   ["grow", [], () => choose("area")],
   ["cut", ["w"], () => viewer.selected?.area_id && !byId("cut").disabled && choose("cut")],
   ["candidates", ["m"], () => showCandidates(!viewer.showsCandidates)],
@@ -323,21 +377,33 @@ const ACTIONS = [
     .map(([key, way]) => [null, [key], (event) => pan(...way, event.shiftKey)]),
 ];
 
-for (const [id, , action] of ACTIONS.filter(([id]) => id)) byId(id).onclick = () => queued(action);
+// These move on to the next crack or picture, which the second half of a double click must not judge unseen.
+const MOVING_ON = ["accept", "reject", "finish"];
+
+function offer(id, keys, action) {
+  for (const key of keys) KEYS.set(key, action);
+  if (id) byId(id).onclick = (event) => (event.detail > 1 && MOVING_ON.includes(id)) || queued(action);
+}
+
+const KEYS = new Map();
+for (const action of ACTIONS) offer(...action);
+for (const button of document.querySelectorAll("[data-closes]")) button.onclick = () => button.closest("dialog").close();
 
 // After a click, Enter and Space belong to the picture again. A button that was reached with Tab keeps them.
-document.addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
+document.addEventListener("click", (event) => event.detail && !event.target.closest("dialog.tool") && event.target.closest("button, [type=checkbox]")?.blur());
 
 document.addEventListener("keydown", (event) => {
   const held = event.ctrlKey || event.metaKey ? `ctrl+${event.shiftKey ? "shift+" : ""}` : "";
   const key = held + event.key.toLowerCase();
   const { id } = event.target;
   if (!state || event.altKey || document.querySelector("dialog[open]")) return;
-  if (id === "gauge" || id === "note") {
+  if (TYPED.includes(id)) {
     if (key === "escape") event.target.value = event.target.defaultValue;
     if (key === "escape" || key === "enter") event.target.blur();
     return;
   }
+  if (id.startsWith("under-") && (key === "enter" || key === "escape")) return event.target.blur();
+  if (id === "distance" && key === "enter" && toolbox.name === "rectangle" && !byId("height").value) return byId("height").focus();
   if (isTyping(event) && key !== "enter" && key !== "escape") return;
   if ((id === "level" && key.startsWith("arrow")) || (event.target.matches("button, a") && (key === "enter" || key === " "))) return;
   // At once and not in the queue, or the first letters of a note would be taken for commands.
@@ -347,21 +413,26 @@ document.addEventListener("keydown", (event) => {
     field.focus();
     return field.select();
   }
-  const action = ACTIONS.find(([, keys]) => keys.includes(key))?.[2];
+  const action = KEYS.get(key);
   if (!action) return;
   event.preventDefault();
   // A held key must not judge a whole picture, or check a whole survey.
   if (!event.repeat || !["a", "r", "delete", "enter"].includes(key)) queued(() => action(event));
 });
 
-for (const id of ["gauge", "note"]) {
+for (const id of TYPED) {
   byId(id).addEventListener("blur", ({ target: { value, defaultValue } }) => {
     const hasLeftWindow = document.activeElement.id === id;
     if (!hasLeftWindow) queued(() => (value === defaultValue ? saving.drop(placeOf(id)) : saveTyped(id, value)));
   });
 }
+// A reload in the middle of a word keeps the text as a draft.
+addEventListener("pagehide", () => {
+  const { id, value, defaultValue } = document.activeElement;
+  if (TYPED.includes(id) && value !== defaultValue) saving.keep({ ...placeOf(id), text: value });
+});
 // The map takes no focus, so what was typed would still be in its field when the click selects another crack.
-byId("viewer").addEventListener("pointerdown", () => document.activeElement.matches("#gauge, #note") && document.activeElement.blur());
+byId("viewer").addEventListener("pointerdown", () => TYPED.includes(document.activeElement.id) && document.activeElement.blur());
 
 viewer.map.keyboard.disable();
 viewer.onPick = (crack, place) => queued(() => pick(crack, place));

@@ -5,14 +5,14 @@ class Saving {
   fault = "";
   /** As the server last reported them. */
   tables = { faults: [], notes: [] };
-  /** Notes and gauge readings that were typed and are not saved. They outlast a reload. */
+  /** What was typed and is not saved. It outlasts a reload. */
   drafts = new Map(JSON.parse(sessionStorage.getItem("drafts") ?? "[]"));
   isWorking = false;
   hasLastFailed = false;
 
   constructor(onRetry, onDiscard) {
     Object.assign(this, { onRetry, onDiscard });
-    addEventListener("beforeunload", (event) => this.drafts.size && event.preventDefault());
+    addEventListener("beforeunload", (event) => (this.drafts.size || this.isWorking) && event.preventDefault());
   }
 
   /** The length tells a crack from another that has its number after a later inspection. */

@@ -13,6 +13,12 @@ function typedMm(text) {
   return mm;
 }
 
+const typedText = (mm) => (mm ? `${Number((mm / UNITS.smallMm).toPrecision(6))}` : "");
+
+/**
+ * By the id of its button. A tool takes from `fewest` to `most` points, which with `isOnCrack` snap to the selected crack,
+ * and `edit` gives the fields of its `action`. It may `paint`. One that works otherwise has `enter`, `click`, `run` or `judge`.
+ */
 const TOOLS = {
   select: { finish: "Checked, next ⏎" },
   draw: {
@@ -48,6 +54,14 @@ const TOOLS = {
     most: 2,
     edit: ({ points }) => ({ points_px: points, distance_mm: typedMm(byId("distance").value) }),
   },
+  rectangle: {
+    hint: "Click the four corners in order, and enter the first side and the second.",
+    finish: "Set scale ⏎",
+    fewest: 4,
+    most: 4,
+    action: "scale",
+    edit: ({ points }) => ({ points_px: points, distance_mm: typedMm(byId("distance").value), height_mm: typedMm(byId("height").value) }),
+  },
   threshold: {
     hint: "Slide until the cracks are just filled. Judge it zoomed in.",
     finish: "Save ⏎",
@@ -55,6 +69,7 @@ const TOOLS = {
   },
 };
 
+const SCALING = ["scale", "rectangle"];
 const OUTLINING = ["exclude", "area", "cut"];
 
 /** Shows a kind in a list of kinds, which gains it if it is new. */
@@ -98,27 +113,39 @@ class Toolbox {
   }
 
   choose(name, threshold) {
-    Object.assign(this, { name, points: [], reach: 4 });
+    this.tool.enter?.(false);
+    Object.assign(this, { name, points: [], reach: 4, crack: this.viewer.selected });
     for (const each of Object.keys(TOOLS)) byId(each).setAttribute("aria-pressed", each === name);
-    byId("distance-field").hidden = name !== "scale";
+    byId("distance-field").hidden = byId("rectangle").hidden = !SCALING.includes(name);
+    byId("height-field").hidden = name !== "rectangle";
     byId("level-field").hidden = name !== "threshold";
     byId("kind-field").hidden = name !== "area";
     if (name === "area" && this.viewer.selected?.area_id) showKind(byId("drawn-kind"), this.viewer.selected.kind);
     byId("everything").hidden = name !== "exclude";
     byId("finish").textContent = this.tool.finish;
-    this.viewer.node.classList.toggle("pointing", Boolean(this.tool.fewest));
+    this.viewer.node.classList.toggle("pointing", Boolean(this.tool.fewest || this.tool.click));
     const wasThresholded = this.viewer.node.classList.contains("thresholded");
     this.viewer.node.classList.toggle("thresholded", name === "threshold");
     if ((name === "threshold" && this.viewer.showsLines) || (wasThresholded && name !== "threshold" && !this.viewer.showsLines)) {
       this.viewer.toggleLines();
     }
-    for (const id of ["distance", "level"]) byId(id).blur();
+    for (const id of ["distance", "height", "level"]) byId(id).blur();
     if (name === "threshold") {
       byId("level").value = Math.round((threshold ?? 0.3) * 255);
       byId("level").focus();
       this.#showLevel();
     }
+    this.tool.enter?.(true);
     this.#changed();
+  }
+
+  /** Throws if the tool works on the selected crack, and the place is far from it. */
+  snapped(place) {
+    if (!this.tool.isOnCrack) return place;
+    const { line, i } = nearestStation(stationsOf(this.crack).flat(), place);
+    const point = [line.x[i], line.y[i]];
+    if (distance(point, place) > 4 + (3 * SNAP_SCREEN_PX) / 2 ** this.viewer.map.getZoom()) throw new Error(`Click on crack ${this.crack.crack_id}.`);
+    return point;
   }
 
   add(point) {
@@ -128,7 +155,7 @@ class Toolbox {
     if (this.points.length === this.tool.most) this.points = [];
     this.points.push(point);
     this.reach = Math.min(60, Math.max(this.reach, SNAP_SCREEN_PX / zoom));
-    if (this.points.length === this.tool.most) byId("distance").select();
+    if (this.points.length === this.tool.most && SCALING.includes(this.name)) byId("distance").select();
     this.#changed();
   }
 
@@ -154,8 +181,10 @@ class Toolbox {
     const isOpen = next && this.points.length && this.points.length !== this.tool.most;
     let points = isOpen ? [...this.points, next] : this.points;
     if (OUTLINING.includes(this.name) && points.length > 1) points = [...outlineOf(points), points[0]];
+    if (this.name === "rectangle" && points.length === 4) points = [...points, points[0]];
     const marks = new Path2D();
-    for (const point of points) marks.lineTo(...at(...point));
+    this.tool.paint?.(pen, at, this);
+    for (const point of this.tool.isOnCrack ? [] : points) marks.lineTo(...at(...point));
     for (const [x, y] of this.points.map((point) => at(...point))) marks.rect(x - 3, y - 3, 6, 6);
     if (this.showsCross) marks.addPath(new Path2D(`M${at(lng, lat)}m-14,0h10m8,0h10m-14,-14v10m0,8v10`));
     stroke(pen, marks, "#17202e", 3.5);
