@@ -45,6 +45,18 @@ def click(page, *points):
         page.mouse.click(*page.evaluate(ON_SCREEN, list(point)))
 
 
+def press(page, *keys):
+    """On the review page, and wait until it has done all that was asked."""
+    for key in keys:
+        page.keyboard.press(key)
+    page.locator("#status").filter(has_not_text="Working").wait_for()
+
+
+def open_wall(page, url):
+    page.goto(f"{url}#north%2Fwall.png")
+    shows(page, "#detail h2", "Crack 1")
+
+
 def colour_at(page, point):
     x, y = page.evaluate(ON_SCREEN, list(point))
     shot = page.screenshot(clip={"x": round(x), "y": round(y), "width": 1, "height": 1})

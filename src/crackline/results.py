@@ -270,6 +270,8 @@ class Lining(Frozen):
     origin_px: Point | None = None
     """Where `start_chainage_m` and `origin_clock` hold, if not where the crown meets the picture's first edge."""
     origin_clock: float = 0
+    has_clock: bool = True
+    """False if nothing says where round the tunnel it lies. Only its chainage then holds."""
 
 
 class Pyramid(Frozen):

@@ -142,7 +142,16 @@ def test_edits_and_gauges_are_honoured(copy):
     edit(after, LATER, "gauge", crack_id=rows["steady"].crack_id, width_mm=0.55)
     edit(after, LATER, "reject", crack_id=rows["grows"].crack_id)
     edit(before, "a.png", "exclude", points_px=[(0, 225), (560, 225), (560, 285), (0, 285)])
+    for out, source, number in (
+        (before, "a.png", rows["widens"].before_crack_id),
+        (after, LATER, rows["widens"].crack_id),
+    ):
+        edit(out, source, "scale", points_px=[(0, 0), (500, 0)], distance_mm=500 * MM_PER_PX)
+        x, y = next(each for each in crackline.load(out).cracks if each.crack_id == number).place_px
+        edit(out, source, "measure", crack_id=number, edges_px=[(x, y - 3), (x, y + 3)], governs=True)
     rows = by_kind(crackline.compare(before, after), 1)
+    assert (rows["widens"].change, rows["widens"].width_from) == ("unchanged", "person")
+    assert [(seen.max_width_mm, seen.overruled_by) for seen in rows["widens"].history] == [(0.6, "person")] * 2
     assert (rows["steady"].change, rows["steady"].width_change_mm, rows["steady"].width_from) == (
         "wider",
         0.15,

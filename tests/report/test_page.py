@@ -10,6 +10,7 @@ from jobs import AWKWARD, BORDER, FINE, HOSTILE, MM_PER_PX, WALL, WIDE
 from pages import ON_SCREEN, click, colour_at, shows
 
 import crackline
+from crackline.io.photos import write_picture
 from crackline.store.folder import Record, ResultFolder
 from crackline.synth import crack_shape, render
 
@@ -76,6 +77,32 @@ def test_a_report_of_many_photos_loads_one_of_them_and_one_page_of_rows(job, pag
     assert len(column(page, 1)) == 20 and page.inner_text("#crack-table output") == "1–20 of 124 cracks"
     page.click("#crack-table button[aria-label='Next page']")
     assert page.inner_text("#crack-table output") == "21–40 of 124 cracks"
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert len(column(page, 1)) == 124
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert page.inner_text("#crack-table output") == "21–40 of 124 cracks"
+
+
+def test_a_client_with_a_phone_finds_a_crack_by_its_number_or_its_link(job, page):
+    ignored = np.zeros((400, 640), bool)
+    ignored[260:, :400] = True
+    write_picture(job.path / "ignore" / f"{WALL}.png", ignored)
+    job.inspect(ignore=job.path / "ignore", standard="none")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto((job.out / "report.html").as_uri())
+    assert "not graded" in page.inner_text(".figures") and "--" not in page.text_content("main")
+    page.fill("#crack-table input", f"crack {FINE}")
+    assert column(page, 2) == [str(FINE)]
+    page.click("#crack-table tbody tr")
+    shows(page, "#detail h2", f"Crack {FINE}")
+    x, y = page.evaluate(ON_SCREEN, list(job.result().cracks[2].place_px))
+    assert 0 < x < 390 and 0 < y < 800 and page.evaluate("document.body.scrollWidth") <= 390
+    link = page.locator("#detail header a").evaluate("link => link.href")
+    page.goto("about:blank")
+    page.goto(link)
+    shows(page, "#detail h2", f"Crack {FINE}")
+    assert page.inner_text("#crack-table tr[aria-current] td:nth-child(2)") == str(FINE)
+    assert "not inspected" in page.inner_text("#viewer .legend")
 
 
 def test_both_pages_sort_by_confidence(page, tmp_path):

@@ -5,15 +5,9 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 from jobs import AWKWARD, FINE, HOSTILE, MM_PER_PX, WALL, WIDE, clicks_along, fill_disk, hold_open
-from pages import click, colour_at, shows
+from pages import click, colour_at, open_wall, press, shows
 
 import crackline
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-    page.locator("#status").filter(has_not_text="Working").wait_for()
 
 
 def test_a_whole_review(job, page, wall):
@@ -70,11 +64,6 @@ def test_a_whole_review(job, page, wall):
     assert float(rows[2]["median_width_mm"]) == pytest.approx(wall.cracks[3].median_width * MM_PER_PX, rel=0.05)
     assert (job.result().checked, job.result().reference_threshold) == (True, 100 / 255)
     assert "0.75 mm" in (job.out / "cracks.dxf").read_text("utf-8")
-
-
-def open_wall(page, url):
-    page.goto(f"{url}#north%2Fwall.png")
-    shows(page, "#detail h2", f"Crack {WIDE}")
 
 
 def test_with_the_server_stopped_the_page_says_so_and_keeps_what_was_typed(job, page):

@@ -10,7 +10,7 @@ from crackline.errors import NoScaleError
 from crackline.options import TunnelOptions, checked
 from crackline.results import Georeference, InputResult, WallPhoto
 from crackline.scale.geo import file_scale, to_wgs84
-from crackline.scale.lining import crack_place, locate, on_plan
+from crackline.scale.lining import crack_place, locate, on_plan, place_on_lining
 from crackline.scale.lining import placed as on_lining
 from crackline.scale.plane import uniform
 from crackline.scale.table import read_photo_table
@@ -108,6 +108,13 @@ def lining(size_px, **options):
 )
 def test_chainage_and_clock_of_a_point_one_metre_right_and_two_down(options, chainage_m, clock):
     assert locate(lining((1200, 1200), **options), np.array([[99.5, 199.5]]))[0] == pytest.approx([chainage_m, clock])
+
+
+def test_an_ordinary_photo_has_a_clock_position_only_if_its_place_is_given():
+    for options, has_clock in (({}, False), ({"crown_px": -300}, True)):
+        result = lining((300, 200), start_chainage_m=40, **options)
+        place = place_on_lining(result, (99.5, 99.5), [[(99.5, 99.5)]])
+        assert (place["chainage_m"], "clock" in place, not result.notices) == (41, has_clock, has_clock)
 
 
 def wall_of(places, **options):

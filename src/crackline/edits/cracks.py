@@ -1,7 +1,7 @@
 """A picture's cracks while edits are applied: cut, drawn and joined, each with its number and what was said of it."""
 
 from collections.abc import Iterable, Sequence
-from itertools import count
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,9 @@ from crackline.edits.matching import (
 )
 from crackline.edits.surgery import (
     as_one,
+    bridged,
     bridges_read_by,
+    hidden_between,
     joined,
     long_runs,
     measured,
@@ -25,6 +27,7 @@ from crackline.edits.surgery import (
     remeasured,
     share_a_scale,
 )
+from crackline.geometry import Ints
 from crackline.grade.assessed import BY_HAND, AssessedCrack, AssessedInput, Review
 from crackline.measure.cracks import assemble
 from crackline.results import Branch, Crack, ScaleRecord
@@ -126,9 +129,12 @@ class EditedCracks:
             self._cut(outline)
             near = self.counted_near(line, reach)
         points = shapely.points(branch.points_px)
-        distances = np.array([np.full(len(points), reach), *(shapely.distance(self.lines[n], points) for n in near)])
-        owners = np.array([0, *near])[distances.argmin(axis=0)]
+        closed = self._close_short_gaps(branch, reach)
+        near, owners = self.counted_near(line, reach), self._owners(branch, reach)
         pieces = long_runs(branch, owners == 0)
+        if closed and not pieces:
+            self.cut_excluded()
+            return f"Drew a line that joins {named(closed)}"
         if not pieces:
             same = [number for number in near if share_along(self.lines[number], line, reach) >= _ALREADY_FOUND_SHARE]
             self.mark([number for number in same if not self.by_number[number].review], review="accepted")
@@ -140,6 +146,10 @@ class EditedCracks:
         ends = [(int(beside[run[0]]), int(beside[run[-1] + 2])) for run in pieces]
         touched = sorted({number for pair in ends for number in pair} - {0})
         parts = [stretch(branch, run, (0, 1)) for run in pieces]
+        for index, pair in enumerate(ends):
+            if all(pair):
+                sides = [self.by_number[number] for number in pair]
+                parts[index] = hidden_between(parts[index], sides, 2 * reach + click_reach_px)
         # Joining works the whole crack out again, which must not cost it its millimetres.
         if touched and share_a_scale([self.by_number[number] for number in touched], branch, record):
             done = self._join(touched, [(part, (a > 0, b > 0)) for part, (a, b) in zip(parts, ends, strict=True)])
@@ -151,6 +161,27 @@ class EditedCracks:
             done += f", not joined to {named(touched)}: no one scale holds for both" * bool(touched)
         self.cut_excluded()
         return done
+
+    def _owners(self, branch: Branch, reach: float) -> Ints:
+        """For each of its points, the nearest crack within reach, or 0."""
+        points, near = shapely.points(branch.points_px), self.counted_near(geometry([branch.points_px]), reach)
+        distances = np.array([np.full(len(points), reach), *(shapely.distance(self.lines[n], points) for n in near)])
+        return np.asarray(np.array([0, *near])[distances.argmin(axis=0)])
+
+    def _close_short_gaps(self, branch: Branch, reach: float) -> list[int]:
+        """Joins the cracks that a line passes between with too little of its own to keep, and gives their numbers."""
+        owners = self._owners(branch, reach)
+        kept = {int(run[0]) for run in long_runs(branch, owners == 0)}
+        for before, after in pairwise(np.flatnonzero(owners).tolist()):
+            numbers = [int(owners[before]), int(owners[after])]
+            if numbers[0] == numbers[1] or before + 1 in kept:
+                continue
+            one, other = (self.by_number[number] for number in numbers)
+            if share_a_scale([one, other], branch, self.scale):
+                ends = branch.points_px[before], branch.points_px[after]
+                self.merge(sorted(numbers), bridged(one.branches, other.branches, ends), "extended")
+                return sorted({*numbers, *self._close_short_gaps(branch, reach)})
+        return []
 
     def _join(self, numbers: Sequence[int], stretches: Sequence[tuple[Branch, tuple[bool, bool]]]) -> str:
         self.merge(numbers, joined([self.by_number[number].branches for number in numbers], stretches), "extended")

@@ -13,6 +13,7 @@ from crackline.edits.cracks import EditedCracks, named
 from crackline.edits.matching import crack_at, geometry, reach_px, share_along
 from crackline.edits.surgery import bridged, kept_pieces, left_out_at, remeasured, share_a_scale, split_at
 from crackline.geometry import Mask, Points, polyline_length
+from crackline.grade.assessed import BY_HAND
 from crackline.results import Branch, Crack, Station
 
 _SAME_LINE_PX, _SAME_LINE_SHARE = 1.0, 0.9
@@ -78,17 +79,35 @@ def _stations_along(stretch: model.Anchor, cracks: EditedCracks) -> dict[int, li
     near = cracks.counted_near(lines, stretch.reach_px)
     same = [number for number in near if share_along(lines, cracks.lines[number], _SAME_LINE_PX) >= _SAME_LINE_SHARE]
     reach = _SAME_LINE_PX if same else stretch.reach_px
+    found = {number: _along(cracks.by_number[number], lines, reach) for number in same or near}
+    return {number: own for number, own in found.items() if any(each.any() for each in own)}
+
+
+def _along(crack: Crack, lines: shapely.Geometry, reach: float) -> list[Mask]:
     band = lines.buffer(reach, cap_style="flat") | lines.buffer(_SAME_LINE_PX / 2)
     least_px = min(_CROSSING_REACHES * reach, _MOSTLY * lines.length)
 
     def along(branch: Branch) -> Mask:
         points, is_along = np.array(branch.points_px), np.zeros(len(branch.points_px), bool)
         for run in runs(shapely.intersects_xy(band, points)):
-            is_along[run] = polyline_length(points[run]) >= least_px or (bool(same) and len(run) == len(points))
+            is_whole = reach == _SAME_LINE_PX and len(run) == len(points)
+            is_along[run] = is_whole or polyline_length(points[run]) >= least_px
         return is_along
 
-    found = {number: list(map(along, cracks.by_number[number].branches)) for number in same or near}
-    return {number: own for number, own in found.items() if any(each.any() for each in own)}
+    return list(map(along, crack.branches))
+
+
+def not_drawn_over(number: int, cracks: EditedCracks) -> list[int]:
+    """A rejected crack is about to count again, less whatever has been drawn along it since. Gives what is left."""
+    crack = cracks.by_number[number]
+    near = cracks.counted_near(cracks.lines[number], reach := reach_px(crack))
+    if not (by_hand := [cracks.lines[other] for other in near if cracks.by_number[other].review in BY_HAND]):
+        return [number]
+    is_along = _along(crack, shapely.union_all(by_hand), reach)
+    if not any(own.any() for own in is_along):
+        return [number]
+    pieces = kept_pieces(crack.branches, [~own for own in is_along])
+    return cracks.replace(number, pieces, "") if pieces else []
 
 
 def _counted_at(anchored: model.Anchor, cracks: EditedCracks) -> list[int]:

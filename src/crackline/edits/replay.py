@@ -242,8 +242,10 @@ class _State:
             if crack.review in BY_HAND:
                 self.by_hand[number] = crack.review
             review = "rejected" if edit.action == "reject" else self.by_hand.get(number, "accepted")
-            is_taken_back |= crack.review == "rejected" != review
-            self.cracks.mark([number], review=review)
+            is_taken_back |= (is_back := crack.review == "rejected" != review)
+            if not (left := parts.not_drawn_over(number, self.cracks) if is_back else [number]) and len(numbers) == 1:
+                return f"Accepted {named(numbers)}, which is counted already by a line that was drawn over it"
+            self.cracks.mark(left, review=review)
         if is_taken_back:  # excluded areas pass over rejected cracks
             self.cracks.cut_excluded()
         if edit.action == "reject" and not numbers:

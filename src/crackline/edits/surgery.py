@@ -1,6 +1,7 @@
 """Taking areas out of cracks, linking cracks up, and working a changed crack's figures out again."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 import networkx as nx
@@ -20,6 +21,7 @@ SHORTEST_PX = 8.0
 _INTERVAL = ("max_width_low_px", "max_width_high_px", "max_width_low_mm", "max_width_high_mm")
 _SNAP_TO_END_POINTS = 3
 _SAME_SCALE = 0.05
+_COVER_TIMES_WIDER, _COVER_BLUR_PX = 1.25, 2
 
 
 def long_runs(branch: Branch, wanted: Mask) -> list[Ints]:
@@ -35,6 +37,26 @@ def with_ends_that_hold(branch: Branch, holds: Callable[[Point], bool]) -> Branc
     first = 0 if holds(branch.points_px[0]) else count - len(stations.lstrip(Station.GAP))
     last = count if holds(branch.points_px[-1]) else len(stations.rstrip(Station.GAP))
     return stretch(branch, np.arange(first, last), branch.nodes) if last - first > 1 else branch
+
+
+def hidden_between(link: Branch, cracks: Sequence[Crack], reach_px: float) -> Branch:
+    """A line from tip to tip that reads far wider than both cracks has measured what lies over the gap."""
+    ends = zip(cracks, (link.points_px[0], link.points_px[-1]), strict=True)
+    widest_px = max(crack.max_width_px or 0 for crack in cracks)
+    if not (link.widths_px and widest_px and all(_to_tip_px(crack, end) <= reach_px for crack, end in ends)):
+        return link
+    widths, letters = np.array(link.widths_px), np.array(list(link.stations))
+    bound_px = max(widest_px, *(crack.max_width_high_px or 0 for crack in cracks))
+    for run in runs(widths > widest_px):
+        if widths[run].max() > _COVER_TIMES_WIDER * bound_px + _COVER_BLUR_PX:
+            letters[run] = Station.GAP
+    return link.model_copy(update={"stations": "".join(letters)})
+
+
+def _to_tip_px(crack: Crack, place: Point) -> float:
+    meetings = Counter(node for branch in crack.branches for node in branch.nodes)
+    tips = (branch.points_px[end] for branch in crack.branches for end in (0, -1) if meetings[branch.nodes[end]] == 1)
+    return min((math.dist(tip, place) for tip in tips), default=math.inf)
 
 
 def bridges_read_by(drawn: Branch, crack: Crack, reach_px: float) -> Iterator[list[Point]]:

@@ -48,6 +48,11 @@ class NoLining(Notice):
     wording = "No chainage or clock position: they need the scale of a flat picture."
 
 
+class NoClock(Notice):
+    wording = "No clock position: it is not known where round the tunnel this picture lies."
+    advice = "Give its clock in a --scales table, or --crown-px."
+
+
 class LiningOverruns(Notice):
     wording = "No chainage or clock position: the picture would go {.turns:.1f} times round the tunnel."
     advice = "Check its radius, direction and scale."

@@ -125,7 +125,7 @@ def _made(result: AssessedInput, settings: ReportSettings, fingerprint: str) -> 
         is_left_out=any(shapely.make_valid(shapely.Polygon(area)).covers(whole) for area in result.excluded_px),
         is_georeferenced=result.georeference is not None,
         overlaps=result.overlaps,
-        on_plan=OnPlan.of(result, settings.classes) if result.lining else None,
+        on_plan=OnPlan.of(result, settings.classes) if result.lining and result.lining.has_clock else None,
         packed_cracks=to_json([list(crack_row(result, crack).values()) for crack in result.cracks]).decode(),
         packed_left_out=to_json(unread).decode(),
         packed_areas=to_json([list(area_row(result, area).values()) for area in result.areas]).decode(),

@@ -18,7 +18,8 @@ from crackline.report.summary import Summary
 
 ASSETS = Path(__file__).with_name("assets")
 _SHARED_SCRIPTS = [
-    ASSETS / f"{name}.js" for name in ("leaflet/leaflet", "dom", "common", "viewer", "wall", "areas", "pictures", "detail")
+    ASSETS / f"{name}.js"
+    for name in ("leaflet/leaflet", "dom", "common", "viewer", "wall", "areas", "pictures", "detail")
 ]
 _SHARED_STYLES = [ASSETS / name for name in ("leaflet/leaflet.css", "common.css")]
 _CRACK_COLUMNS = (

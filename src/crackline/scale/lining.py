@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from crackline.geometry import Floats, Points, project
-from crackline.notices import LiningOverruns, NoLining, Notice, PlacesDisagree
+from crackline.notices import LiningOverruns, NoClock, NoLining, Notice, PlacesDisagree
 from crackline.options import Direction, TunnelOptions
 from crackline.results import Crack, InputResult, Lining, Point
 from crackline.scale.placement import to_wall
@@ -18,6 +18,7 @@ from crackline.scale.plane import PlaneScale
 PLACE_COLUMNS = ("chainage_m", "chainage_from_m", "chainage_to_m", "clock", "clock_from", "clock_to")
 _AHEAD: dict[Direction, complex] = {"right": 1, "left": -1, "down": 1j, "up": -1j}
 """As x + iy, in the picture."""
+_UNROLLED_TURNS = 1 / 3  # an ordinary photo shows less, and its middle is not the crown
 _MOST_TURNS = 1.25  # scanners overlap a little at the invert
 _NOTED_SD_HOURS = 0.25  # how well a position is judged by eye
 
@@ -52,7 +53,13 @@ def placed(result: InputResult, tunnel: TunnelOptions) -> InputResult:
         on_lining = _anchored(on_lining, anchors, direction, tunnel)
     corners_px = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * result.size_px - 0.5
     turns = np.ptp(_unwrapped(on_lining, corners_px)[:, 1]) / 12
-    return on_lining if turns <= _MOST_TURNS else _with(result, LiningOverruns(turns=turns))
+    if turns > _MOST_TURNS:
+        return _with(result, LiningOverruns(turns=turns))
+    is_unrolled = result.kind == "mosaic" or turns >= _UNROLLED_TURNS
+    if is_unrolled or tunnel["crown_px"] is not None or _by_clock(result, lining):
+        return on_lining
+    unknown = (on_lining.lining or lining).model_copy(update={"has_clock": False})
+    return _with(on_lining.model_copy(update={"lining": unknown}), NoClock())
 
 
 def _with(result: InputResult, notice: Notice) -> InputResult:
@@ -195,4 +202,5 @@ def place_on_lining(result: InputResult, place_px: Point, lines_px: Iterable[Seq
     chainages_m, hours = np.array([places[0], places.min(axis=0), places.max(axis=0)]).T
     hours[2] = min(hours[2], hours[1] + 12)  # past a full turn, the two would read as a short arc
     values = [*chainages_m.round(3), *_on_dial(hours.round(2)).round(2)]
-    return dict(zip(PLACE_COLUMNS, map(float, values), strict=True))
+    placed = zip(PLACE_COLUMNS, map(float, values), strict=True)
+    return {name: value for name, value in placed if result.lining.has_clock or "clock" not in name}
