@@ -95,6 +95,10 @@ def _day(value: str | datetime.date) -> str:
     return f"{value:%Y-%m-%d}" if isinstance(value, datetime.date) else _line(value).strip()
 
 
+def _issued(value: str | datetime.date) -> str:
+    return _prose(_day(value), most=40, most_lines=1)
+
+
 def _numbers(value: str | Sequence[float], places: int, sizes: int) -> tuple[float, ...]:
     """Coordinates and then sizes. Commas separate them, unless spaces or semicolons do: then they are decimal marks."""
     parts: Sequence[Any] = value
@@ -232,7 +236,7 @@ class FirmOptions(TypedDict, total=False):
 class SigningOptions(FirmOptions, total=False):
     reference: Annotated[str | None, _signed("The report's number.", parse=partial(_prose, most=60, most_lines=1))]
     revision: Annotated[str | None, _signed("Such as A or P01.", parse=partial(_prose, most=20, most_lines=1))]
-    issued: Annotated[str | datetime.date | None, _signed("The date of issue.", metavar="DATE", parse=_day)]
+    issued: Annotated[str | datetime.date | None, _signed("The date of issue.", metavar="DATE", parse=_issued)]
     prepared_by: Annotated[str | None, _signed("Name and qualifications, above a line to sign.", parse=_short)]
     checked_by: Annotated[str | None, _signed("The same for the checker.", parse=_short)]
     summary: Annotated[str | None, _signed("The engineer's own summary.", parse=_prose)]

@@ -53,7 +53,7 @@
     place(bottom + side, box(fill: white, inset: 3pt, scale-bar(crack.bar, width)))
   })
   par[#strong(crack.name) #h(1fr) #box(text(fill: rgb(crack.colour), crack.grade))]
-  par[#strong(crack.width)#if crack.interval != "" { text(fill: muted)[ (#crack.interval)] }]
+  par[#strong(crack.width)#if crack.interval != "" { text(fill: muted, size: 6.5pt)[ (90%: #crack.interval)] }]
   set text(fill: muted, size: 6.5pt)
   if is-repeat { par(breakable(crack.source)) }
   par(breakable(crack.origin))

@@ -11,7 +11,7 @@
 
 #let running-head = context if here().page() > 1 {
   set text(size: 7pt, fill: muted)
-  let issue = data.issue.map(pair => box(pair.join(" "))).join([ · ])
+  let issue = data.issue.map(pair => box(clipped(pair.join(" "), 70))).join([ · ])
   block(stroke: (bottom: 0.5pt + rule), inset: (bottom: 2mm), grid(
     columns: (1fr, 2fr), column-gutter: 4mm, align: (left + bottom, right + bottom),
     if firm.logo != none { logo(35mm, 6mm) } else { clipped(firm.name, 40) },

@@ -158,7 +158,8 @@
       block(breakable: false, width: 100%, overview(sheet, fitted(sheet, space.width, height)))
     })
     if sheet.close_ups.len() > 0 {
-      heading(level: 3, "Each crack at its governing width")
+      let which = if sheet.close_ups.len() < sheet.cracks { "The worst cracks, each" } else { "Each crack" }
+      heading(level: 3, which + " at its governing width")
       close-ups(sheet.close_ups)
     }
     if sheet.photos.len() > 0 {

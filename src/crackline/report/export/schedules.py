@@ -11,6 +11,7 @@ from crackline.report.rows import Row, width_origin
 from crackline.report.summary import Summary
 
 _WELL_READ_PERCENT = 67
+_LEAST_CHIP = 2  # in millimetres, or else pixels
 _FROM = {"photo": "photo", "person": "by hand", "gauge": "gauge"}
 
 
@@ -48,8 +49,10 @@ def of_cracks(summary: Summary, rows: list[Row], pictured: Container[str] = ()) 
     by_spacing = standard and any(rule.spacing for rule in standard.case.rules)  # a hairline may owe its grade to it
 
     def cells(row: Row) -> dict[str, Any]:
-        chipped = row["chipped_px"] and f"chipped over {units.length_or_px(row['chipped_mm'], row['chipped_px'])}"
-        read = f"width read along {row['read_percent']}% of it" * (row["read_percent"] < _WELL_READ_PERCENT)
+        is_chipped = (row["chipped_mm"] or row["chipped_px"] or 0) >= _LEAST_CHIP
+        chipped = f"chipped over {units.length_or_px(row['chipped_mm'], row['chipped_px'])}" if is_chipped else ""
+        read = f"width read along {row['read_percent']}% of it" if row["read_percent"] else "no width read in the photo"
+        read *= row["read_percent"] < _WELL_READ_PERCENT
         read += ", too much hidden to pass" * bool(read and row["grade"] == NOT_GRADED and row["max_width_high_mm"])
         gauge = f"gauge {units.width(row['gauge_mm'])}" if row["gauge_mm"] and row["width_from"] != "gauge" else ""
         gauge += " (outside the interval)" * bool(gauge and row["gauge_disagrees"])

@@ -16,7 +16,7 @@ from crackline.grade.assessed import AssessedCrack, AssessedInput
 from crackline.grade.kinds import look_of
 from crackline.grade.units import Units
 from crackline.io import pyramid
-from crackline.notices import TooCoarse, counted, findings, without_advice
+from crackline.notices import TooCoarse, counted, findings, some, without_advice
 from crackline.report import pictures
 from crackline.report.area_content import extent
 from crackline.report.export import linework
@@ -34,7 +34,7 @@ from crackline.scale.placement import to_wall
 from crackline.scale.stored import shape_of
 
 _SHEET_PX = 1700
-_PEN_SHARE = 1 / 620
+_WALL_PENS, _PHOTO_PENS = 620, 420  # across the longer side. A photo shares its page, and is printed smaller
 _MOST_LABELS, _MOST_STRIPS = 120, 8
 _STEP_PX = 50
 _THUMBNAIL_PX, _MOST_THUMBNAILS = 420, 600
@@ -54,7 +54,7 @@ class Sheets:
         rows = sorted((crack_row(result, crack) for crack in result.cracks), key=worst_first)
         totals = next(digest.totals for digest in summary.inputs if digest.source == result.source)
         cracks, strips = {crack.crack_id: crack for crack in result.cracks}, _strips(result)
-        pen = _PEN_SHARE * max(size[0] / strips, size[1])
+        pen = max(size[0] / strips, size[1]) / (_WALL_PENS if result.photos else _PHOTO_PENS)
         worst = [cracks[row["crack_id"]] for row in rows[:_MOST_LABELS]]
         tags = placed(_named(worst, units, has_room=size[0] > size[1] / 3), size, strips, pen)
         ringed, leaders = {crack.crack_id for crack in worst}, [tag.leader for tag in tags]
@@ -71,11 +71,8 @@ class Sheets:
             f"{result.scale.mm_per_px:.3g} mm per pixel ({result.scale.source})" if result.scale else "no scale",
             "checked" if result.checked else "not checked",
         ]
-        overlapping = [
-            f"Seems to overlap {other}, so a crack may count twice."
-            for other in summary.overlapping.get(result.source, ())
-            if other != result.source
-        ]
+        others = [other for other in summary.overlapping.get(result.source, ()) if other != result.source]
+        overlapping = [f"Seems to overlap {some(others, 4)}, so a crack may count twice."] if others else []
         remarks = [without_advice(result.message), *findings(result.notices), *overlapping, result.note]
         if result.capture and not rows and not any(isinstance(each, TooCoarse) for each in result.notices):
             unseen = units.width_or_px(result.capture.finest_visible_mm, result.capture.finest_visible_px)
@@ -84,6 +81,7 @@ class Sheets:
             "source": result.source,
             "facts": " · ".join(filter(None, facts)),
             "remarks": " ".join(filter(None, remarks)),
+            "cracks": len(rows),
             "is_clear": is_clear,
             "aspect": size[0] / size[1],
             "strips": strips,
