@@ -49,14 +49,19 @@ class Call:
     headers: Message
     body: io.BufferedIOBase
 
+    @property
+    def size_bytes(self) -> int:
+        if not re.fullmatch(r"[0-9]{1,15}", length := self.headers.get("Content-Length", "")):
+            raise RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "state the body's length")
+        return int(length)
+
     def json(self) -> bytes:
         if self.headers.get_content_type() != "application/json":
             raise RefusedError(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "send JSON")
         return b"".join(self.chunks(_MAX_JSON_BYTES, "an edit"))
 
     def chunks(self, most_bytes: int, noun: str) -> Iterator[bytes]:
-        length = self.headers.get("Content-Length", "")
-        if not re.fullmatch(r"[0-9]{1,15}", length) or (left := int(length)) > most_bytes:
+        if (left := self.size_bytes) > most_bytes:
             raise RefusedError(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"{noun} may take at most {most_bytes:,} bytes")
         while left:
             if not (chunk := self.body.read(min(left, _CHUNK_BYTES))):

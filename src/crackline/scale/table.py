@@ -82,7 +82,8 @@ def _facts(row: Row) -> PhotoFacts:
         scale = checked(ScaleChoice, values)
     except UsageError as error:
         raise row.fault(str(error)) from error
-    return PhotoFacts(scale, row.text("element"), _chainage_m(row), _clock(row))
+    element = re.sub(r"^'(?=[=+@-])", "", row.text("element"))  # as our own tables keep it from being a formula
+    return PhotoFacts(scale, element, _chainage_m(row), _clock(row))
 
 
 def _clock(row: Row) -> float | None:

@@ -12,6 +12,7 @@ from crackline.synth.surfaces import add_pores, concrete, shade
 
 SIZE_PX = (1600, 1000)
 MM_PER_PX = 0.1
+TITLE, STANDARD = "Demo: a rendered wall", "en1992:XC3"
 
 
 def demo_scene(seed: int = 0) -> Scene:

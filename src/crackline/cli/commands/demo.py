@@ -16,7 +16,7 @@ def command(out: Annotated[Path, typer.Option(help="The result folder.")] = Path
 
     from crackline.api import inspect
     from crackline.io.photos import read_photo, write_picture
-    from crackline.synth.demo import MM_PER_PX, demo_scene
+    from crackline.synth.demo import MM_PER_PX, STANDARD, TITLE, demo_scene
 
     scene = demo_scene()
     photo = out / "demo-input" / "wall.png"
@@ -26,9 +26,7 @@ def command(out: Annotated[Path, typer.Option(help="The result folder.")] = Path
         write_picture(photo, scene.rgb)
     elif not np.array_equal(read_photo(photo).rgb, scene.rgb):
         raise UsageError(f"{photo} is not this demo's wall. Choose another --out")
-    inspection = inspect(
-        photo, out=out, mm_per_px=MM_PER_PX, tone="srgb", standard="en1992:XC3", title="Demo: a rendered wall"
-    )
+    inspection = inspect(photo, out=out, mm_per_px=MM_PER_PX, tone="srgb", standard=STANDARD, title=TITLE)
     cracks = inspection.cracks
     for warning in inspection.warnings:
         warn(warning)

@@ -1,12 +1,15 @@
 // What is on the disk and what is not, and the lines of the page that say so.
 
+/** The app reviews several jobs in one tab. */
+const DRAFTS = `drafts${location.pathname}`;
+
 class Saving {
   /** Why the last edit did not reach the disk, until one does. */
   fault = "";
   /** As the server last reported them. */
   tables = { faults: [], notes: [] };
   /** What was typed and is not saved. It outlasts a reload. */
-  drafts = new Map(JSON.parse(sessionStorage.getItem("drafts") ?? "[]"));
+  drafts = new Map(JSON.parse(sessionStorage.getItem(DRAFTS) ?? "[]"));
   isWorking = false;
   hasLastFailed = false;
 
@@ -35,7 +38,7 @@ class Saving {
   }
 
   #store() {
-    sessionStorage.setItem("drafts", JSON.stringify([...this.drafts]));
+    sessionStorage.setItem(DRAFTS, JSON.stringify([...this.drafts]));
   }
 
   show() {
