@@ -8,7 +8,7 @@ from crackline.edits import model
 from crackline.edits.matching import anchor
 from crackline.edits.parts import stretch_of
 from crackline.edits.passage import Passage, alone
-from crackline.edits.replay import replay
+from crackline.edits.replay import Replay, replay
 from crackline.edits.surgery import SHORTEST_PX
 from crackline.grade.assess import assess
 from crackline.grade.choices import ReportSettings
@@ -188,6 +188,14 @@ def test_a_crack_that_is_drawn_over_and_accepted_counts_once():
     for edits in ([line((0, 101), (900, 101)), verdicts[1]], [verdicts[0], line((0, 101), (900, 101)), verdicts[1]]):
         result = replayed([LONG], *edits, model.Verdict(size_px=BIG, action="accept", crack=anchor(over)))
         assert lengths(result.cracks) == [900]
+
+
+def test_a_replay_that_goes_on_from_an_earlier_state_equals_a_fresh_one():
+    result = InputResult(source="a", size_px=BIG, scale=MM.record, cracks=[FORK])
+    edits = [split(FORK, (600, 100)), line((0, 500), (90, 500)), box(100, 0, 200, 200), gauge(FORK, 50, 1)]
+    going_on = Replay(result, Units())
+    for log in (edits[:2], edits, edits[:1], [edits[0], *edits[2:]], [], edits):
+        assert going_on.of(log) == replay(result, log, Units())
 
 
 def test_a_minimum_leaves_out_only_what_is_known_to_be_under_it():

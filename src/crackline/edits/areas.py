@@ -1,11 +1,11 @@
 """A picture's areas while edits are applied. An edit holds its own outline, so it means the same after another run."""
 
 from collections.abc import Iterable, Sequence
-from itertools import count
 from typing import Any, Literal
 
 import shapely
 
+from crackline.edits.forking import Forkable, Numbers
 from crackline.edits.model import OnArea, Patch
 from crackline.grade.assessed import AssessedArea, AssessedInput
 from crackline.results import Area, Point
@@ -36,13 +36,13 @@ def describe(edit: OnArea, area: str = "an area") -> str:
     }[edit.action]
 
 
-class EditedAreas:
+class EditedAreas(Forkable):
     """Counted areas of one kind never overlap. Those of two kinds may, as where bars lie exposed in a spall."""
 
     def __init__(self, result: AssessedInput) -> None:
         self._by_number = {area.area_id: area for area in result.areas}
         self._regions = {area.area_id: region_of(area.polygons_px) for area in result.areas}
-        self._new_numbers = count(max(self._by_number, default=0) + 1)
+        self._new_numbers = Numbers(max(self._by_number, default=0))
         self._excluded: shapely.Geometry = shapely.Polygon()
 
     def listed(self, *, rejected: bool) -> tuple[AssessedArea, ...]:

@@ -1,7 +1,7 @@
 """A picture's cracks while edits are applied: cut, drawn and joined, each with its number and what was said of it."""
 
 from collections.abc import Iterable, Sequence
-from itertools import count, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import shapely
 
 from crackline.branches import stretch
 from crackline.edits import spots
+from crackline.edits.forking import Forkable, Numbers
 from crackline.edits.matching import (
     centre_lines,
     geometry,
@@ -39,12 +40,12 @@ def named(numbers: Sequence[int]) -> str:
     return f"crack{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
 
 
-class EditedCracks:
+class EditedCracks(Forkable):
     def __init__(self, result: AssessedInput) -> None:
         self.scale, self.excluded_px = result.scale, result.excluded_px
         self.by_number = {crack.crack_id: crack for crack in result.cracks}
         self.lines = {number: centre_lines(crack) for number, crack in self.by_number.items()}
-        self.new_numbers = count(max(self.by_number, default=0) + 1)
+        self.new_numbers = Numbers(max(self.by_number, default=0))
         self.noted_at: dict[int, tuple[float, float]] = {}
         """For notes from a photo, which may have shown only that part of the crack."""
 

@@ -1,13 +1,17 @@
 """Applying edits, in the order made, to the machine's result."""
 
-from collections import Counter
+import operator
+from collections import Counter, deque
 from collections.abc import Sequence
+from functools import reduce
+from itertools import groupby, takewhile
 from typing import Any, assert_never
 
 import shapely
 
 from crackline.edits import areas, model, parts, spots
 from crackline.edits.cracks import EditedCracks, named
+from crackline.edits.forking import Forkable
 from crackline.edits.matching import (
     centre_lines,
     crack_at,
@@ -30,41 +34,62 @@ from crackline.notices import DrawnByAnotherMethod, RejectedInOnePhoto, some
 from crackline.results import InputResult
 
 _CROSSING_REACHES = 6  # a crack that stays beside a line for longer runs along it
+_STEPS_KEPT = 30
 
 
 def replay(result: InputResult, edits: Sequence[model.Edit], units: Units) -> AssessedInput:
     """`units` are those of the edits' descriptions."""
-    if not edits:
-        return AssessedInput.of(result)
-    return _replay(result, edits, units, {})
+    return Replay(result, units).of(edits)
 
 
-def _replay(result: InputResult, edits: Sequence[model.Edit], units: Units, failed: dict[int, str]) -> AssessedInput:
-    """`failed` says, by their place in the log, why some edits are passed over."""
-    state = _State(AssessedInput.of(result), units)
-    outcomes = []
-    for index, edit in enumerate(edits):
-        left_out = edit.origin and edit.origin.left_out and f", {edit.origin.left_out}"
-        is_here = edit.size_px == result.size_px and not left_out
-        try:
-            done = state.apply(edit) if is_here and index not in failed else None
-        except Exception as error:  # one edit must not lock a folder. It may be half applied, so begin again
-            return _replay(result, edits, units, failed | {index: f", which failed: {error!r}"})
-        anchored = None if done else getattr(edit, "crack", None)
-        made_on = edit.origin.source if edit.origin else result.source
-        description = done or describe(edit, "a crack", units) + (left_out or failed.get(index, ""))
-        outcomes.append(
-            EditOutcome(
-                action=edit.action,
-                made=edit.made,
-                description=description if made_on == result.source else f"{description} (in {made_on})",
-                applied=done is not None,
-                batch=edit.batch,
-                lines_px=anchored.lines_px if anchored and is_here else (),
-            )
+class Replay:
+    """For one picture's log as it grows and shrinks. It goes on from the last state that still holds."""
+
+    def __init__(self, result: InputResult, units: Units) -> None:
+        self.result, self.units = result, units
+        self._edits: tuple[model.Edit, ...] = ()
+        self._states: deque[_State] = deque(maxlen=_STEPS_KEPT)
+
+    def of(self, edits: Sequence[model.Edit]) -> AssessedInput:
+        if not edits:
+            return AssessedInput.of(self.result)
+        same = sum(1 for _ in takewhile(bool, map(operator.eq, edits, self._edits)))
+        while self._states and len(self._states[-1].outcomes) > same:
+            self._states.pop()
+        state = self._states[-1] if self._states else _State(AssessedInput.of(self.result), self.units)
+        self._edits = tuple(edits)
+        for _, step in groupby(edits[len(state.outcomes) :], lambda edit: edit.batch or id(edit)):
+            self._states.append(state := reduce(_after, step, state))
+        return _finished(state.forked(), edits)
+
+
+def _after(before: "_State", edit: model.Edit) -> "_State":
+    state, machine = before.forked(), before.machine
+    cause = edit.origin and edit.origin.left_out and f", {edit.origin.left_out}"
+    is_here = edit.size_px == machine.size_px and not cause
+    try:
+        done = state.apply(edit) if is_here else None
+    except Exception as error:  # one edit must not lock a folder, nor be half applied
+        state, done, cause = before.forked(), None, f", which failed: {error!r}"
+    anchored = None if done else getattr(edit, "crack", None)
+    made_on = edit.origin.source if edit.origin else machine.source
+    description = done or describe(edit, "a crack", state.units) + (cause or "")
+    state.outcomes.append(
+        EditOutcome(
+            action=edit.action,
+            made=edit.made,
+            description=description if made_on == machine.source else f"{description} (in {made_on})",
+            applied=done is not None,
+            batch=edit.batch,
+            lines_px=anchored.lines_px if anchored and is_here else (),
         )
+    )
+    return state
+
+
+def _finished(state: "_State", edits: Sequence[model.Edit]) -> AssessedInput:
     cracks = [spots.with_spots_applied(each, state.cracks.scale) for _, each in sorted(state.cracks.by_number.items())]
-    others = {edit.method for edit in edits if isinstance(edit, model.Draw | model.Add)} - {result.method}
+    others = {edit.method for edit in edits if isinstance(edit, model.Draw | model.Add)} - {state.machine.method}
     if others and any(crack.review in BY_HAND for crack in cracks):
         state.update(notices=(*state.result.notices, DrawnByAnotherMethod(method=", ".join(sorted(others)))))
     if disputed := sorted({edit.origin.source for edit in state.disputed if edit.origin and state.counts(edit.crack)}):
@@ -76,9 +101,9 @@ def _replay(result: InputResult, edits: Sequence[model.Edit], units: Units, fail
         rejected_areas=state.areas.listed(rejected=True),
         excluded_px=state.cracks.excluded_px,
         candidates=still_open(
-            result.candidates, [*state.settled, *state.cracks.lines.values()], state.cracks.excluded_px
+            state.machine.candidates, [*state.settled, *state.cracks.lines.values()], state.cracks.excluded_px
         ),
-        edits=tuple(outcomes),
+        edits=tuple(state.outcomes),
     )
     return state.result
 
@@ -128,9 +153,10 @@ def _governing(edit: model.Gauge | model.Measure) -> str:
     return ", as its maximum" * edit.governs
 
 
-class _State:
+class _State(Forkable):
     def __init__(self, result: AssessedInput, units: Units) -> None:
         self.result, self.machine, self.units = result, result, units
+        self.outcomes: list[EditOutcome] = []
         self.scales: list[model.Rescale] = []
         self.cracks, self.areas = EditedCracks(result), areas.EditedAreas(result)
         self.disputed: list[model.Verdict] = []

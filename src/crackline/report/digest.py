@@ -87,10 +87,11 @@ def digests(opened: OpenedFolder, on_fault: Callable[[WriteError], None] | None)
         digest = read_cache(views / _DIGEST_FILE, Digest)
         if not (digest and digest.fingerprint == fingerprint and (views / VIEW_SCRIPT).exists()):
             result = opened.result(entry)
+            had_minimum = bool(digest and digest.totals.under_minimum)
             digest = _made(result, opened.settings, fingerprint)
             if on_fault:
                 try:
-                    _store(opened, entry, result, digest)
+                    _store(opened, entry, result, digest, had_minimum=had_minimum)
                 except WriteError as fault:
                     on_fault(fault)
         yield digest
@@ -133,14 +134,14 @@ def _made(result: AssessedInput, settings: ReportSettings, fingerprint: str) -> 
     )
 
 
-def _store(opened: OpenedFolder, entry: Entry, result: AssessedInput, digest: Digest) -> None:
+def _store(opened: OpenedFolder, entry: Entry, result: AssessedInput, digest: Digest, *, had_minimum: bool) -> None:
     if result.status == "failed":
         return
     views = opened.folder.part("views", entry.source)
     with writing(views / _DIGEST_FILE):
         (views / _DIGEST_FILE).unlink(missing_ok=True)  # it must never outlive the files that it vouches for
     pictures.keep_originals(opened.folder, opened.entries, result)
-    if opened.edits.file(entry).exists():
+    if opened.edits.file(entry).exists() or result.under_minimum or had_minimum:
         with suppress(InputError):  # without the photo, the close-ups of drawn cracks come from the preview
             pictures.redraw(opened.folder, entry, result)
     # A page on disk may load a script beside it, but not a data file.

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Container, Iterator
 from weakref import WeakValueDictionary
 
-from crackline.edits.model import EditLog, Rescale
+from crackline.edits.model import Rescale
 from crackline.edits.replay import replay
 from crackline.edits.scales import photo_scales
 from crackline.edits.store import EditStore
@@ -78,9 +78,9 @@ class OpenedFolder:
             self._rescaled[wall.source] = stored, photo_scales(self.stored(wall), edits) if edits else {}
         return entry.model_copy(update={"scale": self._rescaled[wall.source][1].get(entry.sha256, entry.scale)})
 
-    def result(self, entry: Entry, log: EditLog | None = None) -> AssessedInput:
-        """With the stored edits, or with those of `log` in their place. A photo's edits have passed to its wall."""
-        edits = () if entry.wall else (log or self.edits.read(entry)).edits
+    def result(self, entry: Entry) -> AssessedInput:
+        """With its edits. A photo's have passed to its wall."""
+        edits = () if entry.wall else self.edits.read(entry).edits
         return assess(replay(self.stored(entry), edits, self.settings.units), self.settings)
 
     def results(self, sources: Container[str] | None = None) -> Iterator[AssessedInput]:

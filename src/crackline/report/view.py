@@ -59,10 +59,14 @@ def view(
 
 
 def candidates(result: AssessedInput) -> list[dict[str, Any]]:
-    """For the review page alone."""
+    """For the review page alone. Their millimetres are rough, and serve only to choose among them."""
+    places = np.array([each.place_px for each in result.candidates]).reshape(-1, 2)
+    sizes = mm_per_px_across(result.scale, places) if result.scale and len(places) else np.full(len(places), np.nan)
     return [
-        each.model_dump(exclude={"branches"}) | {"lines": [_unmeasured_line(branch) for branch in each.branches]}
-        for each in result.candidates
+        each.model_dump(exclude={"branches"})
+        | {"lines": [_unmeasured_line(branch) for branch in each.branches]}
+        | {"length_mm": round(each.length_px * size, 1) if np.isfinite(size) else None}
+        for each, size in zip(result.candidates, sizes.tolist(), strict=True)
     ]
 
 

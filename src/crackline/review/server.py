@@ -1,9 +1,11 @@
 """The server of a result folder's review."""
 
 import re
+import sys
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from http import HTTPStatus
 from pathlib import Path
 from typing import Self
@@ -23,6 +25,17 @@ _USUAL_CAUSES = (
     *("reinforcement corrosion", "alkali-silica reaction", "freeze-thaw", "construction joint", "impact"),
 )
 _SERVED = re.compile(r"/(report\.html|views/(.+)/(?:preview\.jpg|cracks\.js|(\d{1,2})/(\d{1,6})_(\d{1,6})\.jpg))")
+_SWITCH_S, _USUAL_SWITCH_S = 0.0002, sys.getswitchinterval()
+
+
+@contextmanager
+def _promptly() -> Iterator[None]:
+    """An edit lets go of the interpreter hundreds of times, and would each time wait 5 ms for the tables' thread."""
+    sys.setswitchinterval(_SWITCH_S)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(_USUAL_SWITCH_S)
 
 
 class ReviewSite(Site):
@@ -107,7 +120,9 @@ class ReviewSite(Site):
         return NOT_FOUND
 
     def post(self, body: bytes) -> object:
-        return self.session.act(Request.model_validate_json(body))
+        request = Request.model_validate_json(body)
+        with _promptly():
+            return self.session.act(request)
 
     def _page(self) -> str:
         self.write_tables()

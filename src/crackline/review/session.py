@@ -7,7 +7,9 @@ from typing import Any
 
 from crackline.edits import model
 from crackline.edits.drawing import Canvas
+from crackline.edits.replay import Replay
 from crackline.errors import UsageError
+from crackline.grade.assess import assess
 from crackline.grade.assessed import AssessedInput
 from crackline.io import pyramid
 from crackline.io.folders import INDEX_FILE
@@ -36,8 +38,9 @@ class Session:
             raise UsageError(f"{folder.path} holds no inspected input to review")
         folder.sweep()
         self._opened, self._changed_at = self.summary.opened, list[int]()
-        self._last: tuple[str, AssessedInput | None] = "", None
-        """The revision that was last shown, and its result, which the next edit is made on."""
+        self._replay: Replay | None = None
+        """Of the picture that was last shown, so that an edit is as quick after a hundred others as after none."""
+        self._replaying = threading.Lock()
         self._decoding = threading.Lock()
         self._decoded = lru_cache(2)(lambda entry: read_photo(folder.original_file(entry)))
 
@@ -52,9 +55,14 @@ class Session:
     def state(self, source: str) -> dict[str, Any]:
         opened, entry = self._editable(source)
         revision, log = opened.fingerprint(entry), opened.edits.read(entry)
-        self._open_result = opened.stored(entry)  # held, so that the next edit and the tables need not read it
-        self._last = revision, (result := opened.result(entry, log))
-        return {"revision": revision} | self._shown(opened, result, log)
+        return {"revision": revision} | self._shown(opened, self._result(opened, entry, log), log)
+
+    def _result(self, opened: OpenedFolder, entry: Entry, log: model.EditLog) -> AssessedInput:
+        stored, units = opened.stored(entry), opened.settings.units
+        with self._replaying:
+            if not (self._replay and self._replay.result is stored and self._replay.units == units):
+                self._replay = Replay(stored, units)
+            return assess(self._replay.of(log.edits), opened.settings)
 
     def _shown(self, opened: OpenedFolder, result: AssessedInput, log: model.EditLog) -> dict[str, Any]:
         source = result.source
@@ -89,15 +97,16 @@ class Session:
             elif request.action in ("undo", "redo"):
                 log, made = log.stepped(request.action), []
             else:
-                made = edits_for(request, self._canvas(opened, entry, request.revision))
+                result, tone = self._result(opened, entry, log), opened.index.settings.get("tone", "camera")
+                made = edits_for(request, Canvas(self.folder, entry, result, tone, self._photo))
                 log = log.model_copy(update={"edits": (*log.edits, *made), "undone": ()})
-            result = opened.result(entry, log)
+            result = self._result(opened, entry, log)
             if refused := [edit for edit in result.edits[len(log.edits) - len(made) :] if not edit.applied]:
                 raise UsageError(f"This cannot be applied: {refused[0].description}")
             shown = self._shown(opened, result, log)
             mark_all_stale(self.folder)
             opened.edits.write(entry, log)
-            self._last = (revision := opened.fingerprint(entry)), result
+            revision = opened.fingerprint(entry)
         self._on_edit()
         return {"revision": revision} | shown
 
@@ -123,11 +132,6 @@ class Session:
         if entry := opened.entries.get(source):
             return opened, entry
         raise UsageError(f"there is no input named {source!r}")
-
-    def _canvas(self, opened: OpenedFolder, entry: Entry, revision: str) -> Canvas:
-        seen, result = self._last
-        result = result if result and seen == revision else opened.result(entry)
-        return Canvas(self.folder, entry, result, opened.index.settings.get("tone", "camera"), self._photo)
 
     def _photo(self, entry: Entry) -> Photo:
         with self._decoding:  # a page asks for many tiles at once

@@ -142,7 +142,7 @@ class Detail {
   }
 
   #showCandidate(name) {
-    const { confidence, length_px: length } = this.crack;
+    const { confidence, length_mm: mm, length_px: px } = this.crack;
     [this.cursor, this.leftOut] = [null, []];
     this.node.replaceChildren(
       el("header", {}, el("h2", {}, name), chip("not counted")),
@@ -150,7 +150,7 @@ class Detail {
       this.origin,
       el("p", { class: "width" }, el("span", { class: "muted" }, "It is measured if you accept it.")),
       el("dl", { class: "facts" },
-        el("dt", {}, "Length"), el("dd", {}, lengthText(null, length)),
+        el("dt", {}, "Length"), el("dd", {}, `about ${lengthText(mm, px)}`),
         confidence != null && [el("dt", {}, "Confidence"), el("dd", {}, confidence.toFixed(2))]),
     );
     this.#point(this.widest);

@@ -93,7 +93,7 @@ function checkTables() {
 
 function tell(text, isFault = false) {
   byId("hint").textContent = byId("hint").title = text;
-  byId("hint").classList.toggle("fault", isFault);
+  byId("hint").className = isFault ? "fault" : "";
 }
 
 function hint() {
@@ -442,6 +442,7 @@ byId("kind").onchange = ({ target }) => {
   const [area, kind] = [viewer.selected, chosenKind(target)];
   if (kind !== area.kind) queued(() => actOn(area, "relabel", { kind }));
 };
+byId("hint").onclick = ({ target }) => target.classList.toggle("whole");
 byId("keys").onclick = () => byId("keys").close();
 byId("inputs").append(...inputs.map(inputRow), ...DATA.inputs.filter((each) => each.status === "failed").map((each) =>
   el("p", {}, `${each.source} failed: ${each.message}`)));

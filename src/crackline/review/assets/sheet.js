@@ -1,6 +1,6 @@
 // A sheet of close-ups, to tick through many cracks or candidates at a glance.
 
-const SHEET_CARDS = 24;
+const CARD_HEIGHT_PX = 204;
 const OUTLINE_PX = 13;
 
 class Sheet {
@@ -26,9 +26,17 @@ class Sheet {
     this.#show([...marks].sort(leastSureFirst));
   }
 
+  /** As many as are in sight at once, so that none is judged unseen. */
+  #room() {
+    const columns = getComputedStyle(byId("cards")).gridTemplateColumns.split(" ").length;
+    const height = innerHeight - 24 - (this.node.offsetHeight - byId("cards").offsetHeight);
+    return columns * Math.max(1, Math.floor(height / CARD_HEIGHT_PX));
+  }
+
   #show(marks) {
-    this.later = marks.slice(SHEET_CARDS);
-    this.cards = marks.slice(0, SHEET_CARDS).map((mark) => {
+    const most = this.#room();
+    this.later = marks.slice(most);
+    this.cards = marks.slice(0, most).map((mark) => {
       const card = { mark, canvas: el("canvas"), verdict: el("b") };
       const sizes = [lengthText(mark.length_mm, mark.length_px), mark.max_width_px && widthText(mark.max_width_mm, mark.max_width_px)];
       card.node = el("button", { class: "card", role: "checkbox", onclick: () => this.#tick(card, !card.isCrack) },
@@ -39,7 +47,6 @@ class Sheet {
     const noun = marks[0].crack_id ? "crack" : "candidate";
     byId("sheet-title").textContent = `${this.done + 1}–${this.done + this.cards.length} of ${counted(this.total, noun)}`;
     byId("cards").replaceChildren(...this.cards.map((card) => card.node));
-    byId("cards").scrollTop = 0;
     this.cards[0].node.focus();
     this.#paint();
   }
