@@ -120,7 +120,7 @@ def test_many_are_judged_at_once_and_undone_at_once(job, page):
     assert "cracks shorter than 30 mm (1)" in (job.out / "report.html").read_text("utf-8")
 
 
-def test_a_double_click_judges_one_crack_and_a_reload_keeps_half_a_note(job, page):
+def test_a_double_click_judges_once_a_reload_keeps_half_a_note_and_undo_goes_back_a_picture(job, page):
     with crackline.reviewing(job.out) as url:
         open_wall(page, url)
         page.dblclick("#reject")
@@ -129,6 +129,10 @@ def test_a_double_click_judges_one_crack_and_a_reload_keeps_half_a_note(job, pag
         page.keyboard.type("cdam")
         page.reload()
         shows(page, "#troubles", f"crack {BORDER} of {WALL}: dam")
+        page.click("#troubles button:text-is('Discard')")
+        press(page, "a", "n", "u")
+        shows(page, "#hint", f"Undone: Accepted crack {BORDER}")
+        assert page.inner_text("#detail h2") == f"Crack {BORDER}"
 
 
 def test_all_outputs_agree_after_every_kind_of_edit_and_after_another_run(job, wall):

@@ -187,8 +187,8 @@ def _line(branch: Branch, cut: list[Stretch], unread: list[Ints], flipped: bool,
         line |= dict(zip(("width", "low", "high"), widths[:, kept][:, ::order].round(3).tolist(), strict=True))
     if branch.widths_px and branch.widths_mm:
         across = (np.array(branch.widths_mm) / np.maximum(branch.widths_px, 1e-6))[kept][::order]
-        usual = float(np.median(across))
-        line["mm_per_px"] = round(usual, 6) if np.allclose(across, usual, rtol=0.005) else across.round(5).tolist()
+        is_one = across.max() < 1.005 * across.min()
+        line["mm_per_px"] = round(float(across.mean()), 6) if is_one else across.round(5).tolist()
     line["stations"] = "".join(letters[kept][::order])
     line["x"], line["y"] = np.array(branch.points_px)[kept][::order].T.round(1).tolist()
     shown_as = np.cumsum(kept[::order])[::order] - 1

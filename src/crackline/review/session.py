@@ -40,6 +40,7 @@ class Session:
         self._opened, self._changed_at = self.summary.opened, list[int]()
         self._replay: Replay | None = None
         """Of the picture that was last shown, so that an edit is as quick after a hundred others as after none."""
+        self._last: tuple[object, AssessedInput] | None = None
         self._replaying = threading.Lock()
         self._decoding = threading.Lock()
         self._decoded = lru_cache(2)(lambda entry: read_photo(folder.original_file(entry)))
@@ -62,7 +63,10 @@ class Session:
         with self._replaying:
             if not (self._replay and self._replay.result is stored and self._replay.units == units):
                 self._replay = Replay(stored, units)
-            return assess(self._replay.of(log.edits), opened.settings)
+            made_of = self._replay, log.edits, opened.settings
+            if not self._last or self._last[0] != made_of:
+                self._last = made_of, assess(self._replay.of(log.edits), opened.settings)
+            return self._last[1]
 
     def _shown(self, opened: OpenedFolder, result: AssessedInput, log: model.EditLog) -> dict[str, Any]:
         source = result.source
@@ -105,7 +109,8 @@ class Session:
                 raise UsageError(f"This cannot be applied: {refused[0].description}")
             shown = self._shown(opened, result, log)
             mark_all_stale(self.folder)
-            opened.edits.write(entry, log)
+            if request.action != "minimum":
+                opened.edits.write(entry, log)
             revision = opened.fingerprint(entry)
         self._on_edit()
         return {"revision": revision} | shown

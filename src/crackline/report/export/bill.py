@@ -61,6 +61,8 @@ def _cautions(summary: Summary, rates: Rates) -> Iterator[str]:
         yield f"Left out, wholly or in part, since they failed: {counted(unfinished, 'input')}."
     if LEAKAGE not in summary.area_kinds and any(rate.condition for rate in rates.rates):
         yield "No leakage was looked for or drawn, so every crack counts as dry."
+    if given := summary.whole.totals.width_from["person"] + summary.whole.totals.width_from["gauge"]:
+        yield f"The maximum width is from a gauge or measured by hand, not from the photo: {counted(given, 'crack')}."
     if summary.whole.may_count_twice:
         yield "Some photos overlap and are counted apart, so a defect may count twice."
 

@@ -387,7 +387,10 @@ function offer(id, keys, action) {
 
 const KEYS = new Map();
 for (const action of ACTIONS) offer(...action);
-for (const button of document.querySelectorAll("[data-closes]")) button.onclick = () => button.closest("dialog").close();
+for (const dialog of document.querySelectorAll("dialog.tool")) {
+  dialog.querySelector("[data-closes]").onclick = () => dialog.close();
+  dialog.onclose = () => document.activeElement.matches("button:not(dialog *)") && document.activeElement.blur();
+}
 
 // After a click, Enter and Space belong to the picture again. A button that was reached with Tab keeps them.
 document.addEventListener("click", (event) => event.detail && !event.target.closest("dialog.tool") && event.target.closest("button, [type=checkbox]")?.blur());
