@@ -104,6 +104,12 @@ def test_a_reading_overrules_nothing_that_the_person_did_not_see():
             assert [(crack.max_width_mm, crack.width_from) for crack in result.cracks] == [expected]
 
 
+def test_a_reading_finds_its_place_on_a_crack_that_now_goes_another_way():
+    turning = drawn(((0, 109), (200, 109)), ((200, 109), (200, 900)))
+    assert replayed([turning], gauge(LONG, 90, 5)).cracks[0].max_width_mm == 5
+    assert not replayed([drawn(((90, 0), (90, 900)))], gauge(LONG, 90, 5)).edits[0].applied
+
+
 def test_a_gauge_reading_outlasts_the_exclusion_of_its_place_but_no_longer_governs():
     (crack,) = replayed([LONG], measure(LONG, 45, 9), gauge(LONG, 90, 8), box(-1, 0, 200, 200)).cracks
     assert (crack.gauge_mm, crack.max_width_mm, [spot.at_px for spot in crack.spots]) == (8, 3, [(90, 100)])

@@ -12,6 +12,8 @@ from crackline.results import Candidate, Crack, Point
 _MIN_REACH_PX = 6.0
 _HALF, _MOSTLY, _WHOLLY = 0.5, 0.7, 0.98
 _SAME_LINE_PX = 1.0
+_NEARBY_REACHES = 16
+_STRAYS_TIMES = 2  # where a wall comes from a distant photo, two tracings lie many of its pixels apart
 
 
 def geometry(lines_px: Iterable[Sequence[Point]]) -> shapely.MultiLineString:
@@ -72,6 +74,16 @@ def crack_at(anchored: Anchor, cracks: Mapping[int, shapely.Geometry]) -> list[i
         if max(share_along(cracks[number], lines, reach), share_along(lines, cracks[number], reach)) >= _HALF:
             return [number]
     return []
+
+
+def crack_through(anchored: Anchor, cracks: Mapping[int, shapely.Geometry]) -> list[int]:
+    """For an edit at one point: its crack, or else one that runs the same way there, wherever it goes on to."""
+    if numbers := crack_at(anchored, cracks):
+        return numbers
+    nearby = geometry(anchored.lines_px) & shapely.Point(anchored.at_px).buffer(_NEARBY_REACHES * anchored.reach_px)
+    lines_px = [shapely.get_coordinates(line).tolist() for line in shapely.get_parts(nearby) if line.length]
+    local = anchored.model_copy(update={"lines_px": lines_px, "reach_px": _STRAYS_TIMES * anchored.reach_px})
+    return crack_at(local, cracks) if lines_px else []
 
 
 def cracks_beyond(anchors: Sequence[Anchor], cracks: Mapping[int, shapely.Geometry]) -> list[int]:

@@ -10,7 +10,7 @@ import shapely
 from crackline.branches import runs
 from crackline.edits import model
 from crackline.edits.cracks import EditedCracks, named
-from crackline.edits.matching import crack_at, geometry, reach_px, share_along
+from crackline.edits.matching import crack_through, geometry, reach_px, share_along
 from crackline.edits.surgery import bridged, kept_pieces, left_out_at, remeasured, share_a_scale, split_at
 from crackline.geometry import Mask, Points, polyline_length
 from crackline.grade.assessed import BY_HAND
@@ -112,7 +112,7 @@ def not_drawn_over(number: int, cracks: EditedCracks) -> list[int]:
 
 def _counted_at(anchored: model.Anchor, cracks: EditedCracks) -> list[int]:
     near = cracks.counted_near(shapely.Point(anchored.at_px), anchored.reach_px)
-    return crack_at(anchored, {number: cracks.lines[number] for number in near})
+    return crack_through(anchored, {number: cracks.lines[number] for number in near})
 
 
 def _split(anchored: model.Anchor, cracks: EditedCracks) -> str | None:

@@ -15,6 +15,7 @@ from crackline.edits.forking import Forkable
 from crackline.edits.matching import (
     centre_lines,
     crack_at,
+    crack_through,
     cracks_along,
     cracks_beyond,
     geometry,
@@ -180,7 +181,7 @@ class _State(Forkable):
             case model.Verdict():
                 return self._judge(edit)
             case model.Gauge() | model.Measure():
-                numbers = crack_at(edit.crack, self.cracks.lines)
+                numbers = crack_through(edit.crack, self.cracks.lines)
                 return self._mark(edit, numbers, spots=numbers and spots.after(edit, self.cracks.by_number[numbers[0]]))
             case model.OnPart() | model.Join():
                 return parts.apply(edit, self.cracks)
