@@ -64,6 +64,12 @@ def trial(data, model, kind, number, *, gives_masks=False):
     after, mask = visit(rng, wall, [widened(crack, factor)], is_first=False, camera=cameras[1])
     if kind == "blurred":
         before = cv2.GaussianBlur(before, (0, 0), rng.uniform(2, 6))
+    if kind == "smeared":  # in grey levels, as an editor does it, and not in light
+        reach = heading(rng.uniform(0, 180)) * rng.uniform(2.5, 8)
+        smear = cv2.line(
+            np.zeros((21, 21), np.uint8), *np.int32(16 * (10 + np.array([reach, -reach]))), 255, 1, cv2.LINE_AA, 4
+        )
+        after = cv2.filter2D(after, -1, smear / smear.sum())
     if kind == "hidden":  # by other concrete, or by a plain sheet
         line, cover = crack.strokes[0].points, np.zeros(before.shape[:2], np.uint8)
         ends = line[[0, int(rng.uniform(0.3, 1) * (len(line) - 1))]].astype(np.int32)
@@ -135,10 +141,10 @@ def trials(data, model):
 
 
 def unseen(data, model):
-    for kind in ("hidden", "blurred"):
+    for kind, photo in (("hidden", "earlier"), ("blurred", "earlier"), ("smeared", "later")):
         rows = [trial(data, model, kind, number)[0] for number in range(30)]
         grown = sum(bool(row) and row.change in GROWTH for row in rows)
-        yield f"{len(rows)} unchanged cracks that the earlier photo has {kind}: called grown", str(grown), "0"
+        yield f"{len(rows)} unchanged cracks that the {photo} photo has {kind}: called grown", str(grown), "0"
 
 
 def bridge(data, model):

@@ -9,9 +9,10 @@ import crackline
 from crackline.changes.folder import read_comparison
 from crackline.changes.model import GROWTH
 from crackline.changes.sharpness import blurred_by, extra_blur
+from crackline.store.folder import ResultFolder
 from crackline.synth import CrackShape, Stroke, crack_shape
 from crackline.synth.noise import clouds
-from crackline.synth.revisit import visit
+from crackline.synth.revisit import shortened, visit
 from crackline.synth.surfaces import concrete
 
 
@@ -61,6 +62,58 @@ def test_a_crack_that_the_earlier_visit_missed_is_not_news(site, tmp_path):
     ]
     assert rows["widens"].width_change_mm is None  # neither visit has a scale
     assert rows["widens"].width_change_px == pytest.approx(2 * 900 / 990, rel=0.2)
+
+
+def as_if_found(tmp_path, mask):
+    """The later visit, with a mask that passes for the segmenter's."""
+    folder = ResultFolder(inspected(tmp_path, {"b.png": (shot(1)[0], mask)}))
+    folder.write_index(folder.read_index().model_copy(update={"model": "any"}))
+    return folder.path
+
+
+def test_a_tip_and_a_crack_that_the_later_visit_missed_are_found_in_the_difference(site, tmp_path):
+    mask = shot(1, without=("new",))[1].copy()
+    mask[:, 310:] &= shot(1, without=("grows",))[1][:, 310:]
+    comparison = crackline.compare(site / "2024/out", as_if_found(tmp_path, mask), out=tmp_path / "changes")
+    rows = by_kind(comparison, 1)
+    assert [row.change for row in comparison.changes] == ["wider", "new", "longer", "longer", "gone", "unchanged"]
+    assert rows["grows"].length_change_mm == pytest.approx(60 * MM_PER_PX, rel=0.15)
+    assert rows["new"].length_change_mm == pytest.approx(shapes()["new"].length * MM_PER_PX, rel=0.06)
+    assert (rows["new"].source, rows["new"].crack_id, rows["new"].before_crack_id) == ("b.png", None, None)
+    assert "does not list it" in (tmp_path / "changes/changes.html").read_text(encoding="utf-8")
+
+
+def test_a_crack_that_was_rejected_is_not_found_again_in_the_difference(site, tmp_path):
+    after = as_if_found(tmp_path, shot(1)[1])
+    edit(after, "b.png", "reject", crack_id=by_kind(read_comparison(site / "first"), 1)["new"].crack_id)
+    assert "new" not in by_kind(crackline.compare(site / "2024/out", after), 1)
+
+
+def pair_of(tmp_path, wall, earlier, later, listed=(), change=lambda rgb: rgb):
+    """The one row of two square-on visits. Both list the `listed` as well, and the later photo gets the `change`."""
+    folders = []
+    for number, cracks in enumerate((earlier, later)):
+        rgb, _ = visit(np.random.default_rng(number), wall, cracks, is_first=True)
+        _, mask = visit(np.random.default_rng(number), wall, [*cracks, *listed] * bool(cracks), is_first=True)
+        folders.append(inspected(tmp_path / str(number), {"a.png": (change(rgb) if number else rgb, mask)}))
+    (row,) = crackline.compare(*folders).changes
+    return row
+
+
+@pytest.mark.parametrize("change", ["new", "longer"])
+def test_a_pale_joint_that_a_finder_follows_past_a_tip_hides_no_growth(tmp_path, change):
+    wall = concrete(np.random.default_rng(0), (420, 240), grit=0.09)
+    wall[119:121] *= 0.65
+    crack = CrackShape((Stroke(np.linspace((30, 120), (240, 120), 100), np.full(100, 6.0)),))
+    joint = CrackShape((Stroke(np.linspace((100, 120), (390, 120), 100), np.full(100, 3.0)),))
+    row = pair_of(tmp_path, wall, [shortened(crack, 60)] * (change == "longer"), [crack], [joint])
+    assert (row.change, row.length_change_px) == (change, pytest.approx(60 if change == "longer" else 210, rel=0.15))
+
+
+def test_a_smear_across_a_crack_is_not_growth(tmp_path):
+    wall = concrete(np.random.default_rng(0), (420, 300), grit=0.09)
+    crack = crack_shape(np.random.default_rng(0), (40, 150), (380, 150), 5)
+    assert pair_of(tmp_path, wall, [crack], [crack], change=lambda rgb: cv2.blur(rgb, (1, 9))).change == "unchanged"
 
 
 def new_crack_under(cover, site, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 
 from crackline.changes.laid import Laid, laid_on, pitches_of
 from crackline.changes.links import Link
-from crackline.changes.reading import LinkReader
+from crackline.changes.reading import LinkReader, tiles_of
 from crackline.changes.trails import Trail, View
 from crackline.changes.visits import Plate, Visit
 from crackline.geometry import Floats, Ints, Mask, Pixels, project
@@ -33,7 +33,7 @@ def look(before: Visit, after: Visit, links: Sequence[Link], on_patch: OnPatch, 
                     wanted |= {(plate, each.index): is_wanted} if is_wanted.any() else {}
             if wanted:
                 reader = LinkReader(link, (photo(link.coarse), photo(link.fine)), laid, wanted, numbers)
-                for patch, found in filter(None, in_parallel(reader.read, reader.tiles())):
+                for patch, found in filter(None, in_parallel(reader.read, tiles_of(link))):
                     close_ups = patch if is_later(link.fine.picture) else patch[::-1]
                     _keep(found, on_patch(*close_ups))
             on_step()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from crackline.changes.sharpness import blurred_by, extra_blur
+from crackline.changes.sharpness import blurred_by, extra_blur, smear_of
 from crackline.geometry import Floats, Mask, Pixels, Points, frame_grid, project
 from crackline.io.colour import to_linear, to_srgb
 from crackline.io.photos import Photo
@@ -44,6 +44,10 @@ class Patch:
     homography: Floats
     """From the fine plate to the patch, but for the `flow`."""
     flow: Floats
+    is_listed: Mask
+    """On or beside a crack of either visit."""
+    smear_px: Floats
+    """The blur along one direction by which the two differed, as a vector."""
 
     def from_fine(self, points_px: Points) -> Points:
         rough = project(self.homography, points_px)
@@ -89,7 +93,7 @@ def patch_of(
     zoom = np.nan_to_num(zoom_at(homography, project(np.linalg.inv(homography), np.array([base.size]) / 2)[0]), nan=1)
     drawn = [(line - corner, width) for line, width in lines[0]]
     drawn += [(project(homography, line), width * zoom) for line, width in lines[1]]
-    is_bare = ~_covered(drawn, base.size) & (True if base.surface is None else base.surface)
+    is_bare = ~(is_listed := covered(drawn, base.size)) & (True if base.surface is None else base.surface)
     rough, _, is_surface = laid(grid)
     flow = _flow(_grey(base.rgb), _grey(to_srgb(rough)), is_bare & is_surface)
     moved, is_in_frame, is_surface = laid(grid + flow)
@@ -98,7 +102,7 @@ def patch_of(
     base = replace(base, rgb=_softened(to_linear(base.rgb), excess))
     fine = replace(fine, rgb=_softened(moved, -excess), surface=is_surface)
     sides = _side(base, np.ones_like(is_bare), is_bare), _side(fine, is_in_frame, is_bare)
-    return Patch(*sides, homography, flow)
+    return Patch(*sides, homography, flow, is_listed, smear_of(excess))
 
 
 def _softened(light: Floats, covariance: Floats) -> Pixels:
@@ -125,7 +129,7 @@ def _shrunk(fine: Photo, homography: Floats, size: tuple[int, int]) -> tuple[Flo
     return light, cv2.resize(surface, small.tolist()), into @ back
 
 
-def _covered(lines: Lines, size: tuple[int, int]) -> Mask:
+def covered(lines: Lines, size: tuple[int, int]) -> Mask:
     covered = np.zeros(size[::-1], np.uint8)
     for line, width_px in lines:
         if len(line := line[(np.abs(line) < 1e5).all(axis=1)]):

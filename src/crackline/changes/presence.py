@@ -31,7 +31,7 @@ _SHORTEST_PX = 20.0  # in the pixels that were compared
 _LEAST_DARKNESS_PX = 5.0  # depth times length. Lesser marks come and go with the light
 _CLOSED_SHARE, _CHANCE_SHARE = 0.6, 0.25
 _LEAST_GLOOM = 0.2  # of a pit or a dark stain that would swallow a line
-_LEAST_NOISE = 0.003
+_LEAST_NOISE, _UNLIKE = 0.003, 0.2
 
 
 def presence_along(trail: Trail) -> np.ndarray:
@@ -43,17 +43,22 @@ def presence_along(trail: Trail) -> np.ndarray:
     # Where both list the crack shows how the light differs: under a flash, all of it may be pale.
     shared = is_open & is_listed & ~trail.is_bridged & (own > 2 * readings.noise)
     paler = np.percentile(other[shared] / own[shared], 25) if readings.step[shared].sum() > _SHORTEST_PX else 1
+    if readings.step[shared].sum() > _SHORTEST_PX:  # the other's line may run on past its tip, or along a joint
+        usual = np.median(other[shared] / own[shared])
+        is_listed &= ~(shared & (other < _UNLIKE * usual * own) & (own > _SURE_ODDS * readings.noise))
     expected = _PALEST * np.maximum(own, 0) * np.minimum(readings.gain, np.clip(paler, 0, 1))
     is_telling = ~trail.is_bridged & (readings.gloom < np.maximum(own / 2, _LEAST_GLOOM))
     odds = (expected / 2 - other) * expected / (readings.noise + _LEAST_NOISE) ** 2
     odds = np.where(is_listed, -_MOST_ODDS, np.clip(odds, -_MOST_ODDS, _MOST_ODDS) * is_telling)
     odds *= readings.step / _INDEPENDENT_PX
     standing_out = np.clip(other / (readings.noise + _LEAST_NOISE), -_MOST_ODDS, _MOST_ODDS)
+    is_by_a_cover = np.convolve(readings.shown == View.HIDDEN, np.ones(3))[1:-1] > 0
     for stretch in (part.start + run for part in trail.branches for run in runs(is_open[part])):
         is_absent = best_split(odds[stretch], _SWITCH_ODDS)
         for run in (stretch[run][~trail.is_bridged[stretch[run]]] for run in runs(is_absent)):
             step = readings.step[run]
-            if odds[run].sum() > _SURE_ODDS and step.sum() >= _SHORTEST_PX and own[run] @ step >= _LEAST_DARKNESS_PX:
+            shortest_px = _SHORTEST_PX * (1 + is_by_a_cover[run].any())  # its rim still has the wall's grain beside it
+            if odds[run].sum() > _SURE_ODDS and step.sum() >= shortest_px and own[run] @ step >= _LEAST_DARKNESS_PX:
                 found[run] = Presence.ABSENT
         for run in (stretch[run] for run in runs(~is_absent & ~is_listed[stretch])):
             if standing_out[run].mean() > 1.5 and other[run].mean() > expected[run].mean() / 2:

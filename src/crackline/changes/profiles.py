@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from crackline.branches import runs
 from crackline.changes.patches import Side, sampled
 from crackline.changes.splitting import best_split
 from crackline.changes.trails import View, blank_readings
@@ -20,7 +21,7 @@ _GRAIN_ROWS, _NOISE_ROWS = 12.0, 20.0
 _BESIDE_PX, _SHORTEST_COVER_ROWS = 22, 16
 _TONES_APART, _LEAST_LIKENESS, _USUAL_LIKENESS = (0.15, 0.4), (0.35, 0.65), 0.4
 _GAINS_APART = np.log(2)
-_TIP_ROWS = 8
+_TIP_ROWS, _MOSTLY = 8, 2 / 3
 
 
 def read_along(own: Side, other: Side, line: Points, width_px: float) -> np.recarray:
@@ -30,7 +31,7 @@ def read_along(own: Side, other: Side, line: Points, width_px: float) -> np.reca
     rows = resample(line, unit_px)
     places = rows[:, None] + unit_px * _OFFSETS[:, None] * normals(smooth_line(rows, 3))[:, None]
     found = _lines(own, other, places, width_px / unit_px) | _surroundings(own, other, places, width_px, unit_px)
-    readings.log_contrast = _log_contrast(own.grains[1][::2, ::2], other.grains[1][::2, ::2])
+    readings.log_contrast = log_contrast(own, other)
     found["breadth"] = found["breadth"] * unit_px
     for columns in (found, _openings(own, other, line, width_px)):
         for name, values in columns.items():
@@ -81,9 +82,10 @@ def _surroundings(own: Side, other: Side, places: Floats, width_px: float, unit_
     least = np.interp(apart, _TONES_APART, _LEAST_LIKENESS) * max(_USUAL_LIKENESS, float(np.mean(usual)))
     # Another grain of the same tone and strength is the wall's own face, as after a repair.
     is_wall = (apart < _TONES_APART[0]) & (np.abs(np.log(gains)).max(axis=0) < _GAINS_APART)
-    is_alike = best_split(
-        np.clip(np.mean(likeness, axis=0) / least - 1, np.where(is_wall, 0.5, -1), 1), _SHORTEST_COVER_ROWS / 2
-    )
+    odds = np.clip(np.mean(likeness, axis=0) / least - 1, -1, 1)
+    is_alike, may_be = (best_split(each, _SHORTEST_COVER_ROWS / 2) for each in (odds, np.where(is_wall, 1, odds)))
+    for run in runs(~is_alike):  # a cover may pass for wall in places, but not for the most part
+        is_alike[run] = may_be[run] & (may_be[run].mean() > _MOSTLY)
     views = np.where(is_alike, View.OPEN, View.HIDDEN)
     middle = places[:, aside_px <= 2]
     for side in (own, other):
@@ -95,8 +97,9 @@ def _surroundings(own: Side, other: Side, places: Floats, width_px: float, unit_
     return {"shown": views, "gain": np.minimum(*gains)}
 
 
-def _log_contrast(mine: Floats, theirs: Floats) -> float:
-    """By the strongest spots that both show, which noise adds little to."""
+def log_contrast(own: Side, other: Side) -> float:
+    """Of one's grain over the other's, by the strongest spots that both show, which noise adds little to."""
+    mine, theirs = (side.grains[1][::2, ::2] for side in (own, other))
     shared = mine * theirs
     is_strong = shared > max(0, np.percentile(shared, 97))
     return float(np.median(np.log(mine[is_strong] / theirs[is_strong]))) if is_strong.any() else 0

@@ -13,7 +13,7 @@ from crackline.changes.patches import Patch, patch_of
 from crackline.changes.profiles import read_along
 from crackline.changes.trails import Trail, stretches
 from crackline.changes.visits import Picture, Plate
-from crackline.geometry import Floats, Ints, Mask, Pixels, Points, project
+from crackline.geometry import Floats, Ints, Mask, Pixels, Points, normals, project, smooth_line
 from crackline.io.photos import Photo
 from crackline.register.motion import inside
 from crackline.scale.stored import jacobians_at
@@ -21,6 +21,28 @@ from crackline.tiling import Tile, corner_of, tiles
 
 _CORE_PX, _MARGIN_PX = 448, 96
 _NEAR_PX = 3.0  # beyond the opening, for two lines to be one crack
+
+
+def tiles_of(link: Link) -> list[Tile]:
+    return tiles(link.coarse.size_px, _CORE_PX, _MARGIN_PX)
+
+
+def patch_at(link: Link, photos: tuple[Photo, Photo], tile: Tile, laid: Callable[[Plate], list[Laid]]) -> Patch | None:
+    """`photos` are the coarse and the fine one."""
+    coarse, fine = ([line for each in laid(plate) for line in each.lines] for plate in (link.coarse, link.fine))
+    return patch_of(*photos, link.near(middle_of(tile)), tile.window, (coarse, fine))
+
+
+def middle_of(tile: Tile) -> Floats:
+    return np.array([np.mean([span.start, span.stop]) for span in tile.core[::-1]])
+
+
+def ways_into(patch: Patch, link: Link, tile: Tile) -> dict[Plate, "Way"]:
+    corner = corner_of(tile.window)
+    return {
+        link.coarse: Way(link.coarse, lambda points: points - corner, lambda points: points + corner),
+        link.fine: Way(link.fine, patch.from_fine, patch.to_fine),
+    }
 
 
 @dataclass(frozen=True)
@@ -31,22 +53,14 @@ class LinkReader:
     wanted: dict[tuple[Plate, int], Mask]
     numbers: dict[Picture, int]
 
-    def tiles(self) -> list[Tile]:
-        return tiles(self.link.coarse.size_px, _CORE_PX, _MARGIN_PX)
-
     def read(self, tile: Tile) -> tuple[tuple[Pixels, Pixels], list[tuple[Trail, Ints, np.recarray]]] | None:
         """The coarse and the fine close-up, and the readings of the wanted stations in the tile's core."""
-        plates, corner = (self.link.coarse, self.link.fine), corner_of(tile.window)
+        plates = self.link.coarse, self.link.fine
         if not (chosen := dict(self._in_core(tile))):
             return None
-        near = self.link.near(np.array([np.mean([span.start, span.stop]) for span in tile.core[::-1]]))
-        coarse, fine = ([line for each in self.laid(plate) for line in each.lines] for plate in plates)
-        if not (patch := patch_of(*self.photos, near, tile.window, (coarse, fine))):
+        if not (patch := patch_at(self.link, self.photos, tile, self.laid)):
             return None
-        ways = {
-            plates[0]: _Way(plates[0], lambda points: points - corner, lambda points: points + corner),
-            plates[1]: _Way(plates[1], patch.from_fine, patch.to_fine),
-        }
+        ways = ways_into(patch, self.link, tile)
         found = []
         for own, other in (plates, plates[::-1]):
             partners = _Partners(ways[other], self.laid(other), patch.coarse.photo.size)
@@ -69,7 +83,7 @@ class LinkReader:
                     yield (plate, each.index), is_chosen
 
     def _along(
-        self, patch: Patch, own: "_Way", other: "_Way", laid: Laid, is_chosen: Mask
+        self, patch: Patch, own: "Way", other: "Way", laid: Laid, is_chosen: Mask
     ) -> Iterator[tuple[Ints, np.recarray]]:
         trail, points = laid.trail, own.into(laid.points_px)
         sides = (patch.coarse, patch.fine) if own.plate is self.link.coarse else (patch.fine, patch.coarse)
@@ -82,6 +96,7 @@ class LinkReader:
             zooms = stretches(into_patch, trail.tangents[run])
             readings = read_along(*sides, line, float(np.median(trail.widths_px[run] * zooms[:, 1])))
             readings.in_patch_px, readings.there_px = line, other.to_picture(line)
+            readings.smear = np.abs(normals(smooth_line(line, 3)) @ patch.smear_px)
             readings.other = self.numbers[other.plate.picture]
             readings.step, readings.across_px = trail.shares_px[run] * zooms[:, 0], 1 / zooms[:, 1]
             if scale := other.plate.picture.scale:
@@ -93,7 +108,7 @@ class LinkReader:
 
 
 @dataclass(frozen=True)
-class _Way:
+class Way:
     """Between a plate and a patch."""
 
     plate: Plate
@@ -107,7 +122,7 @@ class _Way:
 class _Partners:
     """The cracks that a visit lists in a patch."""
 
-    def __init__(self, way: _Way, laid: Sequence[Laid], size: tuple[int, int]) -> None:
+    def __init__(self, way: Way, laid: Sequence[Laid], size: tuple[int, int]) -> None:
         lines, self._owners, self._widths_px = [], list[int](), list[float]()
         for each in laid:
             points = way.into(each.points_px)

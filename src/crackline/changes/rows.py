@@ -35,6 +35,7 @@ class Rows:
             trail: Judged(each, trail, after, is_later=False) for each in before.pictures for trail in each.trails
         }
         later = [Judged(each, trail, before, is_later=True) for each in after.pictures for trail in each.trails]
+        later = [each for each in later if each.has_a_row]
         known, rows = {trail: self._known(each) for trail, each in earlier.items()}, []
         # Where a crack is now in pieces, the one that has most of it keeps the name.
         for each in sorted(later, key=lambda each: -next(iter(each.partners.values()), 0)):
@@ -70,9 +71,9 @@ class Rows:
         return self._row(each, known[0], each.picture, stretches, reasons).model_copy(
             update={
                 "source": each.picture.source,
-                "crack_id": trail.crack.crack_id,
+                "crack_id": trail.crack_id,
                 "before_source": other.source if other else "",
-                "before_crack_id": partners[0].trail.crack.crack_id if partners else None,
+                "before_crack_id": partners[0].trail.crack_id if partners else None,
                 "joins": tuple(name for name in dict.fromkeys(joins) if name != known[0].name),
             }
         )
@@ -87,9 +88,9 @@ class Rows:
         return self._row(each, known, picture, stretches, each.reasons).model_copy(
             update={
                 "source": other.source if other else "",
-                "crack_id": partner and partner.crack.crack_id,
+                "crack_id": partner and partner.crack_id,
                 "before_source": each.picture.source,
-                "before_crack_id": each.trail.crack.crack_id,
+                "before_crack_id": each.trail.crack_id,
             }
         )
 
@@ -121,7 +122,7 @@ def _in_later_picture(each: Judged, is_wanted: np.ndarray) -> tuple[Stretch, ...
 
 def _sighting(visit: VisitRecord, each: Judged | None) -> Sighting:
     """Where the visit has no scale, the other's serves."""
-    if each is None:
+    if each is None or each.trail.crack is None:
         return Sighting(visit=visit.name, date=visit.date)
     crack, trail = each.trail.crack, each.trail
     listed = crack.model_dump(

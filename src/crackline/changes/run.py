@@ -18,8 +18,10 @@ from crackline.changes.rows import Rows, worst_first
 from crackline.changes.scales import lent_scales
 from crackline.changes.sheet import areas_on_sheet, on_sheet
 from crackline.changes.show import publish
+from crackline.changes.unlisted import add_unlisted
 from crackline.changes.visits import Visit
 from crackline.errors import UsageError
+from crackline.find.unet import UNetFinder
 from crackline.geometry import Pixels
 from crackline.io.atomic import write_atomic
 from crackline.io.pyramid import jpeg, within
@@ -116,6 +118,8 @@ def _look(
         sizes_px.append((earlier.shape[1], earlier.shape[0]))
         return len(sizes_px) - 1
 
+    if after.opened.index.model:  # a person's own masks are the last word
+        add_unlisted(after, links, UNetFinder())
     steps, looked = TRIES * len(links), count(1)
     look(before, after, links, keep, lambda: on_progress(plates + 2 * plates * next(looked) // steps, 3 * plates))
     for link in links:

@@ -52,6 +52,16 @@ def _fitted(first: Floats, second: Floats) -> Floats:
     return np.array([[xx, xy], [xy, yy]])
 
 
+def smear_of(covariance: Floats) -> Floats:
+    """The standard deviation by which one direction exceeds the other, as a vector along it.
+
+    >>> np.abs(smear_of(np.array([[-1.0, 0], [0, -5]]))).tolist()
+    [0.0, 2.0]
+    """
+    variances, axes = np.linalg.eigh(covariance)
+    return np.asarray(np.sqrt(np.ptp(variances)) * axes[:, np.abs(variances).argmax()])
+
+
 def blurred_by(light: Floats, covariance: Floats) -> Floats:
     """By the positive part of the covariance alone."""
     variances, axes = np.linalg.eigh(covariance)

@@ -1,7 +1,10 @@
 """A crack as one row of stations, with what the two pictures show at each."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -43,23 +46,34 @@ READING = np.dtype(
         ("doubt", np.float32),  # of a width, as a share
         ("breadth", np.float32, 2),  # of the dark line, however dark it is
         ("blur", np.float32),
+        ("smear", np.float32),  # across the line, that only one of the two had
     ]
 )
 
 
+@dataclass(frozen=True)
+class Strand:
+    """A branch, as far as comparing needs it."""
+
+    nodes: tuple[int, int]
+    points_px: Points
+    letters: np.ndarray
+    """A `Station` for each point."""
+    width_px: float
+
+
 class Trail:
-    def __init__(self, crack: AssessedCrack, scale: ScaleRecord | None) -> None:
-        self.crack = crack.model_copy(update={"branches": ()})
-        lines = [np.array(branch.points_px) for branch in crack.branches]
+    def __init__(self, strands: Sequence[Strand], scale: ScaleRecord | None, crack: AssessedCrack | None) -> None:
+        """`crack` is as its visit lists it, if that does."""
+        self.strands, self.scale, self.crack = strands, scale, crack
+        lines = [strand.points_px for strand in strands]
         self.branches = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, lines)]).tolist())]
         self.points_px = np.vstack(lines)
-        self.neighbours = _neighbours(crack, self.branches)
+        self.neighbours = _neighbours(strands, self.branches)
         self.tangents = np.vstack([unit(np.gradient(line, axis=0) + 1e-9) for line in lines])
         self.shares_px = np.concatenate([np.convolve(np.diff(arc_lengths(line)), [0.5, 0.5]) for line in lines])
-        self.widths_px = np.repeat(
-            [each.median_width_px or _UNREAD_WIDTH_PX for each in crack.branches], list(map(len, lines))
-        )
-        letters = np.array(list("".join(branch.stations for branch in crack.branches)))
+        self.widths_px = np.repeat([strand.width_px for strand in strands], list(map(len, lines)))
+        letters = np.concatenate([strand.letters for strand in strands])
         self.is_bridged, self.is_left_out = letters == Station.GAP, letters == Station.LEFT_OUT
         self.mm_per_px = np.full((len(self.points_px), 2), np.nan)
         """Along the crack and across it."""
@@ -67,15 +81,32 @@ class Trail:
             self.mm_per_px = stretches(jacobians_at(scale, self.points_px), self.tangents)
         self.readings = blank_readings(len(self.points_px))
 
+    @classmethod
+    def of(cls, crack: AssessedCrack, scale: ScaleRecord | None) -> Self:
+        strands = [
+            Strand(
+                each.nodes,
+                np.array(each.points_px),
+                np.array(list(each.stations)),
+                each.median_width_px or _UNREAD_WIDTH_PX,
+            )
+            for each in crack.branches
+        ]
+        return cls(strands, scale, crack.model_copy(update={"branches": ()}))
 
-def _neighbours(crack: AssessedCrack, parts: list[slice]) -> Ints:
+    @property
+    def crack_id(self) -> int | None:
+        return self.crack.crack_id if self.crack else None
+
+
+def _neighbours(strands: Sequence[Strand], parts: list[slice]) -> Ints:
     """(n, 2) stations that follow each other, or meet at a junction."""
     pairs, at_node = list[tuple[int, int]](), dict[int, int]()
-    for branch, part in zip(crack.branches, parts, strict=True):
+    for strand, part in zip(strands, parts, strict=True):
         pairs += pairwise(range(part.start, part.stop))
         pairs += [
             (at_node.setdefault(node, end), end)
-            for node, end in zip(branch.nodes, (part.start, part.stop - 1), strict=True)
+            for node, end in zip(strand.nodes, (part.start, part.stop - 1), strict=True)
         ]
     return np.array(pairs, np.int32)
 

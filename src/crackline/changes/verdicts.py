@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from crackline.changes.model import Figures, Verdict
+from crackline.changes.model import GROWTH, Figures, Verdict
 from crackline.changes.presence import Presence, presence_along
 from crackline.changes.trails import Trail
 from crackline.changes.visits import Picture, Visit
@@ -16,6 +16,7 @@ from crackline.geometry import Floats, Mask
 
 _LEAST_SHARED_PX, _LEAST_SHARED_SHARE = 16.0, 0.3
 _COMPARED_SHARE, _NEW_SHARE = 1 / 3, 0.25
+_PALER, _LEAST_UNLISTED_PX = 0.5, 150
 _GAUGE_STEP_MM = 0.05
 _REJECTED_WITHIN_PX = 6
 _CAUSES = {
@@ -80,14 +81,19 @@ class Judged:
 
     @cached_property
     def was_there(self) -> bool:
-        step = self.trail.readings.step
-        return bool(self.partners) or _is_much(step[self.presence == Presence.THERE].sum(), step.sum())
+        """A crack is darkest where it is oldest. A much paler part is a joint or a scratch that it has run into."""
+        step, depths = self.trail.readings.step, self.trail.readings.depth[:, 0]
+        is_there, is_absent = (self.presence == each for each in (Presence.THERE, Presence.ABSENT))
+        if self.partners or not _is_much(step[is_there].sum(), step.sum()):
+            return bool(self.partners)
+        return not (is_absent.any() and np.median(depths[is_there]) < _PALER * np.median(depths[is_absent]))
 
     @cached_property
     def is_rejected(self) -> bool:
         """At the other visit, and with nobody's word for it at its own."""
         picture, is_there = self.counterpart
-        if picture is None or self.partners or self.trail.crack.review not in ("", "trimmed"):
+        review = self.trail.crack.review if self.trail.crack else ""
+        if picture is None or self.partners or review not in ("", "trimmed"):
             return False
         spots = shapely.points(self.trail.readings.there_px[is_there].astype(float))
         return bool(shapely.dwithin(picture.rejected, spots, _REJECTED_WITHIN_PX).mean() > 0.5)
@@ -101,7 +107,9 @@ class Judged:
     @cached_property
     def _by_people(self) -> tuple[str, float] | None:
         """Who gave the widths of both visits, and their difference. Like is compared with like, where it can be."""
-        later, earlier = self.trail.crack, [each.crack for each in self.partners if self.is_later]
+        later, earlier = self.trail.crack, [each.crack for each in self.partners if self.is_later and each.crack]
+        if later is None:
+            return None
         if later.gauge_mm and (gauged := [each.gauge_mm for each in earlier if each.gauge_mm]):
             return "gauge", round(later.gauge_mm - max(gauged), 4)
         given = [each.max_width_mm for each in earlier if each.overruled_by and each.max_width_mm]
@@ -118,7 +126,7 @@ class Judged:
         """The least change that those widths can show. An edge is placed by hand to about half a pixel."""
         if self._by_people and self._by_people[0] == "gauge":
             return _GAUGE_STEP_MM
-        by_hand = [each.crack for each in (self.trail, *self.partners) if each.crack.overruled_by == "person"]
+        by_hand = [c for each in (self.trail, *self.partners) if (c := each.crack) and c.overruled_by == "person"]
         return round(max([_GAUGE_STEP_MM, *((each.length_mm or 0) / each.length_px for each in by_hand)]), 4)
 
     @cached_property
@@ -144,6 +152,14 @@ class Judged:
         return np.isin(self.presence, kinds) & (not self.is_rejected)
 
     @property
+    def has_a_row(self) -> bool:
+        """A line that no visit lists must be long to be news. Short marks come and go with the light."""
+        if self.trail.crack:
+            return True
+        absent_px = self.trail.readings.step[self.presence == Presence.ABSENT].sum()
+        return self.verdict in GROWTH and (bool(self.partners) or absent_px >= _LEAST_UNLISTED_PX)
+
+    @property
     def figures(self) -> Figures:
         found: dict[str, float | str] = {}
         per_px = {"px": np.ones((len(self.presence), 2)), "mm": self.mm_per_px}
@@ -167,6 +183,8 @@ class Judged:
         if self.is_rejected:
             return [f"rejected in review at the {visit} visit"]
         said = []
+        if not self.trail.crack:
+            said.append("the later visit does not list it, but the difference of the two pictures shows it")
         if self.was_there and not self.partners:
             said.append(f"the {visit} picture shows it, though that visit does not list it")
         if self.gauged_mm is not None and self.widening and self.widening.direction and self.mm_per_px is not None:

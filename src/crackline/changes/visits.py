@@ -47,6 +47,8 @@ class Picture:
     """The lines that a person has said are no cracks."""
     areas: tuple[AssessedArea, ...] = ()
     area_kinds: tuple[str, ...] = ()
+    traced: shapely.Geometry = field(default_factory=shapely.MultiLineString)
+    """Every line that the visit knew of, also those that were then rejected, trimmed or left out."""
     plates: list["Plate"] = field(default_factory=list)
     is_missing: bool = False
     """Some of its original pixels have gone."""
@@ -125,12 +127,14 @@ class Visit:
             result.scale or lent,
             median_low(days) if days else None,
             result.method,
-            list(map(Trail, result.cracks, scales)),
+            list(map(Trail.of, result.cracks, scales)),
             shapely.MultiLineString([branch.points_px for crack in result.rejected for branch in crack.branches]),
             result.areas,
             result.area_kinds,
         )
-        shapely.prepare(picture.rejected)
+        known = (*result.rejected, *self.opened.stored(entry).cracks)
+        picture.traced = shapely.MultiLineString([branch.points_px for crack in known for branch in crack.branches])
+        shapely.prepare([picture.rejected, picture.traced])
         for on_wall in result.photos or (None,):
             try:
                 picture.plates += self._plates(picture, result, on_wall)

@@ -19,6 +19,9 @@ _USUAL_SCATTER, _CAMERAS_DIFFER = 0.1, 0.03
 _DOUBT_SHARE = 0.6  # of a width's own uncertainty. The rest is the same at both visits, and cancels
 _BREADTH_SD_PX, _BREADTH_SD, _BLURS_DIFFER = 0.1, 0.03, 0.1
 _LEAST_SLOPE, _FINEST_PX, _SHARP_PX = 0.05, 0.15, 0.8
+_SMEAR_SD = (
+    0.7  # a smear is no Gaussian, and may have been made in light or in grey levels, so it is never quite matched
+)
 _GREAT_SHARE, _GREAT_Z = 0.6, 1.5
 # A steeper tone curve widens a crack as it strengthens the grain. Raking light does the second alone.
 _WIDER_BY_CONTRAST, _CONTRAST_SD = 0.3, 0.15
@@ -72,6 +75,7 @@ def widening(trail: Trail, is_there: Mask, *, is_later: bool) -> Widening | None
         [np.hypot(_CAMERAS_DIFFER, _DOUBT_SHARE * each(readings.doubt)), breadth_sds_px / slopes / widths_px]
     )
     common_sds_px = np.hypot(_FINEST_PX / _Z, _BLURS_DIFFER * np.maximum(blurs_px - _SHARP_PX, 0))
+    common_sds_px = np.hypot(common_sds_px, _SMEAR_SD * np.maximum(each(readings.smear) - _SHARP_PX, 0))
     common_sds = np.hypot(_CONTRAST_SD * contrasts, common_sds_px / widths_px)
     changes = np.average(shares, axis=0, weights=sds**-2.0)
     spread = 1.48 * np.median(np.abs(changes - np.median(changes)))

@@ -96,7 +96,7 @@ def _row(each: Change, units: Units) -> dict[str, Any]:
     remark = "; ".join(filter(None, (*remarks, each.reason)))
     return {
         "name": each.name,
-        "place": now or f"earlier {then}",
+        "place": now or (f"earlier {then}" if then else each.source),
         "earlier": then if now else "",
         "change": each.change,
         "colour": colour_of(each.change),
