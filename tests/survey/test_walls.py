@@ -9,7 +9,7 @@ from walls import contents, identities, rows, save_photos
 import crackline
 from crackline.errors import InputError
 from crackline.io.photos import write_picture
-from crackline.notices import NoLining, NotCompared, NotMerged
+from crackline.notices import NoClock, NoLining, NotCompared, NotMerged
 from crackline.register.landmarks import landmarks_of
 from crackline.scale.placement import to_photo, widest_in
 
@@ -162,6 +162,7 @@ def test_a_tunnels_photos_that_have_their_walls_scale_are_not_said_to_lack_one(a
     inspection = again(tunnel_radius_m=3)
     assert wall_of(inspection).lining
     assert not [result.source for result in inspection.inputs if NoLining() in result.notices]
+    assert not [result.source for result in inspection.inputs if result.wall and NoClock() in result.notices]
 
 
 def test_the_bridges_close_ups_are_one_wall(data):

@@ -103,7 +103,8 @@ class Session:
             else:
                 result, tone = self._result(opened, entry, log), opened.index.settings.get("tone", "camera")
                 made = edits_for(request, Canvas(self.folder, entry, result, tone, self._photo))
-                log = log.model_copy(update={"edits": (*log.edits, *made), "undone": ()})
+                photos = log.photos or result.photos  # or the store would read a wall's whole record for them
+                log = log.model_copy(update={"edits": (*log.edits, *made), "undone": (), "photos": photos})
             result = self._result(opened, entry, log)
             if refused := [edit for edit in result.edits[len(log.edits) - len(made) :] if not edit.applied]:
                 raise UsageError(f"This cannot be applied: {refused[0].description}")

@@ -18,7 +18,7 @@ from crackline.io.atomic import HALF_WRITTEN, write_atomic, writing
 from crackline.io.folders import INDEX_FILE
 from crackline.io.inputs import content_digest
 from crackline.io.names import portable
-from crackline.notices import NoLining, NoScale, Notices
+from crackline.notices import NoClock, NoLining, NoScale, Notices
 from crackline.results import Frozen, InputResult, ScaleRecord
 from crackline.store import format_1
 from crackline.store.versioned import DamagedError, Versioned, read_versioned
@@ -181,7 +181,7 @@ class ResultFolder:
         notices = (*result.notices, *entry.notices)
         if not entry.wall:
             return result.model_copy(update={"overlaps": entry.overlaps, "notices": notices})
-        notices = tuple(notice for notice in notices if not isinstance(notice, NoScale | NoLining))
+        notices = tuple(notice for notice in notices if not isinstance(notice, NoScale | NoLining | NoClock))
         changes = {"wall": entry.wall, "scale": entry.scale, "notices": notices, "lining": None}
         capture = result.capture and result.capture.at_scale(entry.scale.mm_per_px if entry.scale else None)
         return result.model_copy(update={"cracks": (), "candidates": (), "areas": (), "capture": capture, **changes})
