@@ -10,9 +10,9 @@ def checked(rgb, **options):
     return crackline.inspect(rgb, masks=np.zeros(rgb.shape[:2], bool), **options).inputs[0]
 
 
-@pytest.mark.parametrize("blur", [0.7, 1.5, 3.0])
-def test_blur_is_measured(blur):
-    result = checked(wavy_scene(size=(600, 600), camera=Camera(blur_px=blur, noise=0.004)).rgb)
+@pytest.mark.parametrize(("blur", "noise"), [(0.7, 0.004), (1.5, 0.004), (3.0, 0.004), (5.0, 0.012)])
+def test_blur_is_measured(blur, noise):
+    result = checked(wavy_scene(size=(600, 600), camera=Camera(blur_px=blur, noise=noise)).rgb)
     assert result.capture.blur_px == pytest.approx(blur, rel=0.35)
     assert any("Blurred" in warning for warning in result.warnings) == (blur > 2)
 

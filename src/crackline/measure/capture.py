@@ -12,12 +12,13 @@ from crackline.results import Capture, ScaleRecord
 _PATCH_PX, _PATCHES_A_SIDE = 192, 4
 _FINE_PX, _COARSE_PX = 1.0, 2.2
 _SHARPEST_PX, _BLURRIEST_PX = 0.5, 8.0
+_PLAINLY_BLURRED_PX = 3.0  # under this, a half-size reading may be of a smooth surface in focus
 _FAINTEST_CONTRAST, _TYPICAL_DARKNESS = 0.2, 0.85
 
 
 def check_capture(photo: Photo, scale: ScaleRecord | None) -> Capture:
     patches = _patches(photo)
-    blur_px = float(np.percentile([_blur_px(patch) for patch in patches], 25))
+    blur_px = _photo_blur_px(patches)
     texture = float(np.median([_texture(patch) for patch in patches]))
     # A slot under the blur reaches darkness x width / (sqrt(2 pi) x blur) of the surface's light.
     sampled_blur_px = np.hypot(blur_px, 0.4)  # reading between pixels adds this much
@@ -47,6 +48,13 @@ def _patches(photo: Photo) -> list[Floats]:
     windows = [(slice(y, y + _PATCH_PX), slice(x, x + _PATCH_PX)) for y in ys for x in xs]
     whole = [window for window in windows if photo.surface is None or photo.surface[window].all()]
     return [to_linear(photo.rgb[window]) @ LUMINANCE for window in whole or windows]
+
+
+def _photo_blur_px(patches: list[Floats]) -> float:
+    """In a badly blurred photo the sensor's noise is the sharpest thing. At half size, the surface outweighs it."""
+    halves = [cv2.blur(patch, (2, 2))[::2, ::2] for patch in patches]
+    whole_px, halved_px = (float(np.percentile(list(map(_blur_px, each)), 25)) for each in (patches, halves))
+    return max(whole_px, 2 * halved_px) if 2 * halved_px > _PLAINLY_BLURRED_PX else whole_px
 
 
 def _blur_px(patch: Floats) -> float:
