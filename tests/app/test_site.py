@@ -19,7 +19,7 @@ from jobs import AWKWARD, HOSTILE, MM_PER_PX, WALL, WIDE
 from PIL import Image
 
 import crackline
-from crackline.app import errands
+from crackline.app import comparing, inspecting
 from crackline.app.job import Job
 from crackline.app.launcher import launcher_for
 from crackline.app.running import address_of_running
@@ -34,7 +34,7 @@ def strips(wall, count):
 
 def inspect_here(folder):
     """What the app's process for a run does, without the wait for it to start."""
-    return errands.inspect(Job(folder), lambda *_: None)
+    return inspecting.inspect(Job(folder), lambda *_: None)
 
 
 def test_only_its_own_page_with_this_starts_secret_is_answered(app, client_at):
@@ -160,6 +160,19 @@ def test_every_export_can_be_downloaded_with_the_edits_in_it(app, job):
             assert content == (job.out / EXPORT_FORMATS[name]).read_bytes()
     assert len(job.rows(source=WALL)) == 2 and not (job.out / "OUT-OF-DATE.txt").exists()
     assert app.send(opened + "download?name=../inspection.json")[0] == 404
+
+
+def test_a_comparison_that_an_edit_has_outdated_is_not_handed_out(app, wall, dark_finder):
+    jobs = [app.new(year, strips(wall, 1)) for year in ("2025", "2026")]
+    earlier, later = (Job(app.jobs / year) for year in ("2025", "2026"))
+    for job in (earlier, later):
+        inspect_here(job.path)
+    comparing.compare(later, earlier, (None, None), lambda *_: None)
+    app.ask(jobs[1] + "choices", {"values": {"client": "no change to a crack"}})
+    assert app.ask(jobs[1] + "download", {"name": "changes.csv"})["name"] == "2026 - changes.csv"
+    revision = app.ask(jobs[0] + "review/api/state?source=0.png")["revision"]
+    app.ask(jobs[0] + "review/api/act", {"source": "0.png", "revision": revision, "action": "reject", "crack_id": 1})
+    assert "Compare again" in app.refusal(jobs[1] + "download", {"name": "changes.csv"})
 
 
 @contextmanager

@@ -34,7 +34,7 @@ SCREEN = {"width": 1280, "height": 760}
 
 def save(name, picture, width_px=1100):
     picture.thumbnail((width_px, width_px), Image.Resampling.LANCZOS)
-    picture.convert("RGB").save(HERE / f"{name}.webp", quality=72, method=6)
+    picture.convert("RGB").save(HERE / f"{name}.webp", quality=80, method=6)
 
 
 def photograph(folder, *, is_later):
@@ -125,8 +125,8 @@ def do_the_job(page, scratch):
         page.click("[data-download=pdf]")
     page.evaluate("document.activeElement.blur(); byId('job-path').hidden = true; $('#download .sheet').scrollTop = 0")
     shoot("download")
-    subprocess.run(["pdftoppm", "-png", "-r", "70", "-l", "3", download.value.path(), scratch / "page"], check=True)
-    sheets = [Image.open(file) for file in sorted(scratch.glob("page*.png"))]
+    subprocess.run(["pdftoppm", "-png", "-r", "70", "-l", "4", download.value.path(), scratch / "page"], check=True)
+    sheets = [Image.open(file) for file in sorted(scratch.glob("page*.png")) if file.stem[-1] != "3"]
     spread = Image.new("RGB", (sum(sheet.width + 16 for sheet in sheets) + 16, sheets[0].height + 32), "#dde2ea")
     for index, sheet in enumerate(sheets):
         spread.paste(sheet, (16 + sum(each.width + 16 for each in sheets[:index]), 16))
@@ -137,10 +137,10 @@ if __name__ == "__main__":
     with TemporaryDirectory() as name, sync_playwright() as playwright:
         scratch = Path(name)
         os.environ["CRACKLINE_CONFIG"] = str(scratch / "settings")
-        photograph(scratch / "earlier", is_later=False)
+        photograph(scratch / "Pier 3, 2025", is_later=False)
         photograph(scratch / "later", is_later=True)
         crackline.inspect_into(
-            scratch / "jobs/Pier 3, 2025", scratch / "earlier", marker_mm=TARGET_MM, date="2025-03-20"
+            scratch / "jobs/Pier 3, 2025", scratch / "Pier 3, 2025", marker_mm=TARGET_MM, date="2025-03-20"
         )
         with running(scratch / "jobs", 0, print) as (address, _):
             page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(viewport=SCREEN)

@@ -16,7 +16,7 @@ from uuid import uuid4
 import typer
 
 from crackline import api
-from crackline.app import checks, downloads, errands, intake, scales, state
+from crackline.app import checks, comparing, downloads, inspecting, intake, scales, state
 from crackline.app.job import Job
 from crackline.app.places import typed_folder
 from crackline.app.shelf import Shelf, folder_name
@@ -95,6 +95,8 @@ class Desk:
                 return HTTPStatus.OK, TYPES[".jpg"], checks.upright_jpeg(job.input(name))
             case "findings":
                 return as_json(state.findings(job))
+            case "comparison":
+                return as_json({"is_stale": bool((compared := comparing.comparison_of(job)) and compared.is_stale)})
             case "signing":
                 return as_json(state.signing(job))
             case "logo":
@@ -149,9 +151,9 @@ class Desk:
                 job.replan(**{name: request.values[name] for name in request.values.keys() & {"areas", "merge"}})
             case "inspect":
                 job.replan()
-                self.start("inspect", partial(errands.inspect, job))
+                self.start("inspect", partial(inspecting.inspect, job))
             case "compare":
-                self.start("compare", partial(errands.compare, job, self._shelf.job(request.name), request.dates))
+                self.start("compare", partial(comparing.compare, job, self._shelf.job(request.name), request.dates))
             case _:
                 return False
         return True
@@ -205,6 +207,6 @@ class Desk:
             return self._review
 
     def _changes_site(self) -> ChangesSite:
-        if not (compared := errands.comparison_of(self.job)):
+        if not (compared := comparing.comparison_of(self.job)):
             raise UsageError("this job has not been compared with another")
-        return ChangesSite(compared[1], self._on_note)
+        return ChangesSite(compared.folder, self._on_note)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crackline import api
-from crackline.app.errands import comparison_of
+from crackline.app.comparing import comparison_of
 from crackline.app.job import Job
 from crackline.app.shelf import folder_name
 from crackline.errors import UsageError
@@ -42,9 +42,11 @@ class Download:
 def prepare(job: Job, wanted: str, scratch: Path) -> Download:
     stem = folder_name(job.title)
     if wanted in CHANGES and (compared := comparison_of(job)):
-        if not (compared[1] / wanted).is_file():
+        if compared.is_stale:
+            raise UsageError("a job has changed since the two were compared. Compare again, in step 5")
+        if not (compared.folder / wanted).is_file():
             raise UsageError(f"this comparison has no {wanted}. Compare again")
-        return Download(compared[1] / wanted, f"{stem} - {wanted}")
+        return Download(compared.folder / wanted, f"{stem} - {wanted}")
     if wanted not in OFFERED:
         raise UsageError(f"there is no download named {wanted!r}")
     notes = api.export(job.path, wanted if wanted in EXPORT_FORMATS else ()).notes

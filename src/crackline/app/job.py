@@ -85,7 +85,8 @@ class Job:
         if self.needs_run and not (self.has_begun and index.stat().st_mtime_ns > plan.stat().st_mtime_ns):
             return read_versioned(plan, Plan)
         last = self.folder.read_index()
-        options = {name: value for name, value in last.settings.items() if name not in declarations(ReportOptions)}
+        spent = {*declarations(ReportOptions), "seconds"}  # the folder remembers those, and a recording is now a file
+        options = {name: value for name, value in last.settings.items() if name not in spent}
         return Plan(roots=last.roots, options=options)
 
     def replan(self, roots: Sequence[Path] | None = None, **changes: Any) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
-from crackline.app import downloads, errands, places, state
+from crackline.app import downloads, inspecting, places, state
 from crackline.app.desk import MOST_ATTACHED_BYTES, Desk, Request
 from crackline.app.launcher import write_launcher
 from crackline.app.shelf import Shelf
@@ -92,8 +92,8 @@ class AppSite:
             case "open":
                 return as_json(self._shelf.open(places.typed_folder(request.path)).key)
             case "demo":
-                errands.prepare_demo(job := self._shelf.new(TITLE))
-                self._desk(job.key).start("inspect", partial(errands.inspect, job))
+                inspecting.prepare_demo(job := self._shelf.new(TITLE))
+                self._desk(job.key).start("inspect", partial(inspecting.inspect, job))
                 return as_json(job.key)
             case "folders":
                 return as_json(places.listing(request.path))

@@ -5,7 +5,7 @@ from typing import Any
 
 from crackline import api
 from crackline.app import scales
-from crackline.app.errands import comparison_of
+from crackline.app.comparing import comparison_of
 from crackline.app.job import Job
 from crackline.app.words import plain
 from crackline.errors import CracklineError
@@ -64,7 +64,7 @@ def overview(job: Job) -> dict[str, Any]:
         "has_begun": job.has_begun,
         # With its card out, a job cannot be run, and must still open.
         "needs_run": not troubles and (job.needs_run or known != {item.source for item in inputs}),
-        "compared_with": compared and compared[0].key,
+        "compared_with": compared and compared.earlier.key,
     }
 
 

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -103,6 +104,7 @@ def _carry_out(errand: Errand, pipe: "_ConnectionBase[Any, Any]") -> None:
             os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the app's to handle
+    sys.warnoptions.append("ignore:resource_tracker")  # the process that tidies up after a kill would call it a leak
     threading.Thread(target=leave_with_the_app, daemon=True).start()
     try:
         pipe.send((errand(lambda done, total: pipe.send((done, total))), ""))

@@ -34,15 +34,13 @@ def marker_sheet(side_mm: float) -> Image.Image:
     page.paste(Image.fromarray(square), (x, y))
     card = (origin + edge * side_mm for origin, edge in zip((left, top) * 2, CARD, strict=True))
     draw.rectangle(px(*card), None, 190, 3)
-    write(top + 1.33 * side_mm, f"Crackline  --marker-mm {side_mm:g}", 0.07 * side_mm)
+    write(top + 1.33 * side_mm, f"Crackline target, {side_mm:g} mm", 0.07 * side_mm)
 
     start = (_PAGE_MM[0] - RULER_MM) / 2
     for mark in range(RULER_MM + 1):
         length_mm = 6 if mark % 10 == 0 else 4 if mark % 5 == 0 else 2.5
         draw.line(px(start + mark, 236, start + mark, 236 + length_mm), 0, 4)
-    write(
-        247, f"Print at 100%, then measure this ruler. If it is not {RULER_MM} mm long, add --ruler-mm with its length."
-    )
+    write(247, f"Print at 100%, then measure this ruler. If it is not {RULER_MM} mm long, give Crackline its length.")
     write(253, "Cut along the grey line, and fix the card flat on the surface, beside the crack.")
     return page
 

@@ -33,7 +33,9 @@ const earlier = byId("earlier");
 screens.compare = {
   async show(chosen = job.compared_with) {
     const section = byId("compare"), others = (await ask("jobs")).filter((each) => each.key !== job?.key && each.status === "inspected");
+    const { is_stale: isStale } = await askJob("comparison");
     if (step !== "compare") return;
+    byId("stale").hidden = !isStale || isWorking();
     earlier.job.replaceChildren(...options(others.length ? others.map((each) => [each.key, each.title]) : [["", "There is no other inspected job yet"]]));
     if (others.some((each) => each.key === chosen)) earlier.job.value = chosen;
     Object.assign($(".primary", earlier), { disabled: !others.length || isWorking(), textContent: job.compared_with ? "Compare again" : "Compare" });

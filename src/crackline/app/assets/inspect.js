@@ -18,6 +18,7 @@ function showStandard() {
 screens.inspect = {
   async show() {
     const { key, work } = job, isRunning = isWorking() && work.kind === "inspect";
+    $("#inspect .lead").textContent = isInspected() ? "Done. Another standard regrades these at once." : "You can stop at any time and go on later. Every finished photo is kept.";
     showStandard();
     for (const [name, value] of Object.entries({ ...job.options, inches: job.choices.inches })) method[name].checked = value;
     for (const control of method.elements) control.disabled = isWorking();

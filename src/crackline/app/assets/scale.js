@@ -26,7 +26,8 @@ screens.scale = {
   },
   async finish() {
     if (this.isTyped && typedFields().length) await useTyped();
-    return hasScale() || confirm("No scale is set, so sizes will be in pixels and nothing will be graded. Go on?");
+    const mayHold = job.has_rig || job.photos.map(checkOf).some((check) => !(check?.size_px || check?.unreadable) || check.mm_per_px);
+    return (hasScale() && mayHold) || confirm("No photo has a scale, so sizes will be in pixels and nothing will be graded. Go on?");
   },
   leave() {
     Object.assign(this, { notes: [], isTyped: false });

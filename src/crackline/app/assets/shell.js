@@ -117,11 +117,12 @@ function timeLeft(seconds) {
   return seconds < 5400 ? `about ${counted(Math.round(seconds / 60), "minute")} left` : `about ${(seconds / 3600).toFixed(1)} hours left`;
 }
 
-function showProgress(name, done, total, left = "") {
+function showProgress(name, done = 0, total = 0, noun = "photo", left = "") {
   byId("work").hidden = !name;
   byId("work-name").textContent = name;
-  byId("work-left").textContent = total ? [`${grouped(done, 0)} of ${grouped(total, 0)}`, left].filter(Boolean).join(", ") : "Starting…";
-  if (total) $("#work progress").value = done / total;
+  const count = [`${grouped(done, 0)} of ${counted(total, noun)}`, left].filter(Boolean).join(", ");
+  byId("work-left").textContent = !total ? "Starting…" : done < total ? count : "Finishing…";
+  if (done < total) $("#work progress").value = done / total;
   else $("#work progress").removeAttribute("value");
 }
 
@@ -132,7 +133,7 @@ function followWork() {
   if (!isWorking()) return void (uploading || showProgress(""));
   const { key, work } = job, isJoining = work.kind === "inspect" && work.stage > 1;
   const names = { inspect: isJoining ? "Joining the photos" : "Finding cracks", copy: "Copying photos", compare: "Comparing" };
-  showProgress(names[work.kind], work.done, work.total, timeLeft(work.seconds_left));
+  showProgress(names[work.kind], work.done, work.total, work.kind === "copy" || (!isJoining && work.total === job.photos.length) ? "photo" : "step", timeLeft(work.seconds_left));
   polling = setTimeout(async () => {
     try {
       const now = await askJob("work");
