@@ -36,7 +36,7 @@ def check_dropped(job: Job, name: str, size_bytes: int) -> None:
     if size_bytes == 0:
         raise InputError(name, "the file is empty")
     if size_bytes > MOST_DROPPED_BYTES:
-        limit = f"{size_bytes / 1e9:.1f} GB is too large to drop here, where the limit is {MOST_DROPPED_BYTES / 1e9:g}"
+        limit = f"{size_bytes / 1e9:.1f} GB is too large to drop here: the limit is {MOST_DROPPED_BYTES / 1e9:g} GB"
         raise InputError(name, f'{limit}. Use "Choose a folder", which can read it where it lies')
     _check_room(job, name, size_bytes)
 

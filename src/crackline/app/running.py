@@ -20,7 +20,7 @@ def running(jobs: Path, port: int, on_note: Callable[[str], None]) -> Iterator[t
     with AppSite(jobs, on_note) as site, serving(site.answer, port) as url, ExitStack() as announced:
         address = f"{url}{site.secret}/"
         with suppress(OSError):  # another is running, and stays the one that is found; or the folder is read-only
-            announced.enter_context(FileLock(user_folder() / _LOCK_FILE, blocking=False))
+            announced.enter_context(FileLock(user_folder() / _LOCK_FILE).acquire(blocking=False))
             (file := user_folder() / _ADDRESS_FILE).unlink(missing_ok=True)
             file.touch(0o600)
             file.write_bytes(b"%s\n%s" % (address.encode(), os.fsencode(jobs.resolve())))
@@ -32,7 +32,8 @@ def address_of_running(jobs: Path) -> str | None:
     """The system drops the lock when the app dies, so an address that a killed one left is never used."""
     with suppress(OSError):
         try:
-            FileLock(user_folder() / _LOCK_FILE, blocking=False).acquire().lock.release()
+            with FileLock(user_folder() / _LOCK_FILE).acquire(blocking=False):
+                return None
         except Timeout:
             address, _, its_jobs = (user_folder() / _ADDRESS_FILE).read_bytes().partition(b"\n")
             return address.decode() if its_jobs == os.fsencode(jobs.resolve()) else None

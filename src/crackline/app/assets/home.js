@@ -6,7 +6,7 @@ screens.home = {
   async show() {
     const jobs = await ask("jobs");
     const day = (time) => new Date(time).toLocaleDateString(undefined, { day: "numeric", month: "short", year: "numeric" });
-    byId("recent").replaceChildren(...jobs.map((each) => el("button", { onclick: () => go("", each.key) },
+    byId("recent").replaceChildren(...jobs.map((each) => el("button", { onclick: handler(async () => go("", await ask("open", { path: each.path }))) },
       el("strong", { class: "name" }, each.title), each.is_busy ? chip("working", "busy") : chip(each.status, STATUS_LEVELS[each.status]),
       el("span", { class: "name muted" }, each.path), el("span", { class: "muted" }, day(each.changed)),
     )));
