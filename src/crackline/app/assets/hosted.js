@@ -47,6 +47,7 @@ screens.compare = {
   leave() {
     unhost(byId("compare"));
     earlier.reset();
+    $(".primary", earlier).disabled = true;  // until the next job's choices are listed
   },
 };
 
