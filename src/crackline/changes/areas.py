@@ -19,7 +19,7 @@ from crackline.scale.flat import laid_flat, mended, region_of
 from crackline.scale.stored import polygons_of
 
 LEAST_RATIO = 1.5
-"""A smaller change of size is within what two outlines of one patch differ by."""
+"""A patch has no sharp edge, so a smaller change of size is put down to its outlines. Chosen, not measured."""
 _LEAST_SHOWN = 0.5
 _LEAST_MET = 0.1  # of the smaller of two outlines
 _STEP_PX = 32
