@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from revisits import LATER, MM_PER_PX, ROWS_PX, by_kind, edit, inspected, shapes, shot
+from shoots import card
 
 import crackline
 from crackline.changes.folder import read_comparison
@@ -138,6 +139,14 @@ def test_a_place_that_was_not_seen_is_not_comparable(site, tmp_path, cover):
     assert "earlier" in row.reason
 
 
+def test_a_place_under_a_target_is_not_said_to_be_excluded(site, tmp_path):
+    def lay_a_target(rgb):
+        rgb[185:325, 210:350] = cv2.resize(card(), (140, 140), interpolation=cv2.INTER_AREA)[..., None]
+
+    row = by_kind(earlier_changed(site, tmp_path, lay_a_target, marker_mm=10.5), 1)["new"]
+    assert row.reason.endswith("not compared: at a scale target, or in a part that is ignored")
+
+
 def test_a_place_out_of_frame_is_not_comparable(site, tmp_path):
     before = inspected(tmp_path, {"a.png": tuple(each[:225] for each in shot(0))})
     rows = by_kind(crackline.compare(before, site / "2025/out"), 1)
@@ -211,7 +220,7 @@ def test_edits_and_gauges_are_honoured(copy):
         "gauge",
     )
     assert (rows["grows"].change, rows["grows"].reason) == ("not comparable", "rejected in review at the later visit")
-    assert (rows["new"].change, rows["new"].reason) == ("not comparable", "ignored or excluded in review")
+    assert (rows["new"].change, rows["new"].reason) == ("not comparable", "excluded in review")
 
 
 @pytest.mark.parametrize("covariance", [[[1, 0], [0, 1]], [[4, 2], [2, 1.2]], [[0.3, 0], [0, 0]]])

@@ -21,7 +21,7 @@ _GAUGE_STEP_MM = 0.05
 _REJECTED_WITHIN_PX = 6
 _CAUSES = {
     Presence.OUT_OF_FRAME: "out of frame at the {} visit",
-    Presence.EXCLUDED: "ignored or excluded in review",
+    Presence.EXCLUDED: "at a scale target, or in a part that is ignored",
     Presence.HIDDEN: "hidden, or on another surface, at the {} visit",
     Presence.FAINT: "the {} picture is too blurred, coarse or rough to show it",
     Presence.ABSENT: "gone",
@@ -201,11 +201,22 @@ class Judged:
         """The commonest reason why the other visit does not show it."""
         worst = Presence(int(self.shares[: up_to + 1].argmax()))
         cause = _CAUSES[worst].format(self._other_word)
+        if worst == Presence.EXCLUDED and self._meets_an_exclusion:
+            return "excluded in review"
         if worst == Presence.OUT_OF_FRAME and self.picture.is_missing:
             return "its photo is missing"
         if worst == Presence.OUT_OF_FRAME and self.other.faults:
             return f"{cause}, or in a photo that is missing"
         return cause
+
+    @property
+    def _meets_an_exclusion(self) -> bool:
+        other, is_there = self.counterpart
+        places = (self.picture, self.trail.points_px), (other, self.trail.readings.there_px[is_there].astype(float))
+        return any(
+            picture and shapely.dwithin(picture.excluded, shapely.points(points), _REJECTED_WITHIN_PX).any()
+            for picture, points in places
+        )
 
     @property
     def _other_word(self) -> str:

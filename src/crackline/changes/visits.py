@@ -49,6 +49,8 @@ class Picture:
     area_kinds: tuple[str, ...] = ()
     traced: shapely.Geometry = field(default_factory=shapely.MultiLineString)
     """Every line that the visit knew of, also those that were then rejected, trimmed or left out."""
+    excluded: shapely.Geometry = field(default_factory=shapely.MultiPolygon)
+    """In review."""
     plates: list["Plate"] = field(default_factory=list)
     is_missing: bool = False
     """Some of its original pixels have gone."""
@@ -65,7 +67,7 @@ class Plate:
     corner_px: tuple[int, int] = (0, 0)
     on_wall: WallPhoto | None = None
     unseen: shapely.Geometry | None = None
-    """What was ignored, or excluded in review, in its own pixels."""
+    """What is under a target, was ignored, or was excluded in review, in its own pixels."""
 
     def to_picture(self, points_px: Points) -> Points:
         return to_wall(self.on_wall, points_px) if self.on_wall else points_px + self.corner_px
@@ -134,6 +136,7 @@ class Visit:
         )
         known = (*result.rejected, *self.opened.stored(entry).cracks)
         picture.traced = shapely.MultiLineString([branch.points_px for crack in known for branch in crack.branches])
+        picture.excluded = shapely.union_all([shapely.make_valid(shapely.Polygon(each)) for each in result.excluded_px])
         shapely.prepare([picture.rejected, picture.traced])
         for on_wall in result.photos or (None,):
             try:
