@@ -10,7 +10,7 @@ import crackline
 from crackline.geometry import project
 from crackline.io.photos import Photo, photo_from_array
 from crackline.scale.choice import scale_for
-from crackline.scale.marker import CARD, find_markers, from_markers
+from crackline.scale.marker import CARD, DICTIONARY, covered, find_markers, from_markers
 from crackline.scale.marker_sheet import PX_PER_MM, marker_sheet
 from crackline.synth import Camera, Sticker, crack_shape, render
 
@@ -105,3 +105,10 @@ def test_a_target_of_unknown_size_corrects_the_tilt_of_a_square_on_scale(page, t
         scale = scale_for(choice, photo, find_markers(photo), None)
         np.testing.assert_allclose(pdist(scale.to_surface(seen)), true_mm, rtol=0.02)
         assert (scale.record.tilt_deg is None) == (tilt == 0)
+
+
+def test_a_large_card_is_covered_out_to_its_corners():
+    square = cv2.aruco.generateImageMarker(cv2.aruco.getPredefinedDictionary(DICTIONARY), 0, 336)
+    grey = np.pad(np.pad(square, 64, constant_values=235), 100, constant_values=140)
+    photo = Photo(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB))
+    assert covered(photo, find_markers(photo))[97:-97, 97:-97].all()

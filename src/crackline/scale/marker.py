@@ -136,5 +136,7 @@ def _paper(photo: Photo, to_picture: Floats) -> Points:
         is_our_sheet = 1.25 < (bottom - top) / (right - left) < 1.46 and -1.2 < top < -0.3
         is_a_margin = abs(top + bottom - 1) < 0.3 and max(right - left, bottom - top) < 2.2
         if is_centred and (is_our_sheet or is_a_margin):
-            return np.vstack([outline, _SQUARE])
+            # Its box, since the filters round its corners, and one that is left bare looks like a crack.
+            low, high = np.array([[left, top], [right, bottom]]) + np.array([[-0.5], [0.5]]) / _PAPER_PX_PER_SIDE
+            return np.vstack([low + _SQUARE * (high - low), _SQUARE])
     return np.array(CARD)[[[0, 1], [2, 1], [2, 3], [0, 3]]]
