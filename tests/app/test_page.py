@@ -122,6 +122,23 @@ def test_a_whole_job_from_photos_to_a_pdf(app, page, wall, tmp_path):
     shows(page, "#stopped", "has stopped")
 
 
+def test_two_tabs_do_not_write_over_each_others_words(app, page, job):
+    opened = app.open(job.out)
+    page.goto(f"{app.url}#{opened.split('/')[1]}/download")
+    page.locator("#details:not([inert])").wait_for()
+    for name in ("summary", "client"):
+        app.ask(opened + "detail", {"name": name, "text": "From the other tab", "before": ""})
+    for text in ("Seal it. ", "Seal it. Soon."):
+        page.fill("[name=recommendations]", text)
+        shows(page, "#saved", "Saved")
+    page.fill("[name=client]", "x")
+    page.fill("[name=summary]", "y")
+    shows(page, "#trouble", "Client is not saved: it was changed in another window")
+    stored = app.ask(opened + "details")
+    assert stored["summary"] == stored["client"] == "From the other tab" and page.input_value("[name=summary]") == "y"
+    assert stored["recommendations"] == "Seal it. Soon."
+
+
 def test_a_job_from_the_command_is_compared_with_an_earlier_one(app, page, wall, tmp_path):
     top = wall.rgb[:130], wall.mask(4)[:130]
     write_picture(tmp_path / "card/a.png", top[0])

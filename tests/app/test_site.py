@@ -10,6 +10,7 @@ import sys
 import zipfile
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import Mock
 from urllib.parse import quote
 
 import numpy as np
@@ -19,7 +20,7 @@ from jobs import AWKWARD, HOSTILE, MM_PER_PX, WALL, WIDE
 from PIL import Image
 
 import crackline
-from crackline.app import comparing, inspecting
+from crackline.app import comparing, desk, inspecting
 from crackline.app.job import Job
 from crackline.app.launcher import launcher_for
 from crackline.app.running import address_of_running
@@ -137,10 +138,22 @@ def test_the_page_and_the_command_take_turns(app, job):
     assert "ACI 224R" in (job.out / "report.html").read_text("utf-8")
     job.inspect(mm_per_px=0.3)
     state = app.ask(opened + "state")
-    assert (state["scale"]["mm_per_px"][0], state["choices"]["client"], state["needs_run"]) == (0.3, HOSTILE, False)
+    assert (state["scale"]["mm_per_px"][0], state["needs_run"]) == (0.3, False)
+    assert app.ask(opened + "details")["client"] == HOSTILE
     (job.path / "photos").rename(job.path / "taken out")
     state = app.ask(opened + "state")
     assert "cannot be reached" in state["troubles"][0] and not state["needs_run"]
+
+
+def test_photos_that_are_dropped_during_other_work_are_taken_or_named(app, wall, monkeypatch):
+    monkeypatch.setattr(desk, "Work", lambda kind, _: Mock(kind=kind, is_running=True, state=dict))
+    photos = strips(wall, 2)
+    copying, inspecting = app.new("a"), app.new("b", photos)
+    app.ask(copying + "folder", {"path": str(app.jobs)})
+    app.ask(copying + "photo?name=0.png", photos["0.png"])
+    assert app.sources(copying) == ["0.png"]
+    app.ask(inspecting + "inspect", {})
+    assert "2.png: this job is being worked on" in app.ask(inspecting + "admit", {"name": "2.png", "size_bytes": 9})
 
 
 def test_every_export_can_be_downloaded_with_the_edits_in_it(app, job):
@@ -151,7 +164,7 @@ def test_every_export_can_be_downloaded_with_the_edits_in_it(app, job):
     for name in offered:
         made = app.ask(opened + "download", {"name": name})
         content = app.send(f"{opened}download?name={made['token']}")[1]
-        assert not re.search(r"crackline \w+|--\w", " ".join(made["notes"]))
+        assert not re.search(r"crackline \w+|--\w|bill.xlsx:", " ".join(made["notes"]))
         if made["name"].endswith(".zip"):
             packed = zipfile.ZipFile(io.BytesIO(content))
             assert all(packed.read(file) == (job.out / file).read_bytes() for file in packed.namelist())

@@ -20,6 +20,7 @@ from crackline.notices import MayBeSideBySide
 from crackline.options import ReportOptions
 from crackline.papers.tunnel.train_threshold.records import read_thresholds
 from crackline.report import write_summaries
+from crackline.report.content import key_figures
 from crackline.report.export import pdf, schedules
 from crackline.store.folder import ResultFolder
 
@@ -242,6 +243,16 @@ def test_an_export_names_its_failed_inputs_and_the_pdf_shows_a_spacing_that_deci
     for standard, is_shown in (("aashto:reinforced", True), ("en1992:XC3", False)):
         summary = write_summaries(ResultFolder(job.out), ReportOptions(standard=standard))
         assert ("Spacing" in schedules.of_cracks(summary, list(summary.crack_rows()))["columns"]) == is_shown
+
+
+def test_the_headline_counts_what_has_no_grade_and_one_picture_is_not_named_on_every_row(job):
+    (job.path / "scales.csv").write_text(f"source,mm_per_px\n{WALL},0.1\n")
+    job.inspect(mm_per_px=None, scales=job.path / "scales.csv")
+    summary = write_summaries(ResultFolder(job.out))
+    assert key_figures(summary)[1].remark == "and 1 borderline; 1 not graded"
+    assert "Source" in schedules.of_cracks(summary, list(summary.crack_rows()))["columns"]
+    del summary.inspected[0]
+    assert "Source" not in schedules.of_cracks(summary, list(summary.inspected[0].crack_rows()))["columns"]
 
 
 def test_advice_reaches_the_inspector_and_nothing_that_the_client_gets(job):

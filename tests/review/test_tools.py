@@ -7,7 +7,7 @@ import ezdxf
 import numpy as np
 import openpyxl
 import pytest
-from jobs import BORDER, FINE, HOSTILE, MM_PER_PX, WALL, WIDE
+from jobs import AWKWARD, BORDER, FINE, HOSTILE, MM_PER_PX, WALL, WIDE
 from pages import ON_SCREEN, click, open_wall, press, shows
 
 import crackline
@@ -118,6 +118,36 @@ def test_many_are_judged_at_once_and_undone_at_once(job, page):
         shows(page, "#hint", "1 crack of this picture under the minimum")
     assert [row["crack_id"] for row in job.rows(source=WALL)] == ["1", "2"]
     assert "cracks shorter than 30 mm (1)" in (job.out / "report.html").read_text("utf-8")
+
+
+def test_limits_judge_the_whole_job_as_one_step(job, page):
+    def rejected():
+        return [len(job.result(source).rejected) for source in (WALL, AWKWARD)]
+
+    with crackline.reviewing(job.out) as url:
+        open_wall(page, url)
+        press(page, "l")
+        page.fill("#under-length", "50")
+        page.check("#everywhere")
+        shows(page, "#many-count", "3 cracks chosen, in 2 pictures")
+        shows(page, "#many-widest", AWKWARD)
+        job.edit("note", AWKWARD, text="from another window")
+        press(page, "r")
+        shows(page, "#hint", f"{AWKWARD} was changed in another window")
+        assert rejected() == [0, 0]
+        press(page, "l")
+        page.check("#everywhere")
+        press(page, "r")
+        assert rejected() == [2, 1] and page.locator("#inputs .chip").all_inner_texts() == ["edited"] * 2
+        page.reload()
+        shows(page, "#history", "Rejected 2 cracks, with those of other pictures")
+        press(page, "n", "u")
+        assert rejected() == [0, 0] and "3 cracks" in page.inner_text("#inputs")
+        press(page, "y")
+    assert rejected() == [2, 1] and len(job.rows()) == 1
+    job.edit("accept", crack_id=WIDE)
+    job.edit("undo", AWKWARD)
+    assert rejected() == [2, 0] and reviews(job)[WIDE] == "accepted"
 
 
 def test_a_double_click_judges_once_a_reload_keeps_half_a_note_and_undo_goes_back_a_picture(job, page):

@@ -12,6 +12,7 @@ from walls import UTM, long_wall, save_tiff
 import crackline
 from crackline.io import tiff
 from crackline.notices import GeoExtraMissing, NoSurface
+from crackline.scale.stored import shape_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -47,6 +48,7 @@ def test_an_ignored_area_is_the_same_in_every_window(tmp_path, saved_as):
         ignore = save_tiff(tmp_path / "ignore.tif", np.dstack([0 * marks] * 3 + [255 * marks]))
     (result,) = crackline.inspect(save_tiff(tmp_path / "a.tif", line_across()), ignore=ignore, window_px=512).inputs
     assert result.surface_px == 64 * 400
+    assert shape_of(result.framing.off_surface_px).bounds == pytest.approx((0, 0, 800, 64), abs=1)  # to be hatched
 
 
 def test_a_window_of_a_mask_that_is_mostly_no_data_is_not_all_crack(tmp_path):

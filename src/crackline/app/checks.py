@@ -13,7 +13,7 @@ from crackline.app import scales
 from crackline.app.job import Job
 from crackline.app.words import plain
 from crackline.errors import CracklineError, InputError, NoScaleError
-from crackline.grade.cautions import cautions
+from crackline.grade.cautions import capture_faults
 from crackline.io.atomic import write_atomic
 from crackline.io.inputs import Input
 from crackline.io.lens import lens_for, read_lens
@@ -24,7 +24,7 @@ from crackline.io.video import VIDEO_SUFFIXES
 from crackline.measure.capture import check_capture
 from crackline.notices import Blurred, Clipped, FlashFired, Tilted
 from crackline.options import InspectOptions, ScaleChoice, scales_in
-from crackline.results import Frozen, InputResult
+from crackline.results import Frozen
 from crackline.scale.choice import scale_for
 from crackline.scale.marker import find_markers
 from crackline.store.folder import WORK
@@ -101,7 +101,7 @@ def _checked(photo: Photo, choice: ScaleChoice, options: InspectOptions) -> Chec
         except NoScaleError as error:
             no_scale = plain(str(error))
     capture = check_capture(photo, scale)
-    notices = (*photo.notices, *cautions(InputResult(source="", capture=capture, scale=scale)))
+    notices = (*photo.notices, *capture_faults(capture, scale))
     return Check(
         faults=tuple(
             Fault(label=label, text=str(each)) for each in notices if (label := _WORTH_RETAKING.get(type(each)))

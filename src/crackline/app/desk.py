@@ -17,6 +17,7 @@ import typer
 
 from crackline import api
 from crackline.app import checks, comparing, downloads, inspecting, intake, scales, state
+from crackline.app.details import details_of, set_detail
 from crackline.app.job import Job
 from crackline.app.places import typed_folder
 from crackline.app.shelf import Shelf, folder_name
@@ -32,6 +33,7 @@ from crackline.review.server import ReviewSite
 
 MOST_ATTACHED_BYTES = 20_000_000
 """For a logo or a table."""
+_BUSY = "this job is being worked on. Wait for that to end, or stop it"
 
 
 class Request(Frozen):
@@ -41,6 +43,8 @@ class Request(Frozen):
     sources: tuple[str, ...] = ()
     path: str = ""
     name: str = ""
+    text: str = ""
+    before: str = ""
     is_copied: bool = True
     size_bytes: int = 0
     values: dict[str, Any] = {}  # noqa: RUF012 - pydantic copies it
@@ -97,8 +101,8 @@ class Desk:
                 return as_json(state.findings(job))
             case "comparison":
                 return as_json({"is_stale": bool((compared := comparing.comparison_of(job)) and compared.is_stale)})
-            case "signing":
-                return as_json(state.signing(job))
+            case "details":
+                return as_json(details_of(job))
             case "logo":
                 return HTTPStatus.OK, "image/png", api.load_signing(job.path).logo
             case "download" if name in self._ready and self._ready[name].is_file():
@@ -115,11 +119,15 @@ class Desk:
             case "download":
                 made = downloads.prepare(job, request.name, self._scratch / (token := uuid4().hex))
                 self._ready[token] = made.file
-                return as_json({"token": token, "name": made.name, "notes": list(map(plain, made.notes))})
+                notes = [plain(note.removeprefix(f"{made.file.name}: ")) for note in made.notes]
+                return as_json({"token": token, "name": made.name, "notes": notes})
             case "choices":
                 job.choose(request.values)
-            case "signing":
-                api.save_signing(job.path, **request.values)
+            case "detail":
+                with self._lock:
+                    return as_json(set_detail(job, request.name, request.text, request.before))
+            case "no-logo":
+                api.save_signing(job.path, logo="")
             case "cancel" if self.work:
                 self.work.cancel()
             case "reveal":
@@ -163,14 +171,15 @@ class Desk:
 
     def _check_idle(self) -> None:
         if self.is_busy:
-            raise UsageError("this job is being worked on. Wait for that to end, or stop it")
+            raise UsageError(_BUSY)
 
     def _work_state(self) -> dict[str, Any] | None:
         told = self.work.state() if self.work else None
         return told and told | {"error": plain(told["error"]), "notes": list(map(plain, told["notes"]))}
 
     def _refusal(self, name: str, size_bytes: int) -> str | None:
-        self._check_idle()
+        if self.work and self.is_busy and self.work.kind != "copy":  # a copy takes photos in by the same door
+            return f"{name}: {_BUSY}"
         try:
             intake.check_dropped(self.job, name, size_bytes)
         except InputError as error:

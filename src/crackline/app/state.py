@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from crackline import api
 from crackline.app import scales
 from crackline.app.comparing import comparison_of
 from crackline.app.job import Job
@@ -58,8 +57,7 @@ def overview(job: Job) -> dict[str, Any]:
         "scale": scales.common_scale(job),
         "has_rig": bool(options["stereo"]),
         "options": {"areas": options["areas"], "merge": options["merge"]},
-        "choices": settings.model_dump(include={"title", "client", "inspector", "inches"})
-        | {"date": settings.date_text, "standard": settings.standard and _described(settings.standard)},
+        "choices": {"inches": settings.inches, "standard": settings.standard and _described(settings.standard)},
         "has_own_rates": settings.rates is not None,
         "has_begun": job.has_begun,
         # With its card out, a job cannot be run, and must still open.
@@ -83,9 +81,3 @@ def findings(job: Job) -> dict[str, Any]:
         "pictures": len(summary.inspected),
         "checked": sum(bool(each.row["checked"]) for each in summary.inspected),
     }
-
-
-def signing(job: Job) -> dict[str, Any]:
-    stored = api.load_signing(job.path)
-    paper = stored.paper or ("letter" if job.settings.inches else "a4")
-    return stored.model_dump(mode="json", exclude={"logo"}) | {"paper": paper, "has_logo": bool(stored.logo)}

@@ -7,7 +7,7 @@ import numpy as np
 
 from crackline import notices
 from crackline.geometry import median
-from crackline.results import Capture, Crack, InputResult, Station
+from crackline.results import Capture, Crack, InputResult, ScaleRecord, Station
 from crackline.scale.coverage import coverage, holes
 
 _BLURRED_PX, _CLIPPED_SHARE, _STEEP_DEG, _FINEST_GRADED_MM = 2.0, 0.1, 45.0, 0.1
@@ -16,7 +16,7 @@ _MOST_NAMED = 8
 
 def cautions(result: InputResult) -> Iterator[notices.Notice]:
     if result.capture:
-        yield from _of_capture(result.capture, (result.scale and result.scale.tilt_deg) or 0)
+        yield from capture_faults(result.capture, result.scale)
         if (finest_mm := result.capture.finest_visible_mm or 0) > _FINEST_GRADED_MM and not result.wall:
             yield notices.TooCoarse(finest_mm=finest_mm)  # a wall says so once for its photos
         yield from _of_widths(result.cracks, result.capture)
@@ -28,13 +28,13 @@ def cautions(result: InputResult) -> Iterator[notices.Notice]:
         yield notices.NoMillimetres(count=count, cause=cause or "they lie where the scale does not hold")
 
 
-def _of_capture(capture: Capture, tilt_deg: float) -> Iterator[notices.Notice]:
+def capture_faults(capture: Capture, scale: ScaleRecord | None) -> Iterator[notices.Notice]:
     if capture.blur_px > _BLURRED_PX:
         yield notices.Blurred(blur_px=capture.blur_px)
     for share, shade in ((capture.clipped_dark_share, "black"), (capture.clipped_bright_share, "white")):
         if share > _CLIPPED_SHARE:
             yield notices.Clipped(share=share, shade=shade)
-    if tilt_deg > _STEEP_DEG:
+    if (tilt_deg := (scale and scale.tilt_deg) or 0) > _STEEP_DEG:
         yield notices.Tilted(tilt_deg=tilt_deg)
 
 

@@ -111,6 +111,8 @@ def key_figures(summary: Summary) -> list[Figure]:
         ends = [(row["grade_low"], row["grade_high"]) for row in summary.crack_rows() if row["grade"] == BORDERLINE]
         reach = max((worst, *(high for _, high in ends)), key=grades.index)
         remark = f"and {borderline:,} borderline" + f", up to {reach}" * (reach != worst)
+        if ungraded := totals.cracks - totals.grade_cracks.total() + totals.grade_cracks[NOT_GRADED]:
+            remark += f"; {ungraded:,} {NOT_GRADED}"
         is_alarming = number > 0 or any(low != grades[0] for low, _ in ends)
         figures.insert(1, Figure(worst[0].upper() + worst[1:], f"{number:,}", remark, is_alarming))
     elif totals.cracks:

@@ -43,6 +43,8 @@ _DIGEST_FILE = "digest.json"
 
 class Digest(Frozen):
     fingerprint: str
+    revision: str
+    """The result's own fingerprint, which the review asks for with an edit."""
     row: Row
     notices: Notices
     totals: Totals
@@ -82,13 +84,14 @@ class Digest(Frozen):
 def digests(opened: OpenedFolder, on_fault: Callable[[WriteError], None] | None) -> Iterator[Digest]:
     """Also brings each input's overlay and page data up to date. Without `on_fault`, nothing is written."""
     for entry in opened.index.inputs:
-        fingerprint = hashlib.sha256(_layout() + opened.fingerprint(entry).encode()).hexdigest()[:20]
+        revision = opened.fingerprint(entry)
+        fingerprint = hashlib.sha256(_layout() + revision.encode()).hexdigest()[:20]
         views = opened.folder.part("views", entry.source)
         digest = read_cache(views / _DIGEST_FILE, Digest)
         if not (digest and digest.fingerprint == fingerprint and (views / VIEW_SCRIPT).exists()):
             result = opened.result(entry)
             had_minimum = bool(digest and digest.totals.under_minimum)
-            digest = _made(result, opened.settings, fingerprint)
+            digest = _made(result, opened.settings, fingerprint, revision)
             if on_fault:
                 try:
                     _store(opened, entry, result, digest, had_minimum=had_minimum)
@@ -112,12 +115,13 @@ def _layout() -> bytes:
     return hashlib.sha256(viewer + repr(layout).encode()).digest()
 
 
-def _made(result: AssessedInput, settings: ReportSettings, fingerprint: str) -> Digest:
+def _made(result: AssessedInput, settings: ReportSettings, fingerprint: str, revision: str) -> Digest:
     totals = input_totals(result, settings)
     whole = coverage(result).buffer(-1.5)
     unread = [(crack.crack_id, *each) for crack in result.cracks for each in left_out(crack)]
     return Digest(
         fingerprint=fingerprint,
+        revision=revision,
         row=input_row(result, totals),
         notices=result.notices,
         totals=totals,

@@ -2,7 +2,6 @@
 
 import math
 from typing import Any, get_args
-from uuid import uuid4
 
 import cv2
 import numpy as np
@@ -28,8 +27,8 @@ _EDIT: TypeAdapter[model.Edit] = TypeAdapter(model.Edit)
 _VALUES = {"action", "distance_mm", "height_mm", "width_mm", "edges_px", "governs", "text", "threshold"}
 
 
-def edits_for(request: Request, canvas: Canvas) -> list[model.Edit]:
-    """Raises UsageError, with its cause, for what cannot be done."""
+def edits_for(request: Request, canvas: Canvas, batch: str) -> list[model.Edit]:
+    """Raises UsageError, with its cause, for what cannot be done. Verdicts on many are marked with `batch`."""
     if request.action != "judge":
         return [_edit(request, canvas)]
     singly = [
@@ -42,7 +41,6 @@ def edits_for(request: Request, canvas: Canvas) -> list[model.Edit]:
     ]
     if not singly:
         raise UsageError("Nothing is chosen")
-    batch = uuid4().hex[:12]
     return [_edit(each, canvas).model_copy(update={"batch": batch}) for each in singly]
 
 

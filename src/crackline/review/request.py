@@ -28,6 +28,8 @@ class Request(Frozen):
     """Of an area that is drawn, cut from or relabelled."""
     verdicts: dict[Literal["accept", "reject", "add", "dismiss"], tuple[int, ...]] = Field(default_factory=dict)
     """To judge many cracks or candidates at once."""
+    others: tuple["Request", ...] = ()
+    """Verdicts in other pictures, which are one step with these."""
     points_px: tuple[Point, ...] | None = Field(None, max_length=model.MAX_POINTS)
     at_px: Point | None = None
     """The place of a gauge reading or a measurement, if not the crack's widest."""

@@ -14,6 +14,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from crackline.grade.kinds import USUAL_KINDS
 from crackline.options import ReportOptions
 from crackline.report import page, write_summaries
+from crackline.review.across import crack_sizes
 from crackline.review.local import NOT_FOUND, TYPES, Reply, Site, as_json
 from crackline.review.session import Request, Session, StaleError
 from crackline.store.folder import ResultFolder
@@ -106,6 +107,9 @@ class ReviewSite(Site):
             return as_json(session.state(parse_qs(address.query).get("source", [""])[0]))
         if address.path == "/api/tables":
             return as_json(self.write_tables(only_if_behind=True))
+        if address.path in ("/api/inputs", "/api/cracks"):
+            self.write_tables()
+            return as_json(session.inputs() if address.path == "/api/inputs" else crack_sizes(session.summary))
         wanted = _SERVED.fullmatch(unquote(address.path))
         sources = session.summary.sources_by_views
         if wanted and (wanted[2] is None or wanted[2] in sources):

@@ -19,6 +19,7 @@ from crackline.report import pictures, write_summaries
 from crackline.report.opened import SETTINGS_FILE, OpenedFolder
 from crackline.report.stale import editing, mark_all_stale
 from crackline.report.view import candidates, view
+from crackline.review import across
 from crackline.review.edits import edits_for
 from crackline.review.request import Request
 from crackline.store.folder import Entry, ResultFolder
@@ -90,31 +91,43 @@ class Session:
     def act(self, request: Request) -> dict[str, Any]:
         """The edit is on the disk before this returns, and gets there only once it has replayed."""
         with editing(self.folder):
-            opened, entry = self._editable(request.source)
-            if request.revision != opened.fingerprint(entry):
-                raise StaleError("This picture was changed in another window, or inspected again. Nothing was done")
-            log = opened.edits.read(entry)
+            opened, entry = self._as_last_seen(request)
             if request.action == "minimum":
                 least: ReportOptions = {"min_length_mm": request.min_length_mm, "min_width_mm": request.min_width_mm}
                 mark_all_stale(self.folder)
-                opened, made = OpenedFolder(self.folder, least), list[model.Edit]()
+                opened, logs = OpenedFolder(self.folder, least), list[tuple[Entry, model.EditLog]]()
             elif request.action in ("undo", "redo"):
-                log, made = log.stepped(request.action), []
+                logs = list(across.stepped(opened, entry, request.action))
             else:
-                result, tone = self._result(opened, entry, log), opened.index.settings.get("tone", "camera")
-                made = edits_for(request, Canvas(self.folder, entry, result, tone, self._photo))
-                photos = log.photos or result.photos  # or the store would read a wall's whole record for them
-                log = log.model_copy(update={"edits": (*log.edits, *made), "undone": (), "photos": photos})
-            result = self._result(opened, entry, log)
-            if refused := [edit for edit in result.edits[len(log.edits) - len(made) :] if not edit.applied]:
-                raise UsageError(f"This cannot be applied: {refused[0].description}")
-            shown = self._shown(opened, result, log)
+                batch = across.new_batch(is_across=bool(request.others))
+                logs = [self._edited(*self._as_last_seen(each), each, batch) for each in request.others]
+                logs.append(self._edited(opened, entry, request, batch))
+            log = logs[-1][1] if logs else opened.edits.read(entry)
+            shown = self._shown(opened, self._result(opened, entry, log), log)
             mark_all_stale(self.folder)
-            if request.action != "minimum":
-                opened.edits.write(entry, log)
+            for each in reversed(logs):  # the open picture first: if the disk fills, its Undo takes all back
+                opened.edits.write(*each)
             revision = opened.fingerprint(entry)
         self._on_edit()
         return {"revision": revision} | shown
+
+    def _as_last_seen(self, request: Request) -> tuple[OpenedFolder, Entry]:
+        opened, entry = self._editable(request.source)
+        if request.revision != opened.fingerprint(entry):
+            raise StaleError(f"{entry.source} was changed in another window, or inspected again. Nothing was done")
+        return opened, entry
+
+    def _edited(self, opened: OpenedFolder, entry: Entry, request: Request, batch: str) -> tuple[Entry, model.EditLog]:
+        """With its new edits, which have replayed."""
+        log, tone = opened.edits.read(entry), opened.index.settings.get("tone", "camera")
+        result = self._result(opened, entry, log)
+        made = edits_for(request, Canvas(self.folder, entry, result, tone, self._photo), batch)
+        photos = log.photos or result.photos  # or the store would read a wall's whole record for them
+        log = log.model_copy(update={"edits": (*log.edits, *made), "undone": (), "photos": photos})
+        outcomes = self._result(opened, entry, log).edits[len(log.edits) - len(made) :]
+        if refused := [edit for edit in outcomes if not edit.applied]:
+            raise UsageError(f"This cannot be applied: {refused[0].description}")
+        return entry, log
 
     def tile(self, source: str, tile: pictures.Tile) -> bytes:
         """One of a photo's tiles that the folder does not keep, since no crack was found in it."""

@@ -3,6 +3,7 @@
 What is surface, and what a mask beside it marks, is the same wherever a window's edges fall.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -20,14 +21,16 @@ from crackline.io.photos import Photo
 from crackline.io.tiff import ORIENTATION, tiff_tags
 from crackline.notices import NoScale, Notices
 from crackline.options import Curve, Tone, scales_in
-from crackline.results import Georeference
+from crackline.results import Framing, Georeference, Polygons
 from crackline.scale.choice import scale_for
 from crackline.scale.geo import file_scale
 from crackline.scale.plane import PlaneScale
+from crackline.scale.stored import outline_of
 from crackline.sources.scene import Given, Scene
 from crackline.tiling import Window, grid
 
 _FRINGE_PX = 2  # resampling and JPEG darken the pixels beside no-data
+_CELLS_A_SIDE, _READ_AT_ONCE_PX = 256, 2048
 _SPECK_PIXELS = 64
 _WIDEST_CORE_PX = 49
 _SLOPE_PX = 6
@@ -80,7 +83,7 @@ class Marking(Enum):
 def _marking_of(mask: Mosaic, *, is_of_cracks: bool) -> Marking:
     if not mask.may_lack_data:
         return Marking.BY_COLOUR
-    windows = (mask.read(tile.core) for tile in grid(mask.size, 2048, 0).values())
+    windows = (mask.read(tile.core) for tile in grid(mask.size, _READ_AT_ONCE_PX, 0).values())
     if mask.marks_no_data_by_value:
         return Marking.BY_VALUE if any(_valued(window).any() for window in windows) else Marking.BY_COLOUR
     share = sum(np.count_nonzero(_opaque(window)) for window in windows) / np.prod(mask.size)
@@ -122,6 +125,19 @@ class Raster:
             return _opaque(photo)
         rgb = photo.rgb * _opaque(photo)[..., None] if self.marking is Marking.BY_VALUE else photo.rgb
         return crack_pixels(Photo(rgb), self.path)
+
+    def ignored_px(self) -> Polygons:
+        """The cells of a coarse grid that this mask marks wholly."""
+        with open_mosaic(self.path, self.full_range, as_stored=True) as mask:
+            size_px, rows = mask.size, defaultdict(list)
+            step = min(-(-max(size_px) // _CELLS_A_SIDE), _READ_AT_ONCE_PX)
+            for (_, row), tile in grid(size_px, _READ_AT_ONCE_PX // step * step, 0).items():
+                marked = _marked_to_ignore(mask.read(tile.core), self.marking)
+                for axis, side in enumerate(marked.shape):
+                    marked = np.logical_and.reduceat(marked, range(0, side, step), axis)
+                rows[row].append(marked)
+        cells = np.block([*rows.values()])
+        return outline_of(cells, (cells.shape[1] * step, cells.shape[0] * step))
 
 
 @dataclass(frozen=True)
@@ -186,6 +202,7 @@ def open_mosaic_scene(given: Given) -> Scene:
         scale.record if scale else None,
         notices=notices,
         marks=marks,
+        framing=Framing(off_surface_px=ignored.ignored_px()) if ignored else None,
         is_in_file=True,
         georeference=georeference,
         file_placement=placement,

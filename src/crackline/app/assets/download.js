@@ -14,9 +14,10 @@ function sendDetails() {
     let fault = null;
     for (const [field, key] of [...unsent]) {
       const { name, value } = field;
-      const error = await ask(jobAddress(field.dataset.store, "", key), { values: { [name]: value } }).then(() => null, (error) => error);
+      const error = await ask(jobAddress("detail", "", key), { name, text: value, before: field.stored })
+        .then((stored) => void (field.stored = stored), (error) => error);
       if (!error && field.value === value) unsent.delete(field);
-      field.ariaInvalid = error && "true";
+      field.ariaInvalid = error ? "true" : null;
       fault ??= error && new Error(`${field.labels[0].firstChild.data.trim()} is not saved: ${error.message}`);
     }
     byId("saved").textContent = fault ? "Not saved" : unsent.size ? "Saving…" : "Saved";
@@ -34,14 +35,14 @@ screens.download = {
   async show() {
     const { key } = job;
     await sending.catch(() => {});
-    const [signing, found] = await Promise.all([askJob("signing"), askJob("findings")]);
+    const [stored, found] = await Promise.all([askJob("details"), askJob("findings")]);
     if (job?.key !== key) return;
     for (const [field, owner] of unsent) if (owner !== key) unsent.delete(field);
-    for (const field of $$("[data-store]").filter((each) => !unsent.has(each))) {
-      Object.assign(field, { value: { ...job.choices, ...signing }[field.name], ariaInvalid: null });
+    for (const field of $$("#details [name]").filter((each) => !unsent.has(each))) {
+      Object.assign(field, { value: stored[field.name], stored: stored[field.name], ariaInvalid: null });
     }
     details.inert = false;
-    showLogo(signing.has_logo);
+    showLogo(stored.has_logo);
     const left = found.pictures - found.checked;
     byId("draft").replaceChildren(left ? notice("caution", "The PDF is marked DRAFT", [], ` until every picture is checked in the review: ${grouped(left, 0)} to go. `, el("a", { href: `#${key}/review` }, "Go to the review")) : "");
     byId("rates-note").textContent = job.has_own_rates ? "At your rates." : "At example rates.";
@@ -58,7 +59,7 @@ screens.download = {
 
 details.inert = true;
 details.addEventListener("input", ({ target }) => {
-  if (!target.dataset.store) return;
+  if (!target.name) return;
   unsent.set(target, job.key);
   byId("saved").textContent = "Saving…";
   clearTimeout(pause);
@@ -77,7 +78,7 @@ on("[data-download]", "click", async ({ target }) => {
 });
 on("#reveal", "click", () => askJob("reveal", {}));
 on("#no-logo", "click", async () => {
-  await askJob("signing", { values: { logo: "" } });
+  await askJob("no-logo", {});
   showLogo(false);
 });
 attaches("logo", () => showLogo(true));

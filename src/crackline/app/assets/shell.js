@@ -140,7 +140,7 @@ function followWork() {
       if (job?.key !== key) return;
       job.work = now;
       if (isWorking()) return followWork();
-      if (step !== "inspect" || now.kind !== "inspect") complain(now.error);
+      if (now.error && (step !== "inspect" || now.kind !== "inspect")) complain(now.error);
       await refresh();
     } catch (error) {
       showProgress("");

@@ -59,7 +59,7 @@ def of_cracks(summary: Summary, rows: list[Row], pictured: Container[str] = ()) 
         photo = units.width_or_px(row["photo_width_mm"], row["photo_width_px"])
         overruled = f"the photo gave {photo}" * (row["photo_width_px"] is not None)
         return {
-            "Source": row["source"],
+            "Source": row["source"] * (len(summary.inspected) > 1),
             "Crack": str(row["crack_id"]),
             "Place": _place(row),
             "Widest": width(row, units),
@@ -85,7 +85,7 @@ def of_areas(summary: Summary, rows: list[Row]) -> dict[str, Any]:
     def cells(row: Row) -> dict[str, Any]:
         sides = (units.length_or_px(row[f"{side}_mm"], row[f"{side}_px"]) for side in ("length", "breadth"))
         return {
-            "Source": row["source"],
+            "Source": row["source"] * (len(summary.inspected) > 1),
             "Area": f"A{row['area_id']}",
             "Place": _place(row),
             "Kind": row["kind"],

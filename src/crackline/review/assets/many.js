@@ -15,6 +15,9 @@ class Many {
   /** Clicks overrule the lasso and the limits. */
   clicked = new Map();
   chosen = [];
+  /** The other pictures with their cracks' sizes, once asked for, and those of them with the cracks that are chosen. */
+  others = [];
+  elsewhere = [];
 
   constructor() {
     const { node, map } = viewer;
@@ -31,6 +34,10 @@ class Many {
       if (loop.length) this.update();
     });
     byId("many-panel").oninput = () => this.update();
+    byId("everywhere").onchange = ({ target }) => queued(async () => {
+      this.others = target.checked ? (await ask("api/cracks")).filter((each) => each.source !== input.source) : [];
+      this.update();
+    });
     byId("choose-all").onclick = () => this.#only(new Map(this.#offered().map((mark) => [mark, true])));
     byId("choose-none").onclick = () => this.#only(new Map());
   }
@@ -46,11 +53,13 @@ class Many {
     byId("detail").hidden = byId("actions").hidden = isOn;
     viewer.map.dragging[isOn ? "disable" : "enable"]();
     viewer.node.classList.toggle("lassoing", isOn);
-    Object.assign(this, { loops: [], clicked: new Map(), chosen: [] });
+    Object.assign(this, { loops: [], clicked: new Map(), chosen: [], others: [], elsewhere: [] });
     if (!isOn) return;
     viewer.select(null);
     for (const unit of document.querySelectorAll("#many-panel .unit")) unit.textContent = state.scale ? UNITS.small : "px";
     byId("under-width").parentNode.hidden = viewer.showsCandidates;
+    byId("everywhere").checked = false;
+    byId("everywhere").parentNode.hidden = viewer.showsCandidates || inputs.length < 2;
     byId("reject-many").firstChild.textContent = viewer.showsCandidates ? "Dismiss " : "Reject ";
     this.update();
   }
@@ -74,18 +83,37 @@ class Many {
     const limits = Object.keys(LIMITS).map((name) => [name, byId(`under-${name}`)])
       .filter(([, field]) => field.value.trim() && !field.parentNode.hidden);
     const isWithin = (mark) => limits.every(([name, { value }]) => LIMITS[name](mark, value));
+    const isOpen = (picture, mark) => byId("judged-too").checked || (!picture.checked && isUnjudged(mark));
     let found = [];
+    this.elsewhere = [];
     try {
       found = this.#offered().filter((mark) => (this.loops.length ? this.#isInLoops(mark) : limits.length) && isWithin(mark));
+      this.elsewhere = (limits.length ? this.others : [])
+        .map((picture) => ({ ...picture, cracks: picture.cracks.filter((mark) => isOpen(picture, mark) && isWithin(mark)) }))
+        .filter((picture) => picture.cracks.length);
     } catch {
       // A limit that is still being typed chooses nothing.
     }
     this.chosen = [...new Set([...found, ...this.clicked.keys()])].filter((mark) => this.clicked.get(mark) ?? true);
-    const widest = this.chosen.filter((mark) => mark.max_width_px).sort((a, b) => b.max_width_px - a.max_width_px)[0];
-    byId("many-count").textContent = `${counted(this.chosen.length, viewer.showsCandidates ? "candidate" : "crack")} chosen`;
-    byId("many-widest").textContent = widest ? `The widest is crack ${widest.crack_id}, at ${widthText(widest.max_width_mm, widest.max_width_px)}.` : "";
-    for (const id of ["accept-many", "reject-many", "sheet-many"]) byId(id).disabled = !this.chosen.length;
+    this.#count();
     viewer.paint();
+  }
+
+  /** Each picture that has chosen cracks, the open one first. */
+  get pictures() {
+    return [{ source: input.source, revision: state.revision, cracks: this.chosen }, ...this.elsewhere].filter((each) => each.cracks.length);
+  }
+
+  #count() {
+    const all = this.pictures.flatMap(({ source, cracks }) => cracks.map((mark) => ({ ...mark, source })));
+    const [widest] = all.filter((mark) => mark.max_width_px).sort((a, b) => (b.max_width_mm ?? 0) - (a.max_width_mm ?? 0) || b.max_width_px - a.max_width_px);
+    const isAcross = this.elsewhere.length > 0;
+    byId("many-count").textContent =
+      `${counted(all.length, viewer.showsCandidates ? "candidate" : "crack")} chosen${isAcross ? `, in ${counted(this.pictures.length, "picture")}` : ""}`;
+    byId("many-widest").textContent = !widest ? ""
+      : `The widest is crack ${widest.crack_id}${isAcross ? ` of ${widest.source}` : ""}, at ${widthText(widest.max_width_mm, widest.max_width_px)}.`;
+    for (const id of ["accept-many", "reject-many"]) byId(id).disabled = !all.length;
+    byId("sheet-many").disabled = isAcross || !all.length;
   }
 
   paint(pen, at) {
@@ -109,6 +137,18 @@ async function judgeMany(kept, dropped) {
   tell(`${steps(state.edits).at(-1).description}. U undoes it.`);
 }
 
+/** The step is made in the first of these pictures, so that Undo finds it there. */
+async function judgeAcross(action, pictures) {
+  const [first, ...others] = pictures.map(({ source, revision, cracks }) =>
+    ({ source, revision, action: "judge", verdicts: { [action]: cracks.map((mark) => mark.crack_id) } }));
+  const cracks = counted(pictures.flatMap((each) => each.cracks).length, "crack"), where = counted(pictures.length, "picture");
+  if (first.source !== input.source) await openInput(inputs.find((each) => each.source === first.source));
+  tell(`Judging ${cracks} in ${where}…`);
+  await act("judge", { ...first, others });
+  select(round().find(isUnjudged));
+  tell(`${action === "accept" ? "Accepted" : "Rejected"} ${cracks} in ${where}. U undoes it.`);
+}
+
 const many = new Many();
 
 TOOLS.many = {
@@ -116,7 +156,10 @@ TOOLS.many = {
   finish: "Done ⏎",
   enter: (isOn) => many.enter(isOn),
   click: (_, mark) => many.toggle(mark),
-  judge: (action) => many.chosen.length && (action === "accept" ? judgeMany(many.chosen, []) : judgeMany([], many.chosen)),
+  judge(action) {
+    if (many.elsewhere.length) return judgeAcross(action, many.pictures);
+    return many.chosen.length && (action === "accept" ? judgeMany(many.chosen, []) : judgeMany([], many.chosen));
+  },
   paint: (pen, at) => many.paint(pen, at),
   run: () => choose("select"),
 };

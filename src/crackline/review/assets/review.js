@@ -158,8 +158,17 @@ function steps(edits) {
   return [...batches.values()].map((batch) => {
     const text = Object.entries(words).map(([action, said]) => [batch.filter((edit) => edit.action === action).length, ...said])
       .filter(([number]) => number).map(([number, verb, noun]) => `${verb} ${counted(number, noun)}`).join(" and ");
-    return batch.length > 1 ? { ...batch[0], description: text[0].toUpperCase() + text.slice(1) } : batch[0];
+    const said = batch.length > 1 ? text[0].toUpperCase() + text.slice(1) : batch[0].description;
+    return { ...batch[0], description: isAcross(batch[0]) ? `${said}, with those of other pictures` : said };
   });
+}
+
+/** It was made with edits in other pictures. */
+const isAcross = (edit) => Boolean(edit?.batch.startsWith("job-"));
+
+async function recount() {
+  const fresh = new Map((await ask("api/inputs")).map((each) => [each.source, each]));
+  inputs.forEach((each, at) => byId("inputs").children[at].replaceWith(inputRow(Object.assign(each, fresh.get(each.source)))));
 }
 
 function inputRow(each) {
@@ -221,6 +230,7 @@ async function act(action, fields = {}) {
   const answer = await ask("api/act", { source: input.source, revision: state.revision, action, ...fields });
   saving.fault = "";
   checkTables();
+  if (isAcross((action === "undo" ? state : answer).edits.at(-1)) && ["judge", "undo", "redo"].includes(action)) await recount();
   if (action !== "undo" && action !== "minimum") edited.push(input);
   toolbox.choose("select");
   show(answer);
