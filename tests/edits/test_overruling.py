@@ -214,6 +214,13 @@ def test_a_minimum_leaves_out_only_what_is_known_to_be_under_it():
     assert [[each.crack_id for each in own] for own in (result.cracks, result.under_minimum)] == [[1, 4], [2, 3]]
 
 
+def test_a_minimum_never_hides_a_crack_that_a_person_read_wider():
+    fine = drawn(((0, 100), (900, 100)), width_px=1)
+    for edit in (gauge(fine, 300, 3, governs=False), measure(fine, 300, 3, governs=False)):
+        assert replayed([fine], edit, min_width_mm=2).cracks
+    assert not replayed([fine], gauge(fine, 300, 1.5, governs=False), min_width_mm=2).cracks
+
+
 def test_each_edit_gives_the_same_millimetres_on_a_wall_of_another_size():
     other = drawn(((500, 300), (900, 300)), number=2)
     edits = [

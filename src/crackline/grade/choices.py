@@ -8,12 +8,13 @@ from typing import Self
 from pydantic import Field
 
 from crackline.dates import parse_date
+from crackline.grade.assessed import AssessedCrack
 from crackline.grade.classes import DEFAULT_EDGES, WidthClasses
 from crackline.grade.profile import Standard, load_standard
 from crackline.grade.rates import EXAMPLE, Rates, read_rates
 from crackline.grade.units import Units
 from crackline.options import ReportOptions, declarations
-from crackline.results import Crack, Frozen
+from crackline.results import Frozen
 
 NO_STANDARD = "none"
 
@@ -48,9 +49,10 @@ class ReportSettings(Frozen):
             given |= {"date": parse_date(str(given["date"])), "date_text": given["date"]}
         return self.model_validate({name: getattr(self, name) for name in ReportSettings.model_fields} | given)
 
-    def is_under_minimum(self, crack: Crack) -> bool:
-        """One whose size is not known is reported."""
-        sizes_mm = crack.length_mm, crack.max_width_mm or crack.max_width_high_mm
+    def is_under_minimum(self, crack: AssessedCrack) -> bool:
+        """One whose size is not known is reported. A person's reading counts, whether or not it governs."""
+        width_mm = crack.max_width_mm or crack.max_width_high_mm
+        sizes_mm = crack.length_mm, width_mm and max([width_mm, *(spot.width_mm or 0 for spot in crack.spots)])
         least_mm = self.min_length_mm, self.min_width_mm
         return any(size is not None and size < least for size, least in zip(sizes_mm, least_mm, strict=True))
 
