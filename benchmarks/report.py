@@ -127,7 +127,18 @@ def measured(folder: ResultFolder) -> list[float]:
     session = Session(folder, None, lambda: None)
     session.act(Request(source="7.png", revision=session.state("7.png")["revision"], action="reject", crack_id=1))
     again, report = cpu_seconds(lambda: write_summaries(folder)), folder.path / "report.html"
-    return [first, *edit_seconds(folder), again, *page_seconds(report), report.stat().st_size / 1e6]
+    figures = [first, *edit_seconds(folder), again, *page_seconds(report), report.stat().st_size / 1e6]
+    return [*figures, whole_job_seconds(folder)]
+
+
+def whole_job_seconds(folder: ResultFolder) -> float:
+    """To reject a crack in every photo, as one step. The tables follow in the background."""
+    session = Session(folder, None, lambda: None)
+    first, *others = (
+        Request(source=each.source, revision=each.revision, action="judge", verdicts={"reject": (CRACKS,)})
+        for each in session.summary.inspected
+    )
+    return cpu_seconds(lambda: session.act(first.model_copy(update={"others": others})))
 
 
 def main() -> None:
@@ -135,7 +146,7 @@ def main() -> None:
         one = one_result(Path(scratch))
         few, many = (measured(multiplied(one, count)) for count in COUNTS)
     names = ["First summaries, s", "An edit shows, median, s", "The slowest, s", "The median by the clock, s"]
-    names += ["Summaries after it, s", "Opening, s", "Sorting, s", "report.html, MB"]
+    names += ["Summaries after it, s", "Opening, s", "Sorting, s", "report.html, MB", "A verdict in every photo, s"]
     rows = [(name, f"{a:.2f}", f"{b:.2f}", f"{b / a:.1f}") for name, a, b in zip(names, few, many, strict=True)]
     show_table(("CPU time", *(f"{count:,} photos" for count in COUNTS), "Ratio"), rows)
 

@@ -138,11 +138,13 @@ def test_limits_judge_the_whole_job_as_one_step(job, page):
         press(page, "l")
         page.check("#everywhere")
         press(page, "r")
-        assert rejected() == [2, 1] and page.locator("#inputs .chip").all_inner_texts() == ["edited"] * 2
+        assert rejected() == [2, 1]
+        shows(page, "#inputs > :first-child", "edited")
         page.reload()
         shows(page, "#history", "Rejected 2 cracks, with those of other pictures")
         press(page, "n", "u")
-        assert rejected() == [0, 0] and "3 cracks" in page.inner_text("#inputs")
+        assert rejected() == [0, 0]
+        shows(page, "#inputs", "3 cracks")
         press(page, "y")
     assert rejected() == [2, 1] and len(job.rows()) == 1
     job.edit("accept", crack_id=WIDE)

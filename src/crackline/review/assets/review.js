@@ -166,9 +166,12 @@ function steps(edits) {
 /** It was made with edits in other pictures. */
 const isAcross = (edit) => Boolean(edit?.batch.startsWith("job-"));
 
+/** The other pictures' rows. Outside the queue, since it waits for the tables, whose faults `checkTables` shows. */
 async function recount() {
-  const fresh = new Map((await ask("api/inputs")).map((each) => [each.source, each]));
-  inputs.forEach((each, at) => byId("inputs").children[at].replaceWith(inputRow(Object.assign(each, fresh.get(each.source)))));
+  const fresh = new Map((await ask("api/inputs").catch(() => [])).map((each) => [each.source, each]));
+  for (const [at, each] of inputs.entries()) {
+    if (each !== input) byId("inputs").children[at].replaceWith(inputRow(Object.assign(each, fresh.get(each.source))));
+  }
 }
 
 function inputRow(each) {
@@ -230,7 +233,7 @@ async function act(action, fields = {}) {
   const answer = await ask("api/act", { source: input.source, revision: state.revision, action, ...fields });
   saving.fault = "";
   checkTables();
-  if (isAcross((action === "undo" ? state : answer).edits.at(-1)) && ["judge", "undo", "redo"].includes(action)) await recount();
+  if (isAcross((action === "undo" ? state : answer).edits.at(-1)) && ["judge", "undo", "redo"].includes(action)) recount();
   if (action !== "undo" && action !== "minimum") edited.push(input);
   toolbox.choose("select");
   show(answer);
