@@ -223,6 +223,18 @@ def test_edits_and_gauges_are_honoured(copy):
     assert (rows["new"].change, rows["new"].reason) == ("not comparable", "excluded in review")
 
 
+def test_gauge_readings_from_two_places_are_not_subtracted(tmp_path):
+    folders = [inspected(tmp_path / str(n), {"a.png": shot(n, tuple(ROWS_PX)[1:])}, mm_per_px=1) for n in range(2)]
+    first, last = (min(crackline.load(out).cracks[0].branches[0].points_px) for out in folders)
+    edit(folders[0], "a.png", "gauge", crack_id=1, width_mm=4, at_px=first)
+    edit(folders[1], "a.png", "gauge", crack_id=1, width_mm=6, at_px=(last[0] + 200, last[1]))
+    (row,) = crackline.compare(*folders).changes
+    assert (row.change, row.width_from, "different places" in row.reason) == ("unchanged", "photos", True)
+    edit(folders[1], "a.png", "gauge", crack_id=1, width_mm=4.5, at_px=last)
+    (row,) = crackline.compare(*folders).changes
+    assert (row.change, row.width_from, row.width_change_mm) == ("wider", "gauge", 0.5)
+
+
 @pytest.mark.parametrize("covariance", [[[1, 0], [0, 1]], [[4, 2], [2, 1.2]], [[0.3, 0], [0, 0]]])
 def test_a_known_blur_is_found(covariance):
     grain = clouds(np.random.default_rng(0), (256, 256), 12, 1.5, 0.9)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 
+from crackline.changes.by_people import gauged_changes_mm, given_maximum_mm
 from crackline.changes.model import GROWTH, Figures, Verdict
 from crackline.changes.presence import Presence, presence_along
 from crackline.changes.trails import Trail
@@ -107,15 +108,12 @@ class Judged:
     @cached_property
     def _by_people(self) -> tuple[str, float] | None:
         """Who gave the widths of both visits, and their difference. Like is compared with like, where it can be."""
-        later, earlier = self.trail.crack, [each.crack for each in self.partners if self.is_later and each.crack]
-        if later is None:
-            return None
-        if later.gauge_mm and (gauged := [each.gauge_mm for each in earlier if each.gauge_mm]):
-            return "gauge", round(later.gauge_mm - max(gauged), 4)
-        given = [each.max_width_mm for each in earlier if each.overruled_by and each.max_width_mm]
-        if later.overruled_by and later.max_width_mm and given:
-            return "person", round(later.max_width_mm - max(given), 4)
-        return None
+        earlier = list(self.partners) if self.is_later else []
+        if changes_mm := list(gauged_changes_mm(self.trail, earlier)):
+            return "gauge", max(changes_mm)
+        later_mm, given = given_maximum_mm(self.trail), list(filter(None, map(given_maximum_mm, earlier)))
+        is_by_hand = any(each.crack and each.crack.overruled_by == "person" for each in (self.trail, *earlier))
+        return ("person", round(later_mm - max(given), 4)) if later_mm and given and is_by_hand else None
 
     @property
     def gauged_mm(self) -> float | None:
@@ -187,6 +185,9 @@ class Judged:
             said.append("the later visit does not list it, but the difference of the two pictures shows it")
         if self.was_there and not self.partners:
             said.append(f"the {visit} picture shows it, though that visit does not list it")
+        is_gauged = [bool(each.crack and each.crack.gauge_mm) for each in (self.trail, *self.partners)]
+        if self.is_later and is_gauged[0] and any(is_gauged[1:]) and self.gauged_mm is None:
+            said.append("its gauge readings are from different places, so they are not compared")
         if self.gauged_mm is not None and self.widening and self.widening.direction and self.mm_per_px is not None:
             said.append(f"the photos give {self.widening.sizes(self.mm_per_px[:, 1])[0]:+.2f} mm")
         if self.verdict == "not comparable" and self.shares[Presence.THERE] >= _COMPARED_SHARE:

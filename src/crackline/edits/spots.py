@@ -40,7 +40,7 @@ def after(edit: model.Gauge | model.Measure, crack: AssessedCrack) -> tuple[Spot
     if edit.governs:
         kept = [spot.model_copy(update={"governs": False}) if is_on(spot, seen) else spot for spot in kept]
     scope = {"seen_px": edit.crack.lines_px, "seen_within_px": _SEEN_REACHES * edit.crack.reach_px}
-    return *kept, Spot(by=by, at_px=place, governs=edit.governs, **value, **scope)
+    return *kept, Spot(by=by, at_px=place, governs=edit.governs, is_at_point=is_at_point, **value, **scope)
 
 
 def on(spots: Iterable[Spot], pieces: Sequence[shapely.Geometry], reach_px: float) -> list[tuple[Spot, ...]]:

@@ -29,6 +29,8 @@ class Spot(Frozen):
     width_px: float | None = None
     width_mm: float | None = None
     edges_px: tuple[Point, Point] | None = None
+    is_at_point: bool = Field(True, exclude=True)
+    """Otherwise it was given for the whole crack, and stands at its widest place."""
     seen_px: tuple[tuple[Point, ...], ...] = Field((), exclude=True)
     seen_within_px: float = Field(0, exclude=True)
     """The crack as the person saw it. The spot overrules no width farther from it than this."""
