@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import shapely
-from jobs import HOSTILE, WALL
+from jobs import HOSTILE, MM_PER_PX, WALL
 from pages import click, shows
 from patches import LEAK, M2_PER_PX, SPALL, STAIN, ColourFinder, corners
 
@@ -34,6 +34,15 @@ def test_drawing_needs_no_model(job):
     assert (float(leak["area_m2"]), leak["cracks"]) == (pytest.approx(10_000 * M2_PER_PX), "2")
     job.edit("scale", points_px=[(0, 0), (100, 0)], distance_mm=20)
     assert job.result().areas[1].area_m2 == pytest.approx(40_000 * M2_PER_PX)
+
+
+def test_a_triangle_has_one_extent_in_pixels_and_millimetres(job):
+    """All three of its smallest rectangles are of one size."""
+    for left in (10.3, 220.1, 430.7):
+        job.edit("draw area", kind="spalling", points_px=[(left, 100.2), (left + 200, 100.2), (left + 100, 300.2)])
+    for area in job.result().areas:
+        assert (area.length_px, area.breadth_px) == (200, 200)
+        assert (area.length_mm, area.breadth_mm) == pytest.approx((200 * MM_PER_PX,) * 2, abs=0.1)
 
 
 def test_every_kind_of_edit_outlasts_another_model_and_none(patched):

@@ -14,6 +14,7 @@ from crackline.scale.flat import laid_flat, region_of
 from crackline.scale.stored import polygons_of
 
 _THROUGH_PX = 10  # a crack that enters for less, and for under half its length, only touches
+_EQUAL_RATIO = 1.0001
 
 
 def sized(
@@ -49,9 +50,13 @@ def _measured(polygons_px: Polygons, scale: ScaleRecord | None) -> tuple[shapely
 
 
 def _sides(region: shapely.Geometry) -> list[float]:
-    """Of the smallest rectangle round it, the longer first."""
-    corners = shapely.get_coordinates(shapely.oriented_envelope(region))
-    return sorted(np.linalg.norm(np.diff(corners[:3], axis=0), axis=1).round(1).tolist(), reverse=True)
+    """Of the smallest rectangle round it, the longer first. Of equals, as round a triangle, the squarest."""
+    corners = shapely.get_coordinates(region.convex_hull.simplify(0.01))
+    edges = np.diff(corners, axis=0)
+    along = edges / np.linalg.norm(edges, axis=1, keepdims=True)
+    sides = np.column_stack([np.ptp(corners @ axes.T, axis=0) for axes in (along, along[:, ::-1] * (1, -1))])
+    smallest = sides[sides.prod(axis=1) <= _EQUAL_RATIO * sides.prod(axis=1).min()]
+    return sorted(smallest[smallest.max(axis=1).argmin()].round(1).tolist(), reverse=True)
 
 
 @remembered
