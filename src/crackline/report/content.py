@@ -14,7 +14,7 @@ from crackline.grade.profile import BORDERLINE, NOT_GRADED
 from crackline.grade.units import DASH
 from crackline.notices import NoScale, Notice, counted, some, without_advice
 from crackline.report.area_content import area_figures, area_tables, extent
-from crackline.report.method import LIMITS, method, standard_facts
+from crackline.report.method import limits, method, standard_facts
 from crackline.report.rows import width_origin
 from crackline.report.summary import Group, Summary
 
@@ -63,7 +63,7 @@ def report_content(summary: Summary, most_notice_lines: int = 200) -> dict[str, 
         "group_tables": group_tables(summary) + area_tables(summary),
         "standard": standard and {"label": standard.label, "facts": standard_facts(summary)},
         "method": method(summary),
-        "limits": LIMITS,
+        "limits": limits(summary),
     }
 
 

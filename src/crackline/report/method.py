@@ -10,7 +10,7 @@ from crackline.report.area_content import area_method
 from crackline.report.summary import Summary
 from crackline.store import format_1
 
-LIMITS = (
+_LIMITS = (
     "This report lists cracks that are visible in the pictures. It is not a structural assessment, and no figure or "
     "grade in it says that a structure is fit for use. That judgement is an engineer's.",
     "A model found the cracks. It misses some, and takes some joints, stains and shadows for cracks, so results that "
@@ -19,6 +19,10 @@ LIMITS = (
     "any width that decides something with a gauge.",
     "Lengths end at the edge of the picture. Photos that were merged into a wall count each crack once, and other "
     "photos count it once each. Only photos with enough common texture can be recognised as overlapping.",
+)
+_AREA_LIMIT = (
+    "A model found the areas, by colour and texture alone. It misses some, and takes some shadows and stains for them, "
+    "most of all on a surface unlike those that it learnt from. It cannot tell whether a leak still runs."
 )
 _TERMS = (
     ("Crack", "A connected network of branches. Its length is the sum of theirs."),
@@ -71,6 +75,10 @@ def method(summary: Summary) -> list[tuple[str, str]]:
             "across it beyond 60°, and oblique between. A mesh closes round blocks of concrete.",
         ),
     ]
+
+
+def limits(summary: Summary) -> list[str]:
+    return [*_LIMITS, *[_AREA_LIMIT] * bool(summary.sought_kinds)]
 
 
 def _by_people(summary: Summary) -> Iterator[tuple[str, str]]:

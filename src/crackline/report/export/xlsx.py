@@ -8,7 +8,7 @@ from xlsxwriter.worksheet import Worksheet
 
 from crackline.errors import UsageError
 from crackline.report import content, tables
-from crackline.report.method import LIMITS, method, standard_facts
+from crackline.report.method import limits, method, standard_facts
 from crackline.report.rows import INPUT_COLUMNS, Row
 from crackline.report.summary import Summary
 
@@ -56,7 +56,7 @@ def _write_summary(book: Workbook, sheet: Worksheet, summary: Summary) -> None:
         *((each.heading, [(row.label, ", ".join(row.cells)) for row in each.rows]) for each in breakdowns),
         ("Standard", standard_facts(summary)),
         ("Method", method(summary)),
-        ("Limits", [("", limit) for limit in LIMITS]),
+        ("Limits", [("", limit) for limit in limits(summary)]),
     ]
     sheet.hide_gridlines(2)
     sheet.fit_to_pages(1, 0)
