@@ -1,6 +1,7 @@
 """Every output has the same areas."""
 
 import json
+import shlex
 from functools import partial
 
 import cv2
@@ -49,14 +50,17 @@ def test_the_drawings_tables_and_document_agree_after_an_edit(patched):
     assert {kind: float(total[f"area_m2 {kind}"]) * 1e6 for kind in sizes_mm2} == sizes_mm2
     assert float(total["wet_length_m"]) == pytest.approx(patched.result().cracks[0].length_mm / 1000, abs=1e-5)
     text = " ".join(page.extract_text() for page in pypdf.PdfReader(patched.out / "report.pdf").pages)
-    assert all(words in text for words in ("Area schedule", "0.00019 m²", "1 wet crack"))
+    assert all(words in text for words in ("Area schedule", "0.00019 m²", "1 wet crack", "A model found the areas"))
 
 
 def test_labels_are_of_the_pictures_that_were_corrected(patched):
     patched.edit("reject area", area_id=STAIN)
     patched.edit("exclude", points_px=corners(shapely.box(400, 200, 460, 400)))
-    assert any('--class "leakage" --class "spalling"' in note for note in crackline.export(patched.out, "labels").notes)
-    taught = read_area_labels(patched.out / "labels/of-areas", ("leakage", "spalling"))
+    patched.edit("draw area", kind=(own := '1" voids'), points_px=corners(shapely.box(0, 300, 50, 350)))
+    (command,) = (note for note in crackline.export(patched.out, "labels").notes if "train areas" in note)
+    kinds = (patched.out / "labels/of-areas/kinds.txt").read_text().splitlines()
+    assert kinds == shlex.split(command)[-7:-2:2] == ["leakage", "spalling", own]
+    taught = read_area_labels(patched.out / "labels/of-areas", kinds)
     ((photo, labels),) = map(taught.load, taught.pictures)
     assert [labels[y, x] for x, y in ((200, 80), (130, 260), (480, 280))] == [1, 0, 2]
     assert [photo.surface[280, x] for x in (440, 480)] == [False, True]

@@ -1,5 +1,8 @@
 """labels/of-areas/: the pictures whose areas an inspector has worked on, as `crackline train areas` reads them."""
 
+import os
+import shlex
+import subprocess
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -45,8 +48,10 @@ def area_label_files(summary: Summary, notes: list[str]) -> Iterator[tuple[str, 
             yield f"{_FOLDER}/areas/{name}", picture_bytes(labels, ".png")
             is_any = True
     if is_any:
-        classes = " ".join(f'--class "{kind}"' for kind in kinds)
-        notes.append(f"To learn the areas: crackline train areas {opened.folder.path / _FOLDER} {classes} --out DIR")
+        yield f"{_FOLDER}/kinds.txt", "".join(f"{kind}\n" for kind in kinds).encode()
+        words = [str(opened.folder.path / _FOLDER), *(word for kind in kinds for word in ("--class", kind))]
+        quoted = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+        notes.append(f"To learn the areas: crackline train areas {quoted} --out DIR")
 
 
 def _is_vouched_for(digest: Digest) -> bool:
