@@ -24,12 +24,17 @@ class AreaNet(nn.Module):
         super().__init__()
         context: Any = backbone(CONTEXT_ENCODER, pretrained, patch_size=16, img_size=side_px, drop_path_rate=0.15)
         context.prune_intermediate_layers([blocks - 1])
+        if kept := blocks // 2:  # the early blocks know more of light and texture than a few hundred photos can teach
+            for part in (context.patch_embed, context.blocks[:kept], context.pos_embed, context.cls_token):
+                part.requires_grad_(False)
         self.context = context
         self.taps = sorted({blocks // 3, 2 * blocks // 3, blocks - 1})
         self.thin_context = conv_norm(len(self.taps) * _WIDTH, 128, 1)
         self.detail = nn.ModuleList(conv_norm(*pair, stride=2) for pair in ((3, 16), (16, 32), (32, 48)))
         self.decoder = nn.ModuleList([Add(128, 48, 64), Add(64, 32, 32), Add(32, 16, 16)])
-        self.head = nn.Conv2d(16, 1 + kinds, 1)
+        # Through the decoder alone, a rare kind takes thousands of steps to be heard.
+        self.coarse_head, self.head = nn.Conv2d(128, 1 + kinds, 1), nn.Conv2d(16, 1 + kinds, 1)
+        nn.init.constant_(self.head.get_parameter("bias")[1:], -3.0)  # most of a wall is sound
         self.register_buffer("levels", dino_levels(), persistent=False)
 
     def forward(self, rgb: Tensor) -> Tensor:
@@ -39,18 +44,20 @@ class AreaNet(nn.Module):
         for stage in self.detail:
             skips.append(stage(skips[-1]))
         features = self.thin_context(torch.cat(seen, dim=1))
+        coarse = functional.interpolate(self.coarse_head(features), scale_factor=8.0, mode="bilinear")
         for step, skip in zip(self.decoder, skips[:0:-1], strict=True):
             features = step(features, skip)
-        logits: Tensor = self.head(features)
+        logits: Tensor = coarse + self.head(features)
         return logits
 
 
 def area_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy, plus Dice for each kind, so that a rare kind counts as much as a common one."""
+    """Cross-entropy, plus Dice for each kind in the batch, so that a rare kind counts as much as a common one."""
     wanted = functional.avg_pool2d(functional.one_hot(labels.long(), logits.shape[1]).permute(0, 3, 1, 2).float(), 2)
     said, pooled = logits.softmax(dim=1), (0, 2, 3)
     dice = (2 * (said * wanted).mean(pooled) + _DICE_FLOOR) / ((said + wanted).mean(pooled) + _DICE_FLOOR)
-    return functional.cross_entropy(logits, wanted) + 1 - dice[1:].mean()
+    is_shown = wanted.amax(pooled) > 0
+    return functional.cross_entropy(logits, wanted) + (is_shown * (1 - dice))[1:].mean()
 
 
 def probabilities(logits: Tensor) -> Tensor:

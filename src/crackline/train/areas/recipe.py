@@ -31,7 +31,7 @@ class AreaRecipe(RunSettings):
         352, ge=32, le=2048, multiple_of=16
     )
     blocks: Annotated[int, Option("How many of DINOv2's 12 blocks it keeps.", "N")] = Field(12, ge=1, le=12)
-    learning_rate: Annotated[float, RATE] = Field(1e-3, gt=0)
+    learning_rate: Annotated[float, RATE] = Field(2e-3, gt=0)
     validation_share: float = Field(0.2, gt=0, lt=1)
     validate_every: int = Field(100, gt=0)
 
