@@ -28,9 +28,9 @@ class AreaRecipe(RunSettings):
     steps: Annotated[int, Option("How many batches to learn from.", "N")] = Field(600, gt=0)
     batch: Annotated[int, Option("Crops in a batch.", "N")] = Field(4, gt=1)
     side_px: Annotated[int, Option("The side of the square that it sees.", "PX")] = Field(
-        352, ge=32, le=2048, multiple_of=16
+        320, ge=32, le=2048, multiple_of=16
     )
-    blocks: Annotated[int, Option("How many of DINOv2's 12 blocks it keeps.", "N")] = Field(12, ge=1, le=12)
+    blocks: Annotated[int, Option("How many of DINOv2's 12 blocks it keeps.", "N")] = Field(8, ge=1, le=12)
     learning_rate: Annotated[float, RATE] = Field(2e-3, gt=0)
     validation_share: float = Field(0.2, gt=0, lt=1)
     validate_every: int = Field(100, gt=0)
