@@ -15,6 +15,7 @@ import numpy as np
 import crackline
 from crackline.evaluate.areas import evaluate_areas
 from crackline.find.areas import AreaNetwork
+from crackline.geometry import project
 from crackline.io.folders import files_below
 from crackline.io.photos import read_photo
 from crackline.synth import render
@@ -48,8 +49,12 @@ def patch_in_view(rng, draw):
     while True:
         wall = concrete(rng, TILTED_SIZE)
         share = draw(rng, wall)
-        if share.mean() > 0.02 and share[70:-70, 90:-90].sum() > 0.999 * share.sum():
-            return render(rng, TILTED_SIZE, [], wall=wall, tilt_deg=30), share.sum() / 1e6
+        if share.mean() > 0.02 and share[130:-130, 90:-90].sum() > 0.999 * share.sum():
+            scene = render(rng, TILTED_SIZE, [], wall=wall, tilt_deg=30)
+            seen = project(
+                np.linalg.inv(scene.wall_to_picture), np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * TILTED_SIZE
+            )
+            return scene, share.mean() * np.ptp(seen, axis=0).prod() / 1e6  # the wall is stretched over all that
 
 
 def tilted(_, model):

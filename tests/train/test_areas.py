@@ -7,7 +7,7 @@ from PIL import Image
 
 from crackline.errors import InputError, UsageError
 from crackline.evaluate.areas import AreaScores
-from crackline.find.areas import AreaNetwork, likeliest
+from crackline.find.areas import AreaNetwork, likeliest, without_doubtful
 from crackline.io.labels.areas import read_area_labels
 from crackline.io.photos import Photo
 from crackline.train.areas.crops import AreaBatches, AreaSplit
@@ -93,6 +93,12 @@ def test_an_outline_lies_where_two_probabilities_cross():
     found = likeliest(np.stack([255 - ramp, 0 * ramp, ramp]), (400, 3))
     assert np.unique(found.labels).tolist() == [0, 2]
     assert (found.labels[1] == 0).sum() == pytest.approx(250 + 100 * (127.5 - 60) / (255 - 60), abs=1)
+
+
+def test_a_faint_stretch_is_kept_only_as_part_of_a_sure_patch():
+    wet = np.array([[0, 250, 250, 140, 0, 140, 170, 0]], np.uint8)
+    assert without_doubtful(np.stack([255 - wet, wet])).argmax(axis=0).tolist() == [[0, 1, 1, 1, 0, 0, 0, 0]]
+    assert without_doubtful(np.stack([255 + 0 * wet, 0 * wet]))[0].all()
 
 
 def test_only_sound_photos_count_towards_false_areas():

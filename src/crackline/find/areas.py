@@ -4,6 +4,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from scipy import ndimage
 
 from crackline.find.protocol import FoundAreas
 from crackline.find.unet import painted_over
@@ -12,6 +13,8 @@ from crackline.io.photos import Photo
 from crackline.models.area_card import AreaCard
 from crackline.models.card import NETWORK_FILE, open_model
 from crackline.models.runtime import OnnxNetwork
+
+_SURE = 0.75  # the best IoU on held-out photos
 
 
 class AreaNetwork:
@@ -25,7 +28,7 @@ class AreaNetwork:
         seen = squeezed(photo.rgb, self.card.side_px)
         if photo.surface is not None:
             seen = painted_over(seen, squeezed(photo.surface * np.uint8(255), self.card.side_px) == 255)
-        found = likeliest(self._network(seen[None])[0][0], photo.size)
+        found = likeliest(without_doubtful(self._network(seen[None])[0][0]), photo.size)
         if photo.surface is not None:
             found.labels[~photo.surface] = 0
         return found
@@ -34,6 +37,13 @@ class AreaNetwork:
 def squeezed(picture: Pixels, side_px: int) -> Pixels:
     is_smaller = max(picture.shape[:2]) < side_px
     return cv2.resize(picture, (side_px, side_px), interpolation=cv2.INTER_CUBIC if is_smaller else cv2.INTER_AREA)
+
+
+def without_doubtful(maps: Pixels) -> Pixels:
+    """A patch is kept or dropped whole, by its mean probability."""
+    patches, count = ndimage.label(maps.argmax(axis=0))
+    is_doubtful = np.append(False, ndimage.mean(maps.max(axis=0), patches, range(1, count + 1)) < 255 * _SURE)[patches]
+    return np.where(is_doubtful, 255 * (np.arange(len(maps)) == 0)[:, None, None], maps).astype(np.uint8)
 
 
 def likeliest(maps: Pixels, size: tuple[int, int]) -> FoundAreas:

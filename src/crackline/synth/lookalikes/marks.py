@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from crackline.geometry import Floats, heading, normals, resample
-from crackline.synth.lookalikes.drawing import blurred, crossing_line, size_of, swung_line
+from crackline.synth.lookalikes.drawing import blurred, crossing_line, one_side, size_of, swung_line
 from crackline.synth.noise import Rng, blobs, clouds, log_uniform, wobble
 from crackline.synth.strokes import Stroke, coverage
 from crackline.synth.surfaces import paint, shade
@@ -67,6 +67,21 @@ def graffiti(rng: Rng, light: Floats) -> None:
         shade(light, share * rng.uniform(0.6, 1), np.minimum(0.7 * colour / (light.mean(axis=(0, 1)) + 0.02), 3))
         if width > 15 and rng.random() < 0.3:
             shade(light, mist**2, 0.1)
+
+
+def paintwork(rng: Rng, light: Floats) -> None:
+    """A broad coat, brushed up to a line or sprayed: black, grey or a strong colour."""
+    size = size_of(light)
+    if rng.random() < 0.4:
+        share = one_side(crossing_line(rng, size, rng.normal(0, 0.2)), size)
+    else:
+        stroke, width = np.zeros(size[::-1], np.uint8), size[0] * log_uniform(rng, 0.07, 0.35)
+        line = swung_line(rng, size, size[0] * rng.uniform(1, 3), 2 * width)[::3].round().astype(np.int32)
+        share = cv2.polylines(stroke, [line], False, 1, round(width)).astype(np.float32)
+    share = blurred(share, log_uniform(rng, 0.6, 5))
+    share = np.clip(share + 1.5 * share * (1 - share) * blobs(rng, size, 2), 0, 1)
+    colour = np.roll((rng.uniform(0.3, 1), 0.08, rng.uniform(0.2, 1)), rng.integers(3))
+    shade(light, share, colour if rng.random() < 0.5 else log_uniform(rng, 0.02, 0.15))
 
 
 def scratch(rng: Rng, light: Floats) -> None:

@@ -13,8 +13,8 @@ from crackline.io.folders import files_below
 from crackline.io.labels.areas import read_area_labels
 from crackline.io.photos import read_photo
 from crackline.synth.lookalikes.built import border, cable, cast_shadow, fin, fitting, formwork, joint, pits, ruler
-from crackline.synth.lookalikes.drawing import blurred
-from crackline.synth.lookalikes.marks import chalk, graffiti
+from crackline.synth.lookalikes.drawing import blurred, crossing_line, one_side
+from crackline.synth.lookalikes.marks import chalk, graffiti, paintwork
 from crackline.synth.lookalikes.plants import twig, twig_shadow
 from crackline.synth.noise import Rng, log_uniform
 from crackline.synth.patches import PATCHES
@@ -24,7 +24,7 @@ from crackline.train.crops import rephotograph
 from crackline.train.labelled_sets import OnWarning, source_groups, split_by_source
 
 _LOOK_ALIKES = (
-    *(cast_shadow,) * 4,
+    *(cast_shadow, paintwork) * 4,
     *(border, cable, chalk, fin, fitting, formwork, graffiti, joint, pits, ruler, twig, twig_shadow, add_lichen),
 )
 _KEPT_SIDES = 2  # a photo is held at no more than this many times what the network sees
@@ -89,9 +89,11 @@ class AreaBatches:
             light, labels = self._view(rng, self.showing[int(rng.choice(list(self.showing)))])
         else:
             light, labels = self._view(rng, self.sets[rng.choice(len(self.sets), p=self.shares)].training)
-        if rng.random() < 0.2:
+        if rng.random() < 0.14:
+            self._abut(rng, light, labels)
+        if rng.random() < 0.15:
             self._transplant(rng, light, labels)
-        elif self.rendered and rng.random() < 0.15:
+        elif self.rendered and rng.random() < 0.25:
             label = int(rng.choice(list(self.rendered)))
             labels[self.rendered[label](rng, light) > 0.5] = label
         while rng.random() < 0.3:
@@ -115,6 +117,14 @@ class AreaBatches:
             for plane, flags in ((rgb, cv2.INTER_LINEAR), (labels, cv2.INTER_NEAREST))
         )
         return to_linear(rgb), labels
+
+    def _abut(self, rng: Rng, light: Floats, labels: Pixels) -> None:
+        """Another member, often darker or browner. In a tunnel's photos, nearly all that is both is leakage."""
+        other, its_labels = self._view(rng, self.sets[int(rng.integers(len(self.sets)))].training)
+        size, brown = (self.recipe.side_px,) * 2, rng.uniform(0, 0.4)
+        share = blurred(one_side(crossing_line(rng, size), size), rng.uniform(0.5, 2))
+        paint(light, share, other * log_uniform(rng, 0.1, 1) * np.array([1 + brown, 1, 1 - brown]))
+        labels[share > 0.5] = its_labels[share > 0.5]
 
     def _transplant(self, rng: Rng, light: Floats, labels: Pixels) -> None:
         """A real patch from another photo with some of its surroundings, in this wall's colour."""

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from crackline.errors import UsageError
 from crackline.evaluate.areas import AreaScores
-from crackline.find.areas import likeliest, squeezed
+from crackline.find.areas import likeliest, squeezed, without_doubtful
 from crackline.models.area_card import AreaCard, AreaCheck
 from crackline.models.card import Source
 from crackline.train import manifest
@@ -62,7 +62,7 @@ class AreaRun(Run):
         for rgb, labels in (example for split in self.sets for example in split.validation):
             logits = self._logits(torch.from_numpy(squeezed(rgb, self.recipe.side_px))[None])
             maps = probabilities(logits)[0].contiguous().cpu().numpy()
-            scores.add(likeliest(maps, (labels.shape[1], labels.shape[0])).labels, labels)
+            scores.add(likeliest(without_doubtful(maps), (labels.shape[1], labels.shape[0])).labels, labels)
         iou, marked = {kind: round(value, 4) for kind, value in scores.iou.items()}, scores.sound_share_marked
         self.log.latest = AreaCheck(
             step=self.log.step,
@@ -92,7 +92,7 @@ def train_areas(
         load_weights(network, earlier[0])
         log.inherited = earlier[1].manifest
     elif recipe.start == "imagenet":
-        log.inherited = manifest.of_encoders([CONTEXT_ENCODER])
+        log.started_from, log.inherited = "DINOv2's weights (Apache-2.0)", manifest.of_encoders([CONTEXT_ENCODER])
     run = AreaRun(network, log, sets)
     run.train(out, on_progress)
     return export(run, out)
