@@ -13,7 +13,7 @@ from crackline.io.photos import Photo
 from crackline.train.areas.crops import AreaBatches, AreaSplit
 from crackline.train.areas.recipe import area_recipe
 
-KINDS = ("Rust stain", "moss")
+KINDS = ("rust stain", "moss")
 COLOURS = np.array([(150, 150, 150), (170, 70, 20), (30, 130, 40)], np.uint8)
 
 
@@ -57,6 +57,14 @@ def test_other_pictures_are_refused_as_labels(tmp_path, wrong, cause):
     Image.fromarray(wrong).save(tmp_path / "areas/0.png")
     with pytest.raises(InputError, match=cause):
         loaded(tmp_path)
+
+
+def test_a_list_of_kinds_says_what_the_numbers_mean(tmp_path):
+    write_numbered(tmp_path)
+    (tmp_path / "kinds.txt").write_text("Moss\r\nsoot\r\n\r\n", "utf-8-sig")
+    assert np.array_equal(loaded(tmp_path), 2 * (painted(0)[1] == 1))
+    assert "sound surface: soot" in read_area_labels(tmp_path, KINDS).warnings[0]
+    assert area_recipe([tmp_path], None, ()).kinds == ("moss", "soot")
 
 
 def test_outlines_take_their_kind_from_their_name(tmp_path):

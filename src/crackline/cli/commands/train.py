@@ -42,7 +42,7 @@ def areas(
     plan = area_recipe(folders, recipe, kinds or ()).changed(**changes)
     card = train_areas(plan, out, on_progress=_show_progress, on_warning=warn)
     show_table(("Kind", "IoU on held-out photos"), [(kind, f"{iou:.3f}") for kind, iou in card.chosen.iou.items()])
-    say(f"Inspect with --areas --area-model {out}")
+    say(f"Inspect with --area-model {out}")
 
 
 def classifier(

@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from crackline.errors import UsageError
+from crackline.io.labels.areas import listed_kinds
+from crackline.io.masks import name_key
 from crackline.models.area_card import KINDS, MOST_KINDS
 from crackline.models.card import Use
 from crackline.options import Option
@@ -41,7 +43,8 @@ def area_recipe(folders: Sequence[Path], file: Path | None, kinds: Sequence[str]
     if not file:
         paths = [folder.resolve() for folder in folders]
         sets = tuple(AreaSet(name=name, folder=path) for name, path in zip(set_names(paths), paths, strict=True))
-        return AreaRecipe(sets=sets).changed(kinds=tuple(dict.fromkeys(kinds)) or None)
+        named = kinds or [kind for path in paths for kind in listed_kinds(path)]
+        return AreaRecipe(sets=sets).changed(kinds=tuple(dict.fromkeys(map(name_key, named))) or None)
     if len(folders) > 1 or kinds:
         raise UsageError("with a recipe, give only the folder that its sets lie below")
     recipe = AreaRecipe.read(file)
