@@ -1,8 +1,9 @@
-"""Two sections of walls.py, on what may be taken for one flat wall and is not: `steps` and `cards`."""
+"""The sections of walls.py on what may be taken for one flat wall and is not: `steps`, `one_spot` and `cards`."""
 
 import os
 from dataclasses import replace
 from functools import cache
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import get_args
@@ -29,6 +30,7 @@ SPLIT = os.environ.get("SPLIT", "test")  # develop on train
 OPTICS, DISTANCE_MM, SIZE_MM, SHOTS = Optics((480, 360), 480, 0.02), 400, (2000, 520), 4
 SCENES, WRONG, LOST = 24, 0.05, 0.05
 FLAT = ("bare", "joints", "panels", "panels, overlapping by two thirds", "panels, in two rows")
+AGAIN = ("each shot taken twice", "a second row by turning the camera up")
 CARDS = ("lighter or darker", "as light as the wall", "held from below", "in opposite corners")
 
 
@@ -36,7 +38,7 @@ def generator(kind, number):
     return np.random.default_rng([number, SPLIT == "test", *kind.encode()])
 
 
-def row_of_shots(kind, number):
+def row_of_shots(kind, number, again=""):
     """A wall, and its poses and photos. `kind` is a light, in which the wall has a step, or else one of `FLAT`."""
     rng = generator(kind, number)
     face, step, follows = build_face(rng, SIZE_MM, [], 1), Step(0, np.inf), rng.random() < 0.3
@@ -52,8 +54,18 @@ def row_of_shots(kind, number):
     for x, y in ((x, y) for y in ((165, 355) if "two rows" in kind else (260,)) for x in xs):
         distance_mm = (DISTANCE_MM - step.proud(x) * (not follows)) * rng.uniform(0.96, 1.04)
         poses.append(Pose((step.along(x), y), distance_mm, *rng.uniform(-6, 6, 3)))
+    if again:
+        poses += [turned_up(pose, 18 * (again == AGAIN[1]) + rng.uniform(-2, 2)) for pose in poses]
     camera = any_camera(rng)
     return face, poses, [face.photograph(rng, pose, OPTICS, camera, rng.uniform(-0.5, 0.3))[0] for pose in poses]
+
+
+def turned_up(pose, by_deg):
+    """With the camera where it was."""
+    before, after = pose.rotation[:, 2], (turned := replace(pose, pitch_deg=pose.pitch_deg + by_deg)).rotation[:, 2]
+    distance_mm = pose.distance_mm * before[2] / after[2]
+    at_mm = pose.at_mm + (distance_mm * after - pose.distance_mm * before)[:2]
+    return replace(turned, at_mm=tuple(at_mm), distance_mm=distance_mm)
 
 
 def with_joints(rng, face, tone_sd):
@@ -108,6 +120,16 @@ def steps(*_):
             yield f"a step, a pilaster or a recess, {kind}: wrong millimetres", said, "none"
 
 
+def one_spot(*_):
+    """Those rows, with a second photo from each spot, which agrees with the first across any step."""
+    for again in AGAIN:
+        wrong = 0
+        for number in range(SCENES // 2):
+            face, poses, shots = row_of_shots(get_args(Light)[number % 3], number, again)
+            wrong += shares_served(face, poses, walls_in(shots, poses[0].distance_mm / OPTICS.focal_px))[1] > LOST
+        yield f"a step in a real light, with {again}: wrong millimetres", f"{wrong} of {SCENES // 2}", "none"
+
+
 @cache
 def real_walls(data):
     return [
@@ -117,11 +139,13 @@ def real_walls(data):
     ]
 
 
-def carried_card(data, kind, number):
+def carried_card(data, kind, number, has_target=True):
     """Two real walls, with one grainy card at the rim of both: as they would lie if they overlapped by it alone."""
     rng, size = generator(kind, number), np.array(OPTICS.size_px)
     card = concrete(rng, tuple(rng.integers((150, 190), (260, 300))), mottle=0.03, grit=rng.uniform(0.03, 0.08))
     square = cv2.aruco.generateImageMarker(cv2.aruco.getPredefinedDictionary(DICTIONARY), 0, 72)
+    if not has_target:
+        square[:, 30:42] = 255
     card[20:92, 40:112] *= 0.08 + 0.92 * to_linear(square)[..., None]
     sides = np.array(card.shape[1::-1])
     top = size[1] - sides[1] + rng.uniform(0, 40) if kind == "held from below" else rng.uniform(0, size[1] - sides[1])
@@ -142,6 +166,7 @@ def carried_card(data, kind, number):
 
 
 def cards(data, _):
-    for kind in CARDS:
-        merged = sum(bool(walls_in(carried_card(data, kind, number))) for number in range(16))
-        yield f"two real walls that share only a card, {kind}: merged", f"{merged} of 16", "none"
+    for has_target, kind in product((True, False), CARDS):
+        merged = sum(bool(walls_in(carried_card(data, kind, number, has_target))) for number in range(16))
+        printed = "a target" if has_target else "other print"
+        yield f"two real walls that share only a card with {printed}, {kind}: merged", f"{merged} of 16", "none"

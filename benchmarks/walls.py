@@ -2,7 +2,7 @@
 
 python benchmarks/walls.py DATA [--model NAME] [SECTION ...]
 
-The sections are rendered, cut, cut_causes, close_ups, steps, cards, bridge, merges, added, growth and memory.
+The sections are rendered, cut, cut_causes, close_ups, steps, one_spot, cards, bridge, merges, added, growth and memory.
 `steps` and the last two take some minutes each.
 `merges` leaves a sheet of every pair that it merged in merges/, to be looked at.
 """
@@ -22,7 +22,7 @@ import finding
 import numpy as np
 import psutil
 import shapely
-from wall_traps import cards, steps
+from wall_traps import cards, one_spot, steps
 
 import crackline
 from crackline.geometry import arc_lengths, project
@@ -314,7 +314,7 @@ def memory(*_):
 
 SECTIONS = {
     each.__name__: each
-    for each in (rendered, cut, cut_causes, close_ups, steps, cards, bridge, merges, added, growth, memory)
+    for each in (rendered, cut, cut_causes, close_ups, steps, one_spot, cards, bridge, merges, added, growth, memory)
 }
 
 if __name__ == "__main__":

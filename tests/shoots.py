@@ -6,13 +6,15 @@ from functools import cache
 import cv2
 import numpy as np
 
-from crackline.io.photos import write_picture
+from crackline.io.colour import to_linear
+from crackline.io.photos import photo_from_array, write_picture
 from crackline.register.landmarks import landmarks_of
 from crackline.register.overlap import overlap_of
 from crackline.register.texture import Sample
-from crackline.scale.marker import DICTIONARY
-from crackline.synth import crack_shape
+from crackline.scale.marker import DICTIONARY, find_markers
+from crackline.synth import Camera, crack_shape
 from crackline.synth.hand_held import Optics, build_face, walk
+from crackline.synth.surfaces import concrete
 
 MM_PER_PX, TARGET_MM = 0.25, 24
 OPTICS = Optics((480, 360), 480)
@@ -59,6 +61,14 @@ def six_shots():
     return shoot(face(), walk(np.random.default_rng(4), SIZE_MM, (3, 2), OPTICS, MM_PER_PX))
 
 
+def sharing_a_target(margin):
+    """Two unevenly lit shots that share a corner. Its target's paper is `margin` times as light as the rest."""
+    light = concrete(rng := np.random.default_rng(0), (760, 500), mottle=0.03)
+    light[160:256, 300:396] *= margin * (0.08 + 0.92 * to_linear(card()[::4, ::4]))[..., None]
+    light *= np.linspace(0.5, 1.3, 760, dtype=np.float32)[:, None]
+    return [Camera().photograph(rng, part) for part in (light[:360, :480], light[140:, 280:])]
+
+
 def save_shots(folder, shots, names="abcdefghijklmnop", scaled=(0,)):
     """Into folder/pier. Returns that, and the options that give their masks and the scales of the `scaled`."""
     for name, shot in zip(names, shots, strict=False):
@@ -73,7 +83,8 @@ def save_shots(folder, shots, names="abcdefghijklmnop", scaled=(0,)):
 
 
 def sample_of(rgb):
-    return Sample(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), rgb.shape[1::-1])
+    targets = find_markers(photo_from_array(rgb))
+    return Sample(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), rgb.shape[1::-1], targets=targets)
 
 
 def overlaps_among(pictures, pairs):

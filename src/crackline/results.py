@@ -292,6 +292,8 @@ class Framing(Frozen):
     """The line or the outline whose length gave its scale, if one did, with `lens` undone."""
     off_surface_px: Polygons = ()
     """Roughly what is transparent, ignored or under a target."""
+    targets_px: tuple[tuple[Point, ...], ...] = ()
+    """The corners of each target's black square."""
 
 
 class Bow(Frozen):
@@ -321,6 +323,8 @@ class WallPhoto(Frozen):
     """The parts of the outline where it shows another surface, such as the face beyond a corner."""
     edges_px: tuple[tuple[Point, ...], ...] = ()
     """Straight edges across it, at which the wall may step since no overlap spans them. In the wall's pixels."""
+    camera_px: tuple[float, float, float] | None = None
+    """The place on the wall that its camera stood before, and how far off, all in the wall's pixels."""
     tilt_deg: float = 0
     shape_sd: float = 0
     """How well its size is known against the rest of the wall, as a share."""

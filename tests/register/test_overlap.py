@@ -3,7 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from shoots import MM_PER_PX, OPTICS, face, overlaps_among, sample_of, shoot
+from shoots import MM_PER_PX, OPTICS, card, face, overlaps_among, sample_of, sharing_a_target, shoot
 
 from crackline.geometry import project
 from crackline.io.colour import to_linear
@@ -138,6 +138,17 @@ def test_a_card_that_looks_like_the_wall_and_is_all_that_two_corners_share_is_kn
     found = overlaps_among(pictures, [(0, 1), (0, 2), (1, 2)])
     assert found[0, 1].first
     assert not any(overlap.first for overlap in without_islands(found).values())
+
+
+def test_what_runs_on_from_a_targets_margin_may_be_its_sheet_and_a_card_a_shade_lighter_lies_on_the_wall():
+    assert between(*sharing_a_target(margin=1)).first == ()
+    assert between(*sharing_a_target(margin=1.1)).first
+
+
+def test_a_close_up_of_a_target_on_a_wall_as_white_as_its_paper_still_joins():
+    light = concrete(rng := np.random.default_rng(0), (700, 500), mottle=0.03)
+    light[200:296, 300:396] *= (0.08 + 0.92 * to_linear(card()[::4, ::4]))[..., None]
+    assert between(*(Camera().photograph(rng, part) for part in (light, light[100:400, 150:550]))).first
 
 
 def test_a_panel_under_a_coping_is_no_card():

@@ -232,6 +232,13 @@ def test_a_scale_that_is_outvoted_across_a_single_photo_leaves_no_millimetres_th
     assert record_along(wall.scale, to_wall(wall.photos[1], np.array([[200, 180]])))
 
 
+def test_a_photo_that_is_taken_twice_does_not_hide_a_jump_in_the_cameras_distance():
+    walk = stepped([420, 680, 683, 930], 100, 700, follows=True, reach=2)
+    (wall,) = walk.layouts({0: 400 / 480})
+    assert (wall.members, [type(each) for each in wall.notices]) == ((0, 1, 2, 3), [MayStep])
+    assert 580 < walk.served(wall).max() < 700
+
+
 def test_a_scale_is_not_carried_past_a_jump_in_the_cameras_distance_even_if_it_is_set_in_review():
     walk = stepped([420, 680, 930], 100, 700, follows=True, reach=1)
     (wall,) = walk.layouts({0: 400 / 480})
@@ -257,6 +264,18 @@ def test_a_scale_stops_at_a_steps_edge_that_lies_in_no_overlap(depth_mm, light):
     edit = Rescale(size_px=wall.size_px, points_px=to_wall(wall.photos[0], ends).tolist(), distance_mm=distance_mm)
     scale, notices = reviewed_scale(InputResult(source="wall", photos=wall.photos), [edit])
     assert (notices, 630 < walk.served(wall, scale).max() < 690 + abs(depth_mm)) == (wall.notices, True)
+
+
+@pytest.mark.parametrize("pitch_deg", [2, 20], ids=["taken twice", "turned up"])
+def test_a_second_photo_from_the_same_spot_does_not_show_a_steps_two_faces_to_be_one(pitch_deg):
+    step = Step(60, 690)
+    poses = [Pose((step.along(x), 210), 400 - step.proud(x)) for x in (420, 680, 680, 940)]
+    turned = replace(poses[1], pitch_deg=pitch_deg).rotation[:, 2]
+    poses[2] = Pose((680, 210 + 400 * turned[1] / turned[2]), 400 / turned[2], pitch_deg=pitch_deg)
+    face = step.on(build_face(np.random.default_rng(0), (1300, 420), [], 1.0), "overcast")
+    (wall,) = (walk := Walk(poses, face.folds, Optics((480, 360), 480), 2, face)).layouts({0: 400 / 480})
+    assert (wall.members, (1, 2) in wall.held, wall.scale_sds[3]) == ((0, 1, 2, 3), True, np.inf)
+    assert 630 < walk.served(wall).max() < 750
 
 
 def test_a_joint_costs_no_millimetres_and_nor_does_a_change_of_tone_with_an_overlap_or_a_scale_beyond_it():

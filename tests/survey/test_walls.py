@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
-from shoots import OPTICS, TARGET_MM, card, cracks, face, save_shots, shoot, six_shots
+from shoots import OPTICS, TARGET_MM, Shot, card, cracks, face, save_shots, sharing_a_target, shoot, six_shots
 from walls import contents, identities, rows, save_photos
 
 import crackline
@@ -156,6 +156,12 @@ def test_a_target_in_one_photo_scales_the_wall_and_is_no_part_of_its_area(made, 
     assert [crack.length_mm for crack in wall.cracks] == pytest.approx([each.length for each in cracks()], rel=0.015)
     assert "ArUco target, in d.png" in wall.scale.source
     assert 0.001 < wall_of(made[1]).area_m2 - wall.area_m2 < 0.003
+
+
+def test_two_photos_that_share_only_a_targets_sheet_are_flagged_and_not_merged(tmp_path):
+    shots = [Shot(None, rgb, np.zeros(rgb.shape[:2], bool)) for rgb in sharing_a_target(margin=1)]
+    photos, options = save_shots(tmp_path, shots, scaled=())
+    assert [result.overlaps for result in crackline.inspect(photos, **options).inputs] == [("b.png",), ("a.png",)]
 
 
 def test_a_tunnels_photos_that_have_their_walls_scale_are_not_said_to_lack_one(again):

@@ -62,7 +62,7 @@ class BeyondEdge(Notice):
         "A straight edge in {.photos} may be that of a step, a pilaster or a recess, and no overlap shows both of its "
         "sides to be one plane. Cracks beyond it have no millimetres."
     )
-    advice = "Give a scale beyond it as well. On a flat wall, a second photo across the edge will also do."
+    advice = "Give a scale beyond it as well. On a flat wall, a photo of the edge from a step aside will also do."
     falls_with_scale = True
     photos: str
 

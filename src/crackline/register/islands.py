@@ -15,6 +15,7 @@ from scipy.spatial.distance import cdist
 
 from crackline.geometry import Floats, Mask, Points, project
 from crackline.register.surroundings import Surroundings
+from crackline.register.targets import may_be_a_targets_sheet
 from crackline.register.texture import Cells, Sample, roughness
 
 _CLOSED_SIDES, _CLOSED_SHARE, _SOLID = 3, 0.5, 0.8
@@ -30,6 +31,8 @@ def is_island(cells: Cells, coarse: Cells | None, homography: Floats, samples: t
     At the rims of two pictures it may fill all that they share. Each then shows one of its ends.
     """
     is_on = _without_strays(cells)
+    if may_be_a_targets_sheet(samples, (cells.first[is_on], cells.second[is_on]), homography):
+        return True
     turn = np.exp(-1j * np.radians(cv2.minAreaRect(cells.second[is_on].astype(np.float32))[2])) / cells.step_px
     spots, others = (each @ (1, 1j) * turn for each in (cells.second[is_on], cells.second[~cells.agrees]))
     closed = [side for side in range(4) if _is_closed(spots * 1j**side, others * 1j**side)]

@@ -4,6 +4,7 @@ Joints, bolts, tie holes and printed cards repeat, and match under a wrong guess
 lines, edges and print are blanked, and a cell counts only if it finds its twin where its neighbours find theirs.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -31,6 +32,8 @@ class Sample:
     """How many of those each of its own stands for, along a side."""
     surface: Mask | None = None
     """Of any size."""
+    targets: Sequence[Points] = ()
+    """The corners of each one's black square."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from crackline.scale.stored import polygons_of, sd_levels, shape_of
 MOST_SD = 0.12
 """A scale is carried no farther than this."""
 _EDGE_PX, _UNBOWING_STEPS = 4, 12
+_LEAST_STRIDE = 0.125  # of a frame's diagonal. A step of a tenth of the distance then just shows
+_TURN_AS_STRIDE = 0.5  # of how far a turn moves the view: a focal length that is a fifth short makes that a stride
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,17 @@ def to_photo(photo: WallPhoto, wall_px: Points) -> Points:
 def given_at(photo: WallPhoto) -> Floats:
     """The place on the wall that its own scale is for. Older folders do not say."""
     return np.asarray(photo.given_at_px or np.mean(photo.outline_px, axis=0))
+
+
+def are_from_one_spot(first: WallPhoto, second: WallPhoto) -> bool:
+    """As when a shot is taken twice, or the camera only turns. Near and far things then agree as one plane does."""
+    if first.camera_px is None or second.camera_px is None:
+        return False
+    middles = [(each, np.array([each.size_px]) / 2) for each in (first, second)]
+    diagonal = min(np.hypot(*each.size_px) * pitches(each, middle)[0] for each, middle in middles)
+    stride = np.subtract(first.camera_px, second.camera_px)
+    turn = np.subtract(*(to_wall(each, middle)[0] for each, middle in middles)) - stride[:2]
+    return bool(np.linalg.norm(stride) < _LEAST_STRIDE * diagonal + _TURN_AS_STRIDE * np.linalg.norm(turn))
 
 
 def steps_on_wall(photo: WallPhoto, points_px: Points) -> Floats:

@@ -1,7 +1,8 @@
 """How far a wall's scale may be carried, since the wall may step forward or back where only one photo shows it.
 
-Overlaps that share ground are of one face. Nothing shows that of two overlaps at the two ends of a photo. They are
-taken to be, unless the camera's distance seems to jump there, a scale beyond says otherwise, or an edge lies between.
+Overlaps that share ground are of one face, if the camera moved for each. Nothing shows that of two overlaps at the two
+ends of a photo. They are taken to be, unless the camera's distance seems to jump there, a scale beyond says otherwise,
+or an edge lies between.
 """
 
 from collections import defaultdict
@@ -17,7 +18,7 @@ from shapely.affinity import scale as scaled
 from crackline.geometry import Floats
 from crackline.notices import BeyondEdge, MayStep, Notices, some
 from crackline.results import WallPhoto
-from crackline.scale.placement import MOST_SD, Doubts, steps_on_wall, to_wall
+from crackline.scale.placement import MOST_SD, Doubts, are_from_one_spot, steps_on_wall, to_wall
 from crackline.scale.stored import shape_of
 
 _LEAST_SHARE = 0.04  # of the smaller photo
@@ -99,8 +100,9 @@ class _Grounds:
                 self._pairs[a].append((a, b))
                 self._pairs[b].append((a, b))
         self.same = DisjointSet(self.shared)
+        telling = {(a, b) for a, b in self.shared if not are_from_one_spot(photos[a], photos[b])}
         for one, other in (each for pairs in self._pairs.values() for each in combinations(pairs, 2)):
-            is_open = not self.same.connected(one, other)
+            is_open = {one, other} <= telling and not self.same.connected(one, other)
             if is_open and self._share(self.shared[one] & self.shared[other], *one, *other) > _LEAST_SHARE:
                 self.same.merge(one, other)
         self.graph = nx.Graph((photo, self.same[pair]) for pair in self.shared for photo in pair)

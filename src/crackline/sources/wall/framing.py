@@ -43,4 +43,5 @@ def framing_of(given: Given, photo: Photo, targets: Sequence[Points], scale: Sca
         lens=lens,
         reference_px=reference.tolist(),
         off_surface_px=outline_of(is_off, photo.size),
+        targets_px=[corners.round(1).tolist() for corners in targets],
     )

@@ -78,7 +78,7 @@ def _layout(everyone: list[Member], plane: Plane, overlaps: Overlaps, surfaces: 
     shape_sds, sds = (np.hypot(each, _SD_PER_MISS * typical) for each in (drifts(plane), size.sds))
     placed = [_placed(member, placing, place, onto_wall @ upright) for place, member in enumerate(members)]
     spots = (np.array(overlaps[pair].first) for pair in held)
-    spans = Spans([to_wall(placed[each.first], own) for each, own in zip(plane.ties, spots, strict=True)])
+    spans = Spans((placed[each.first], placed[each.second], own) for each, own in zip(plane.ties, spots, strict=True))
     for place in order:
         member, photo = members[place], placed[place]
         known: dict[str, object] = {"shape_sd": round(float(shape_sds[place]), 5)}
@@ -116,12 +116,13 @@ def _placed(member: Member, placing: Placing, place: int, onto_wall: Floats) -> 
     result, own, bow = member.result, placing.of(np.array([place])), None
     homography = onto_wall @ own.homographies[0] @ member.to_frame
     homography /= homography[2] @ (*np.divide(member.size_px, 2), 1)
+    (middle, foot, (height,)), zoom = own.stances(), float(np.hypot(*onto_wall[0, :2]))
+    middle_px, foot_px = project(onto_wall, np.vstack([middle, foot])).round(2).tolist()
+    height_px = round(zoom * height, 2)
     if np.abs(own.curvature).max() > _FLAT:
-        (middle, foot, (height,)), (xx, xy, yy), back = own.stances(), own.curvature, np.linalg.inv(onto_wall[:2, :2])
-        zoom = float(np.hypot(*onto_wall[0, :2]))
+        (xx, xy, yy), back = own.curvature, np.linalg.inv(onto_wall[:2, :2])
         terms = (zoom * back.T @ [[xx, xy], [xy, yy]] @ back)[[0, 0, 1], [0, 1, 1]]
-        middle_px, foot_px = project(onto_wall, np.vstack([middle, foot])).round(2).tolist()
-        bow = Bow(middle_px=middle_px, foot_px=foot_px, height_px=round(zoom * height, 2), curvature=_short(terms))
+        bow = Bow(middle_px=middle_px, foot_px=foot_px, height_px=height_px, curvature=_short(terms))
     photo = WallPhoto(
         source=result.source,
         sha256=member.sha256,
@@ -130,6 +131,7 @@ def _placed(member: Member, placing: Placing, place: int, onto_wall: Floats) -> 
         lens=member.lens_with(own.lenses[0, 1:]),
         bow=bow,
         outline_px=(),
+        camera_px=(*foot_px, height_px),
         tilt_deg=round(own.tilts_deg[0], 1),
         taken=result.taken,
         chainage_m=result.chainage_m,

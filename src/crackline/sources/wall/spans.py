@@ -1,6 +1,6 @@
-"""Which straight edges in a wall's photos may be steps. One whose two sides agree in one overlap is none."""
+"""Which straight edges in a wall's photos may be steps. One whose two sides agree from two spots is none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import shapely
@@ -8,17 +8,17 @@ from scipy.spatial import cKDTree
 
 from crackline.geometry import Points, normals
 from crackline.results import Point, WallPhoto
-from crackline.scale.placement import to_wall
+from crackline.scale.placement import are_from_one_spot, to_wall
 
 _LEAST_SPOTS = 4  # on each side, since a few cells agree by chance
 _POINTS = 5  # of an edge, which a lens or a curve bends on the wall
 
 
 class Spans:
-    def __init__(self, spots_px: Sequence[Points]) -> None:
-        """For each overlap that the wall bears out, where its spots lie on the wall."""
-        self._spots_px = spots_px
-        self._hulls = shapely.STRtree([shapely.multipoints(each).convex_hull for each in spots_px])
+    def __init__(self, overlaps: Iterable[tuple[WallPhoto, WallPhoto, Points]]) -> None:
+        """Those that the wall bears out: the two photos, and the spots in the first."""
+        self._spots_px = [to_wall(one, spots) for one, other, spots in overlaps if not are_from_one_spot(one, other)]
+        self._hulls = shapely.STRtree([shapely.multipoints(each).convex_hull for each in self._spots_px])
 
     def unspanned(self, photo: WallPhoto, edges_px: Sequence[Points]) -> Iterator[tuple[Point, ...]]:
         """From the photo's pixels to the wall's."""

@@ -22,7 +22,7 @@ from crackline.register.overlap import Overlap, overlap_of, without_islands
 from crackline.register.pairs import ALL_PAIRS_UP_TO, close_up_pairs, likely_pairs
 from crackline.register.texture import Sample
 from crackline.report.pictures import PREVIEW_FILE, shrink_of
-from crackline.results import Frozen, Polygons
+from crackline.results import Framing, Frozen
 from crackline.scale.stored import shape_of
 from crackline.sources.wall.members import Member
 from crackline.store.folder import WORK, Files, ResultFolder
@@ -30,7 +30,7 @@ from crackline.store.versioned import read_cache
 from crackline.survey.inspector import Inspector
 from crackline.survey.tasks import Pool, Task
 
-METHOD = "7"
+METHOD = "8"
 """Raised whenever the landmarks, the overlaps or the walls would come out otherwise."""
 _PREVIEW_MEGAPIXELS, _SURFACE_CELLS = 6, 128
 _FEW = 4  # a thorough search of these takes less than the command needs to start
@@ -47,14 +47,15 @@ class _Preview:
 
     jpeg: bytes
     size_px: tuple[int, int]
-    off_surface_px: Polygons
+    framing: Framing
 
     def sample(self) -> Sample:
         grey, surface = np.asarray(cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)), None
-        if self.off_surface_px:
+        if off_surface := self.framing.off_surface_px:
             middles = frame_grid(self.size_px, _SURFACE_CELLS, 0.5 / _SURFACE_CELLS)
-            surface = ~shapely.intersects_xy(shape_of(self.off_surface_px), middles).reshape(_SURFACE_CELLS, -1)
-        return Sample(grey, self.size_px, shrink_of(grey.shape, self.size_px), surface)
+            surface = ~shapely.intersects_xy(shape_of(off_surface), middles).reshape(_SURFACE_CELLS, -1)
+        targets = list(map(np.array, self.framing.targets_px))
+        return Sample(grey, self.size_px, shrink_of(grey.shape, self.size_px), surface, targets)
 
 
 class OverlapSearch:
@@ -89,7 +90,7 @@ class OverlapSearch:
     ) -> dict[tuple[int, int], Overlap]:
         closely = [is_thorough and max(each.size_px) < ALWAYS_THOROUGH_PX for each in self._members]
         facts = (
-            (METHOD, own, each.sha256, each.size_px, each.framing.off_surface_px)
+            (METHOD, own, each.sha256, each.size_px, each.framing.off_surface_px, each.framing.targets_px)
             for each, own in zip(self._members, closely, strict=True)
         )
         self._keys = [hashlib.sha256(repr(own).encode()).hexdigest()[:24] for own in facts]
@@ -132,7 +133,7 @@ class OverlapSearch:
     def _preview(self, index: int) -> _Preview:
         member = self._members[index]
         file = self._folder.part("views", member.result.source) / PREVIEW_FILE
-        return _Preview(file.read_bytes(), member.size_px, member.framing.off_surface_px)
+        return _Preview(file.read_bytes(), member.size_px, member.framing)
 
     def _task(self, index: int, function: Callable[..., Files], *arguments: object) -> Task:
         member = self._members[index]
