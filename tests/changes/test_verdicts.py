@@ -13,7 +13,7 @@ from crackline.changes.sharpness import blurred_by, extra_blur
 from crackline.store.folder import ResultFolder
 from crackline.synth import CrackShape, Stroke, crack_shape
 from crackline.synth.noise import clouds
-from crackline.synth.revisit import shortened, visit
+from crackline.synth.revisit import shortened, visit, widened
 from crackline.synth.surfaces import concrete
 
 
@@ -65,9 +65,9 @@ def test_a_crack_that_the_earlier_visit_missed_is_not_news(site, tmp_path):
     assert rows["widens"].width_change_px == pytest.approx(2 * 900 / 990, rel=0.2)
 
 
-def as_if_found(tmp_path, mask):
+def as_if_found(tmp_path, mask, rgb=None):
     """The later visit, with a mask that passes for the segmenter's."""
-    folder = ResultFolder(inspected(tmp_path, {"b.png": (shot(1)[0], mask)}))
+    folder = ResultFolder(inspected(tmp_path, {"b.png": (shot(1)[0] if rgb is None else rgb, mask)}))
     folder.write_index(folder.read_index().model_copy(update={"model": "any"}))
     return folder.path
 
@@ -81,7 +81,24 @@ def test_a_tip_and_a_crack_that_the_later_visit_missed_are_found_in_the_differen
     assert rows["grows"].length_change_mm == pytest.approx(60 * MM_PER_PX, rel=0.15)
     assert rows["new"].length_change_mm == pytest.approx(shapes()["new"].length * MM_PER_PX, rel=0.06)
     assert (rows["new"].source, rows["new"].crack_id, rows["new"].before_crack_id) == ("b.png", None, None)
-    assert "does not list it" in (tmp_path / "changes/changes.html").read_text(encoding="utf-8")
+    assert "Neither visit lists it" in (tmp_path / "changes/changes.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("width_px", "factor"), [(4, 1.3), (10, 1.3), (6, 1)])
+def test_a_crack_that_neither_visit_lists_has_a_row_only_if_it_has_widened(tmp_path, width_px, factor):
+    wall = concrete(np.random.default_rng(0), (340, 220), grit=0.09)
+    crack = crack_shape(np.random.default_rng(0), (40, 100), (300, 120), width_px, grain=max(6, width_px))
+    (earlier, mask), (later, _) = (
+        visit(np.random.default_rng(number), wall, [each], is_first=True)
+        for number, each in enumerate((crack, widened(crack, factor)))
+    )
+    nothing = np.zeros_like(mask)
+    before, after = inspected(tmp_path / "a", {"a.png": (earlier, nothing)}), as_if_found(tmp_path, nothing, later)
+    rows = crackline.compare(before, after, out=tmp_path / "changes" if width_px == 4 else None).changes
+    truth = "wider", None, None, pytest.approx((factor - 1) * crack.median_width, rel=0.3)
+    assert [(row.change, row.crack_id, row.before_crack_id, row.width_change_px) for row in rows] == [truth] * (
+        factor > 1
+    )
 
 
 def test_a_crack_that_was_rejected_is_not_found_again_in_the_difference(site, tmp_path):
@@ -119,20 +136,24 @@ def test_a_smear_across_a_crack_is_not_growth(tmp_path):
 
 def new_crack_under(cover, site, tmp_path):
     def hide(rgb):
-        band = rgb[ROWS_PX["new"] - 38 : ROWS_PX["new"] + 38]
+        reach = 20 if cover == "dark mortar" else 38
+        band = rgb[ROWS_PX["new"] - reach : ROWS_PX["new"] + reach]
         other = (255 * concrete(np.random.default_rng(5), band.shape[1::-1], grit=0.09) ** 0.45).clip(0, 255)
-        band[:] = {"sheet": 160, "board": 0.7 * other, "mortar": other, "blur": cv2.GaussianBlur(band, (0, 0), 12)}[
-            cover
-        ]
+        tints = {"mortar": 1, "dark mortar": 0.75, "board": 0.7, "green board": (0.65, 1.2, 0.65)}
+        if cover in tints:
+            band[:] = (other * tints[cover]).clip(0, 255)
+        else:
+            band[:] = 160 if cover == "sheet" else cv2.GaussianBlur(band, (0, 0), 12)
 
     return by_kind(earlier_changed(site, tmp_path, hide), 1)["new"]
 
 
-def test_a_crack_where_there_was_sound_mortar_is_new(site, tmp_path):
-    assert new_crack_under("mortar", site, tmp_path).change == "new"
+@pytest.mark.parametrize("mortar", ["mortar", "dark mortar"])
+def test_a_crack_where_there_was_sound_mortar_is_new(site, tmp_path, mortar):
+    assert new_crack_under(mortar, site, tmp_path).change == "new"
 
 
-@pytest.mark.parametrize("cover", ["sheet", "board", "blur"])
+@pytest.mark.parametrize("cover", ["sheet", "board", "green board", "blur"])
 def test_a_place_that_was_not_seen_is_not_comparable(site, tmp_path, cover):
     row = new_crack_under(cover, site, tmp_path)
     assert (row.change, row.length_change_px) == ("not comparable", None)

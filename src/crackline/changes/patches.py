@@ -158,8 +158,12 @@ def _grey(rgb: Pixels) -> Pixels:
     return cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
 
 
+def log_levels(levels: Pixels) -> Floats:
+    return np.asarray(np.log(levels + np.float32(_DARKEST_LEVEL)))
+
+
 def _log_grey(rgb: Pixels) -> Floats:
-    return np.asarray(np.log(_grey(rgb) + np.float32(_DARKEST_LEVEL)))
+    return log_levels(_grey(rgb))
 
 
 def _grain(log_grey: Floats, is_bare: Mask, finest_px: float, coarsest_px: float) -> Floats:

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from crackline.branches import runs
-from crackline.changes.patches import Side, sampled
+from crackline.changes.patches import Side, log_levels, sampled
 from crackline.changes.splitting import best_split
 from crackline.changes.trails import View, blank_readings
-from crackline.geometry import Floats, Points, along, arc_lengths, normals, resample, smooth_line
+from crackline.geometry import Floats, Points, along, arc_lengths, normals, resample, smooth_line, unit
 from crackline.measure.following import UNITS_A_WIDTH
 from crackline.measure.reader import width_reader
 from crackline.measure.strips import GUIDE_SMOOTHING, Guide
@@ -20,6 +20,7 @@ _ASTRAY = 1.5  # how far the other picture's line may lie off
 _GRAIN_ROWS, _NOISE_ROWS = 12.0, 20.0
 _BESIDE_PX, _SHORTEST_COVER_ROWS = 22, 16
 _TONES_APART, _LEAST_LIKENESS, _USUAL_LIKENESS = (0.15, 0.4), (0.35, 0.65), 0.4
+_FLANK_PX = np.arange(24.0, 42)
 _GAINS_APART = np.log(2)
 _TIP_ROWS, _MOSTLY = 8, 2 / 3
 
@@ -76,12 +77,14 @@ def _surroundings(own: Side, other: Side, places: Floats, width_px: float, unit_
         strengths = (np.abs(sampled(each, places[:, aside_px <= _BESIDE_PX / 2])) for each in (theirs, mine))
         gains.append(np.divide(*(along(each.mean(axis=1), _GRAIN_ROWS) + 1e-5 for each in strengths)))
     # A shadow changes the tone as a cover does, but leaves the grain. So the more it differs, the more proof is asked.
-    brighter = own.log_grey - other.log_grey
-    exposure = np.median(np.append(brighter[::4, ::4][own.grains[0][::4, ::4] != 0], 0))
-    apart = np.abs(np.median(sampled(brighter, beside), axis=1) - exposure)
-    least = np.interp(apart, _TONES_APART, _LEAST_LIKENESS) * max(_USUAL_LIKENESS, float(np.mean(usual)))
+    apart = _tones_apart(own, other, beside)
+    usual_likeness = max(_USUAL_LIKENESS, float(np.mean(usual)))
+    least = np.interp(apart, _TONES_APART, _LEAST_LIKENESS) * usual_likeness
     # Another grain of the same tone and strength is the wall's own face, as after a repair.
-    is_wall = (apart < _TONES_APART[0]) & (np.abs(np.log(gains)).max(axis=0) < _GAINS_APART)
+    # A band along the crack, with the old grain on both sides, may stand out more. Its edges swamp the coarse grain.
+    is_flanked = _flanks_likeness(own, other, places) > _LEAST_LIKENESS[0] * usual_likeness
+    is_as_fine, is_as_coarse = np.abs(np.log(gains)) < _GAINS_APART
+    is_wall = is_as_fine & np.where(is_flanked, apart < _TONES_APART[1], is_as_coarse & (apart < _TONES_APART[0]))
     odds = np.clip(np.mean(likeness, axis=0) / least - 1, -1, 1)
     is_alike, may_be = (best_split(each, _SHORTEST_COVER_ROWS / 2) for each in (odds, np.where(is_wall, 1, odds)))
     for run in runs(~is_alike):  # a cover may pass for wall in places, but not for the most part
@@ -95,6 +98,26 @@ def _surroundings(own: Side, other: Side, places: Floats, width_px: float, unit_
         views[sampled(side.is_in_frame.view(np.uint8), middle).min(axis=1) == 0] = View.OUT_OF_FRAME
     views[((middle < 0) | (middle > np.array(own.photo.size) - 1)).any(axis=(1, 2))] = View.OUT_OF_FRAME
     return {"shown": views, "gain": np.minimum(*gains)}
+
+
+def _tones_apart(own: Side, other: Side, places: Floats) -> Floats:
+    """Beyond what the whole patch differs by, in the colour that differs most."""
+    is_bare = own.grains[0][::4, ::4] != 0
+    mine, theirs = (log_levels(side.photo.rgb[::4, ::4][is_bare]) for side in (own, other))
+    exposures = np.median(mine - theirs, axis=0) if is_bare.any() else 0
+    mine, theirs = (log_levels(sampled(side.photo.rgb, places)) for side in (own, other))
+    return np.asarray(np.abs(np.median(mine - theirs, axis=1) - exposures).max(axis=1))
+
+
+def _flanks_likeness(own: Side, other: Side, places: Floats) -> Floats:
+    """Of the grain further off, on the side of the line where it is less alike."""
+    middles, outwards = places[:, [len(_OFFSETS) // 2]], unit(places[:, -1] - places[:, 0])[:, None]
+    sides = []
+    for flank in (middles + sign * _FLANK_PX[:, None] * outwards for sign in (-1, 1)):
+        pairs = zip(own.grains, other.grains, strict=True)
+        likeness = [_likeness(sampled(mine, flank), sampled(theirs, flank)) for mine, theirs in pairs]
+        sides.append(along(np.mean(likeness, axis=0), _GRAIN_ROWS))
+    return np.asarray(np.minimum(*sides))
 
 
 def log_contrast(own: Side, other: Side) -> float:

@@ -1,4 +1,4 @@
-"""Growth that the later visit does not list, because its finder missed a tip or a whole crack."""
+"""Growth that the later visit does not list, because its finder missed a tip, or a crack that is new or wider."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 
 from crackline.branches import runs
-from crackline.changes.difference import is_plainly_new, may_hold_a_line, new_lines
+from crackline.changes.difference import has_plainly_grown, may_hold_a_line, new_lines
 from crackline.changes.grafting import graft, is_apart
 from crackline.changes.laid import Laid, laid_on, pitches_of
 from crackline.changes.links import Link
@@ -106,7 +106,7 @@ class _Search:
         for line, width_px in new_lines(*sides, patch.is_listed, self.finder):
             points = way.to_picture(line)
             for run in runs(is_apart(self.later.picture, points, width_px * self.pitch, self.pitch)):
-                if len(run) >= _SHORTEST_PX and is_plainly_new(*sides, line[run], width_px):
+                if len(run) >= _SHORTEST_PX and has_plainly_grown(*sides, line[run], width_px):
                     found.append(_Line(points[run], width_px * self.pitch, self.pitch))
         return found
 

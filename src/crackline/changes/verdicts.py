@@ -154,8 +154,11 @@ class Judged:
         """A line that no visit lists must be long to be news. Short marks come and go with the light."""
         if self.trail.crack:
             return True
-        absent_px = self.trail.readings.step[self.presence == Presence.ABSENT].sum()
-        return self.verdict in GROWTH and (bool(self.partners) or absent_px >= _LEAST_UNLISTED_PX)
+        has_grown = self.presence == Presence.ABSENT
+        if self.widening and self.widening.direction == 1:
+            has_grown[self.widening.stations] = True
+        grown_px = self.trail.readings.step[has_grown].sum()
+        return self.verdict in GROWTH and (bool(self.partners) or grown_px >= _LEAST_UNLISTED_PX)
 
     @property
     def figures(self) -> Figures:
@@ -182,8 +185,9 @@ class Judged:
             return [f"rejected in review at the {visit} visit"]
         said = []
         if not self.trail.crack:
-            said.append("the later visit does not list it, but the difference of the two pictures shows it")
-        if self.was_there and not self.partners:
+            unlisted = "the later visit does not list it" if self.partners else "neither visit lists it"
+            said.append(f"{unlisted}, but the difference of the two pictures shows it")
+        elif self.was_there and not self.partners:
             said.append(f"the {visit} picture shows it, though that visit does not list it")
         is_gauged = [bool(each.crack and each.crack.gauge_mm) for each in (self.trail, *self.partners)]
         if self.is_later and is_gauged[0] and any(is_gauged[1:]) and self.gauged_mm is None:

@@ -25,6 +25,7 @@ _SMEAR_SD = (
 _GREAT_SHARE, _GREAT_Z = 0.6, 1.5
 # A steeper tone curve widens a crack as it strengthens the grain. Raking light does the second alone.
 _WIDER_BY_CONTRAST, _CONTRAST_SD = 0.3, 0.15
+_ALL_EDGE_BLURS = 4.5  # the curve moves only blurred edges, and a line up to this many blurs wide is nothing else
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,11 @@ class Widening:
     def sizes(self, per_px: Floats) -> tuple[float, float]:
         """The change and the smallest visible one, in a unit of which each station has `per_px` to a pixel."""
         widths = self.widths_px * [np.median(per_px[span]) for span in self.spans]
-        change = float(np.median((self.changes * widths)[self.is_changed | (not self.direction)]))
         smallest = float(np.median(widths) * self.limit)
-        return change, min(smallest, abs(change)) if self.direction else smallest
+        if not self.direction:
+            return float(np.median(widths) * np.median(self.changes)), smallest
+        change = float(np.median((self.changes * widths)[self.is_changed]))
+        return change, min(smallest, abs(change))
 
 
 def widening(trail: Trail, is_there: Mask, *, is_later: bool) -> Widening | None:
@@ -69,7 +72,8 @@ def widening(trail: Trail, is_there: Mask, *, is_later: bool) -> Widening | None
     # Blur hides much of a thin line's change in breadth, and all of a hairline's.
     slopes = np.maximum(1 - 2 * np.pi * (blurs_px / breadths_px) ** 2, _LEAST_SLOPE)
     differences_px = each(-np.diff(readings.width)[:, 0]), each(-np.diff(readings.breadth)[:, 0]) / slopes
-    shares = (np.array(differences_px) / widths_px - _WIDER_BY_CONTRAST * contrasts) * (1 if is_later else -1)
+    by_contrast = _WIDER_BY_CONTRAST * contrasts * np.minimum(1, (_ALL_EDGE_BLURS * blurs_px / widths_px) ** 2)
+    shares = (np.array(differences_px) / widths_px - by_contrast) * (1 if is_later else -1)
     breadth_sds_px = np.hypot(_BREADTH_SD_PX, np.hypot(_BREADTH_SD * breadths_px, _BLURS_DIFFER * blurs_px**2))
     sds = np.array(
         [np.hypot(_CAMERAS_DIFFER, _DOUBT_SHARE * each(readings.doubt)), breadth_sds_px / slopes / widths_px]
@@ -78,8 +82,9 @@ def widening(trail: Trail, is_there: Mask, *, is_later: bool) -> Widening | None
     common_sds_px = np.hypot(common_sds_px, _SMEAR_SD * np.maximum(each(readings.smear) - _SHARP_PX, 0))
     common_sds = np.hypot(_CONTRAST_SD * contrasts, common_sds_px / widths_px)
     changes = np.average(shares, axis=0, weights=sds**-2.0)
-    spread = 1.48 * np.median(np.abs(changes - np.median(changes)))
-    scatter = np.sqrt(np.average([spread**2, _USUAL_SCATTER**2], weights=[len(spans) - 1, _SPANS_A_STRETCH]))
+    scatter = _scatter(changes - np.median(changes))
+    # A line may widen along one part and follow a joint along another. That step is not chance.
+    jitter = min(scatter, _scatter((changes[2:] - changes[:-2]) / np.sqrt(2))) if len(spans) > 4 else scatter
 
     def limit(group: Ints, chance_sd: float) -> float:
         """The least change that is not put down to chance, the cameras or the light."""
@@ -90,7 +95,7 @@ def widening(trail: Trail, is_there: Mask, *, is_later: bool) -> Widening | None
         return float(_Z * np.linalg.norm([chance_sd, both_sd, np.median(common_sds[group])]))
 
     everything, sign = np.arange(len(spans)), np.sign(np.median(changes))
-    overall = limit(everything, 1.25 * scatter / np.sqrt(max(1, len(spans) / 2)))
+    overall = limit(everything, 1.25 * jitter / np.sqrt(max(1, len(spans) / 2)))
     # A great change scatters greatly. It is still sure if each measure alone shows it nearly all along.
     scores = sign * shares / np.hypot(sds, np.hypot(common_sds, _USUAL_SCATTER))
     is_great = np.percentile(scores, 25, axis=1).min() > _GREAT_Z
@@ -103,6 +108,12 @@ def widening(trail: Trail, is_there: Mask, *, is_later: bool) -> Widening | None
     if is_changed.any() and abs(np.median(changes[is_changed])) > _GREAT_SHARE:
         changes = shares[0]  # the breadth's slope holds for small changes alone
     return Widening(spans, widths_px * each(readings.across_px), changes, overall, is_changed)
+
+
+def _scatter(misses: Floats) -> float:
+    """Their standard deviation, which is drawn towards the usual one where they are few."""
+    spread = 1.48 * np.median(np.abs(misses))
+    return float(np.sqrt(np.average([spread**2, _USUAL_SCATTER**2], weights=[len(misses) - 1, _SPANS_A_STRETCH])))
 
 
 def _spans(trail: Trail, is_usable: Mask) -> list[Ints]:
