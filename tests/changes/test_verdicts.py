@@ -30,6 +30,7 @@ def test_each_kind_of_change_has_its_true_size_by_the_earlier_visit_s_scale(site
         assert rows[kind].length_change_mm == pytest.approx(sign * shapes()[kind].length * MM_PER_PX, rel=0.04)
     assert abs(rows["steady"].width_change_mm) < rows["steady"].smallest_width_change_mm < 0.2 * 5 * MM_PER_PX
     assert len(rows["joins"].joins) == 1
+    assert not any("pen line" in row.reason for row in comparison.changes)
     assert (rows["new"].before_crack_id, rows["goes"].crack_id) == (None, None)
 
 
@@ -99,6 +100,16 @@ def test_a_crack_that_neither_visit_lists_has_a_row_only_if_it_has_widened(tmp_p
     assert [(row.change, row.crack_id, row.before_crack_id, row.width_change_px) for row in rows] == [truth] * (
         factor > 1
     )
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_a_new_pen_line_is_left_out_of_the_search_and_doubted_if_it_is_listed(tmp_path, is_listed):
+    wall, x = concrete(np.random.default_rng(0), (340, 220), grit=0.09), np.linspace(40, 300, 130)
+    line = CrackShape((Stroke(np.column_stack([x, 110 + 20 * np.sin(x / 60)]), np.full(len(x), 3.0)),))
+    earlier, later = (visit(np.random.default_rng(number), wall, [line] * number, is_first=True) for number in range(2))
+    before, after = inspected(tmp_path / "a", {"a.png": earlier}), as_if_found(tmp_path, later[1] & is_listed, later[0])
+    rows = crackline.compare(before, after).changes
+    assert [(row.change, "pen line" in row.reason) for row in rows] == [("new", True)] * is_listed
 
 
 def test_a_crack_that_was_rejected_is_not_found_again_in_the_difference(site, tmp_path):

@@ -11,6 +11,7 @@ import numpy as np
 from crackline.branches import runs
 from crackline.changes.patches import Side
 from crackline.changes.profiles import log_contrast, read_along
+from crackline.changes.smoothness import is_as_smooth_as_drawn
 from crackline.changes.trails import View
 from crackline.find.protocol import Finder
 from crackline.geometry import Floats, Mask, Pixels, Points, median
@@ -71,6 +72,8 @@ def has_plainly_grown(later: Side, earlier: Side, line: Points, width_px: float)
     readings = read_along(later, earlier, line, width_px)
     own, other = readings.depth.T
     is_new = (readings.shown >= View.HIDDEN) & (own > 2 * other) & (own > _CLEAR_TIMES * readings.noise)
+    if is_new.mean() > _NEW_SHARE and is_as_smooth_as_drawn(line, width_px):
+        return False
     is_wider = readings.is_plain & (readings.width[:, 0] > _WIDER * readings.width[:, 1])
     return bool((is_new | is_wider).mean() > _NEW_SHARE or max(map(len, runs(is_new)), default=0) >= _NEW_PX)
 

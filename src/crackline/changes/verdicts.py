@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 import shapely
 
+from crackline.branches import runs
 from crackline.changes.by_people import gauged_changes_mm, given_maximum_mm
 from crackline.changes.model import GROWTH, Figures, Verdict
 from crackline.changes.presence import Presence, presence_along
+from crackline.changes.smoothness import is_as_smooth_as_drawn
 from crackline.changes.trails import Trail
 from crackline.changes.visits import Picture, Visit
 from crackline.changes.widening import Widening, widening
@@ -189,6 +191,8 @@ class Judged:
             said.append(f"{unlisted}, but the difference of the two pictures shows it")
         elif self.was_there and not self.partners:
             said.append(f"the {visit} picture shows it, though that visit does not list it")
+        if self.verdict in GROWTH and self._looks_drawn:
+            said.append("what is new is as smooth as a pen line, a wire or a streak, so check that it is a crack")
         is_gauged = [bool(each.crack and each.crack.gauge_mm) for each in (self.trail, *self.partners)]
         if self.is_later and is_gauged[0] and any(is_gauged[1:]) and self.gauged_mm is None:
             said.append("its gauge readings are from different places, so they are not compared")
@@ -213,6 +217,17 @@ class Judged:
         if worst == Presence.OUT_OF_FRAME and self.other.faults:
             return f"{cause}, or in a photo that is missing"
         return cause
+
+    @property
+    def _looks_drawn(self) -> bool:
+        """Most of what is new. Its verdict stands, since a crack along a joint is smooth too."""
+        trail = self.trail
+        smooth_px = sum(
+            trail.shares_px[run].sum()
+            for run in (part.start + run for part in trail.branches for run in runs(self.is_absent[part]))
+            if is_as_smooth_as_drawn(trail.points_px[run], trail.widths_px[run[0]])
+        )
+        return bool(smooth_px > trail.shares_px[self.is_absent].sum() / 2)
 
     @property
     def _meets_an_exclusion(self) -> bool:

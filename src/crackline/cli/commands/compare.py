@@ -34,7 +34,7 @@ def command(
     if shown["areas"]:
         columns = {"kind": "Area", "place": "Where", "change": "Change", "earlier": "Earlier", "later": "Later"}
         show_table(list(columns.values()), ([row[key] for key in columns] for row in shown["areas"]))
-    for row in (row for row in shown["rows"] if row["change"] == "not comparable"):
+    for row in (row for row in shown["rows"] if row["remark"] and row["change"] != "unchanged"):
         say(f"{row['name']}: {row['remark']}.")
     for warning in shown["warnings"]:
         warn(warning)
