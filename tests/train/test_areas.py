@@ -76,6 +76,8 @@ def test_outlines_take_their_kind_from_their_name(tmp_path):
     ]
     (tmp_path / "0.json").write_text(json.dumps({"shapes": shapes, "imagePath": "0.png"}))
     assert np.array_equal(loaded(tmp_path), labels)
+    with pytest.raises(UsageError, match="None of them is leakage or spalling"):
+        read_area_labels(tmp_path, ("leakage", "spalling"))
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,11 +1,13 @@
 """Finding leakage and spalling. They are broad, and known by what is round them, so it looks at the whole."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
 from scipy import ndimage
 
+from crackline.find.outlines import snapped
 from crackline.find.protocol import FoundAreas
 from crackline.find.unet import painted_over
 from crackline.geometry import Pixels
@@ -15,6 +17,7 @@ from crackline.models.card import NETWORK_FILE, open_model
 from crackline.models.runtime import OnnxNetwork
 
 _SURE = 0.75  # the best IoU on held-out photos
+_OUTLINE_ZOOM = 1.6
 
 
 class AreaNetwork:
@@ -25,13 +28,25 @@ class AreaNetwork:
         self.name = f"ViT {Path(model).name} {self._network.digest}"
 
     def find(self, photo: Photo) -> FoundAreas:
-        seen = squeezed(photo.rgb, self.card.side_px)
-        if photo.surface is not None:
-            seen = painted_over(seen, squeezed(photo.surface * np.uint8(255), self.card.side_px) == 255)
-        found = likeliest(without_doubtful(self._network(seen[None])[0][0]), photo.size)
-        if photo.surface is not None:
-            found.labels[~photo.surface] = 0
-        return found
+        return areas_in(photo, self.card.side_px, lambda rgb: self._network(rgb[None])[0][0])
+
+
+def areas_in(photo: Photo, side_px: int, network: Callable[[Pixels], Pixels]) -> FoundAreas:
+    """`network` maps a square picture to the 8-bit probabilities of nothing and of each kind."""
+
+    def seen(side_px: int) -> Pixels:
+        rgb = squeezed(photo.rgb, side_px)
+        if photo.surface is None:
+            return rgb
+        return painted_over(rgb, squeezed(photo.surface * np.uint8(255), side_px) == 255)
+
+    maps = without_doubtful(network(seen(side_px)))
+    if maps.argmax(axis=0).any():
+        maps = snapped(maps, seen(round(_OUTLINE_ZOOM * side_px)))
+    found = likeliest(maps, photo.size)
+    if photo.surface is not None:
+        found.labels[~photo.surface] = 0
+    return found
 
 
 def squeezed(picture: Pixels, side_px: int) -> Pixels:

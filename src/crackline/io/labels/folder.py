@@ -198,8 +198,8 @@ def _cracks_only(
         possible = {name for name in used if not _NOT_A_CRACK.search(name)}
         cracks = possible if len(used) == 1 else {name for name in possible if "crack" in name}
     if used and not cracks:
-        wanted = "to use" if classes else "are cracks"
-        cause = f"{folder}: its classes are {', '.join(sorted(used))}. Say which {wanted} with --class"
+        remedy = f"None of them is {' or '.join(classes)}" if classes else "Say which are cracks with --class"
+        cause = f"{folder}: its classes are {', '.join(sorted(used))}. {remedy}"
         raise UsageError(". ".join([cause, *dict.fromkeys(warnings)]))
     if others := ", ".join(sorted(used - cracks)):
         warnings.append(f"{folder}: these classes count as background: {others}")

@@ -7,7 +7,7 @@ from crackline.geometry import Floats, heading, normals, resample
 from crackline.synth.lookalikes.drawing import blurred, crossing_line, one_side, size_of, swung_line
 from crackline.synth.noise import Rng, blobs, clouds, log_uniform, wobble
 from crackline.synth.strokes import Stroke, coverage
-from crackline.synth.surfaces import paint, shade
+from crackline.synth.surfaces import paint, shade, shade_relief
 
 
 def chalk(rng: Rng, light: Floats) -> None:
@@ -82,6 +82,17 @@ def paintwork(rng: Rng, light: Floats) -> None:
     share = np.clip(share + 1.5 * share * (1 - share) * blobs(rng, size, 2), 0, 1)
     colour = np.roll((rng.uniform(0.3, 1), 0.08, rng.uniform(0.2, 1)), rng.integers(3))
     shade(light, share, colour if rng.random() < 0.5 else log_uniform(rng, 0.02, 0.15))
+
+
+def flaking(rng: Rng, light: Floats) -> None:
+    """Paint or render that has come away in ragged flakes, or a patchy coat. The wall beneath is whole."""
+    size = size_of(light)
+    field = clouds(rng, size, size[0] * log_uniform(rng, 0.08, 0.7), 1.5, rng.uniform(0.55, 0.85))
+    share = np.clip((field - rng.uniform(-1, 0.8)) * log_uniform(rng, 2, 25), 0, 1)
+    tint = np.exp(rng.normal(0, rng.choice([0.02, 0.3]), 3))
+    coat = cv2.addWeighted(light, 0.3, cv2.blur(light, (41, 41)), 0.7, 0) * log_uniform(rng, 0.8, 2.6) * tint
+    paint(light, share, coat)
+    shade_relief(rng, light, blurred(share, 0.7), rng.uniform(0, 0.4))
 
 
 def scratch(rng: Rng, light: Floats) -> None:

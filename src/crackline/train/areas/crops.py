@@ -14,20 +14,23 @@ from crackline.io.labels.areas import read_area_labels
 from crackline.io.photos import read_photo
 from crackline.synth.lookalikes.built import border, cable, cast_shadow, fin, fitting, formwork, joint, pits, ruler
 from crackline.synth.lookalikes.drawing import blurred, crossing_line, one_side
-from crackline.synth.lookalikes.marks import chalk, graffiti, paintwork
+from crackline.synth.lookalikes.marks import chalk, flaking, graffiti, paintwork
 from crackline.synth.lookalikes.plants import twig, twig_shadow
 from crackline.synth.noise import Rng, log_uniform
 from crackline.synth.patches import PATCHES
-from crackline.synth.surfaces import add_lichen, clutter, paint
+from crackline.synth.surfaces import add_lichen, add_relief, clutter, paint
 from crackline.train.areas.recipe import AreaRecipe, AreaSet
 from crackline.train.crops import rephotograph
 from crackline.train.labelled_sets import OnWarning, source_groups, split_by_source
 
 _LOOK_ALIKES = (
-    *(cast_shadow, paintwork) * 4,
+    *(paintwork, flaking) * 5,
+    *(cast_shadow, add_relief) * 3,
     *(border, cable, chalk, fin, fitting, formwork, graffiti, joint, pits, ruler, twig, twig_shadow, add_lichen),
 )
 _KEPT_SIDES = 2  # a photo is held at no more than this many times what the network sees
+
+_EDGE_PX, _EDGE_WEIGHT = 9, 8  # people's polygons are generous, so only rendered patches can teach where an edge lies
 
 Example = tuple[Pixels, Pixels]
 """A picture and its labels."""
@@ -75,31 +78,35 @@ class AreaBatches:
             raise UsageError(f"no training picture shows {', '.join(unseen)}. Name the kinds that do with --class")
         self.rendered = {label: PATCHES[kind] for label, kind in enumerate(recipe.kinds, 1) if kind in PATCHES}
 
-    def __getitem__(self, step: int) -> tuple[Pixels, Pixels]:
-        """(n, side, side, 3) pictures and their (n, side, side) labels."""
+    def __getitem__(self, step: int) -> tuple[Pixels, Pixels, Pixels]:
+        """(n, side, side, 3) pictures, their (n, side, side) labels, and how much each label counts."""
         rng = np.random.default_rng([self.recipe.seed, step])
-        pictures, labels = zip(*(self._crop(rng) for _ in range(self.recipe.batch)), strict=True)
-        return np.stack(pictures), np.stack(labels)
+        pictures, labels, weights = zip(*(self._crop(rng) for _ in range(self.recipe.batch)), strict=True)
+        return np.stack(pictures), np.stack(labels), np.stack(weights)
 
-    def _crop(self, rng: Rng) -> tuple[Pixels, Pixels]:
+    def _crop(self, rng: Rng) -> tuple[Pixels, Pixels, Pixels]:
         side = self.recipe.side_px
+        weights = np.ones((side, side), np.uint8)
         if rng.random() < 0.02:
-            return rephotograph(rng, clutter(rng, (side, side))), np.zeros((side, side), np.uint8)
+            return rephotograph(rng, clutter(rng, (side, side))), np.zeros_like(weights), weights
         if rng.random() < 0.2:  # or a rare kind would hardly be seen
             light, labels = self._view(rng, self.showing[int(rng.choice(list(self.showing)))])
         else:
             light, labels = self._view(rng, self.sets[rng.choice(len(self.sets), p=self.shares)].training)
-        if rng.random() < 0.14:
+        if rng.random() < 0.18:
             self._abut(rng, light, labels)
         if rng.random() < 0.15:
             self._transplant(rng, light, labels)
         elif self.rendered and rng.random() < 0.25:
             label = int(rng.choice(list(self.rendered)))
-            labels[self.rendered[label](rng, light) > 0.5] = label
-        while rng.random() < 0.3:
+            is_patch = self.rendered[label](rng, light) > 0.5
+            edge = cv2.morphologyEx(is_patch.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((_EDGE_PX,) * 2, np.uint8))
+            weights[(edge > 0) & (labels == 0)] = _EDGE_WEIGHT
+            labels[is_patch] = label
+        while rng.random() < (0.25 if labels.any() else 0.5):
             if (hidden := _LOOK_ALIKES[rng.integers(len(_LOOK_ALIKES))](rng, light)) is not None:
                 labels[hidden > 0.5] = 0
-        return rephotograph(rng, light), labels
+        return rephotograph(rng, light), labels, weights
 
     def _view(self, rng: Rng, examples: Sequence[Example]) -> tuple[Floats, Pixels]:
         """Most or all of a photo, turned, mirrored and squeezed, in linear light."""
@@ -122,6 +129,10 @@ class AreaBatches:
         """Another member, often darker or browner. In a tunnel's photos, nearly all that is both is leakage."""
         other, its_labels = self._view(rng, self.sets[int(rng.integers(len(self.sets)))].training)
         size, brown = (self.recipe.side_px,) * 2, rng.uniform(0, 0.4)
+        if rng.random() < 0.2:  # what lies past the wall's end
+            other, its_labels = clutter(rng, size), np.zeros_like(labels)
+        elif rng.random() < 0.4 and not its_labels.any():
+            add_relief(rng, other)
         share = blurred(one_side(crossing_line(rng, size), size), rng.uniform(0.5, 2))
         paint(light, share, other * log_uniform(rng, 0.1, 1) * np.array([1 + brown, 1, 1 - brown]))
         labels[share > 0.5] = its_labels[share > 0.5]

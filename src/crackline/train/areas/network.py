@@ -51,13 +51,14 @@ class AreaNet(nn.Module):
         return logits
 
 
-def area_loss(logits: Tensor, labels: Tensor) -> Tensor:
+def area_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     """Cross-entropy, plus Dice for each kind in the batch, so that a rare kind counts as much as a common one."""
     wanted = functional.avg_pool2d(functional.one_hot(labels.long(), logits.shape[1]).permute(0, 3, 1, 2).float(), 2)
     said, pooled = logits.softmax(dim=1), (0, 2, 3)
     dice = (2 * (said * wanted).mean(pooled) + _DICE_FLOOR) / ((said + wanted).mean(pooled) + _DICE_FLOOR)
     is_shown = wanted.amax(pooled) > 0
-    return functional.cross_entropy(logits, wanted) + (is_shown * (1 - dice))[1:].mean()
+    entropy = functional.cross_entropy(logits, wanted, reduction="none") * functional.avg_pool2d(weights.float(), 2)
+    return entropy.mean() + (is_shown * (1 - dice))[1:].mean()
 
 
 def probabilities(logits: Tensor) -> Tensor:

@@ -9,7 +9,9 @@ from torch import Tensor
 
 from crackline.errors import UsageError
 from crackline.evaluate.areas import AreaScores
-from crackline.find.areas import likeliest, squeezed, without_doubtful
+from crackline.find.areas import areas_in
+from crackline.geometry import Pixels
+from crackline.io.photos import Photo
 from crackline.models.area_card import AreaCard, AreaCheck
 from crackline.models.card import Source
 from crackline.train import manifest
@@ -47,22 +49,23 @@ class AreaRun(Run):
     def learning_rate(self, step: int) -> float:
         return self.recipe.learning_rate * ramp(step, self.steps)
 
-    def loss(self, pictures: Tensor, labels: Tensor) -> Tensor:
-        return area_loss(self._logits(pictures), labels.to(self.device))
+    def loss(self, pictures: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+        return area_loss(self._logits(pictures), labels.to(self.device), weights.to(self.device))
 
     def _logits(self, pictures: Tensor) -> Tensor:
         with self.autocast():
             logits: Tensor = self.network(pictures.to(self.device).permute(0, 3, 1, 2).float())
         return logits.float()
 
+    def _maps(self, rgb: Pixels) -> Pixels:
+        return probabilities(self._logits(torch.from_numpy(rgb)[None]))[0].contiguous().cpu().numpy()
+
     @torch.no_grad()
     def check(self, loss: float) -> float:
         self.network.eval()
         scores = AreaScores(self.recipe.kinds)
         for rgb, labels in (example for split in self.sets for example in split.validation):
-            logits = self._logits(torch.from_numpy(squeezed(rgb, self.recipe.side_px))[None])
-            maps = probabilities(logits)[0].contiguous().cpu().numpy()
-            scores.add(likeliest(without_doubtful(maps), (labels.shape[1], labels.shape[0])).labels, labels)
+            scores.add(areas_in(Photo(rgb), self.recipe.side_px, self._maps).labels, labels)
         iou, marked = {kind: round(value, 4) for kind, value in scores.iou.items()}, scores.sound_share_marked
         self.log.latest = AreaCheck(
             step=self.log.step,
