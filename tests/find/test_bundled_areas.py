@@ -16,8 +16,10 @@ from crackline.synth.patches import PATCHES
 from crackline.train import manifest
 from crackline.train.areas.recipe import area_recipe
 
-OPEN = {"segmentation/tongji-tunnel/train", "segmentation/crack-seg/train/images"} | {
-    f"classification/{name}/train/none" for name in ("ozgenel", "sdnet-walls")
+OPEN = {
+    "segmentation/tongji-tunnel/train",
+    *(f"segmentation/{name}/train/images" for name in ("crack-seg", "painted-walls", "sdnet-decks")),
+    *(f"classification/{name}/train/none" for name in ("ozgenel", "sdnet-walls")),
 }
 
 
@@ -45,5 +47,5 @@ def test_it_has_learnt_from_open_folders_alone(data):
 def test_real_leakage_and_spalling_are_found(data):
     scores = evaluate_areas(data / "segmentation/tongji-tunnel/test", AreaNetwork())
     assert scores.iou["leakage"] > 0.58
-    assert scores.iou["spalling"] > 0.6
+    assert scores.iou["spalling"] > 0.75
     assert scores.sound_share_marked == pytest.approx(0, abs=0.01)

@@ -19,7 +19,7 @@ def found(rgb, said_px):
     """By a network that sees a disc of the second kind."""
     inside = cv2.resize(np.clip(0.5 + (said_px - DISTANCES_PX) / 16, 0, 1), (160, 160))
     maps = (255 * np.stack([1 - inside, 0 * inside, inside])).astype(np.uint8)
-    return areas_in(Photo(rgb), 320, lambda _: maps).labels
+    return areas_in(Photo(rgb), 320, 0.75, lambda _: maps).labels
 
 
 @pytest.mark.parametrize("said_px", [64, 76])

@@ -107,8 +107,8 @@ def test_an_outline_lies_where_two_probabilities_cross():
 
 def test_a_faint_stretch_is_kept_only_as_part_of_a_sure_patch():
     wet = np.array([[0, 250, 250, 140, 0, 140, 170, 0]], np.uint8)
-    assert without_doubtful(np.stack([255 - wet, wet])).argmax(axis=0).tolist() == [[0, 1, 1, 1, 0, 0, 0, 0]]
-    assert without_doubtful(np.stack([255 + 0 * wet, 0 * wet]))[0].all()
+    assert without_doubtful(np.stack([255 - wet, wet]), 0.75).argmax(axis=0).tolist() == [[0, 1, 1, 1, 0, 0, 0, 0]]
+    assert without_doubtful(np.stack([255 + 0 * wet, 0 * wet]), 0.75)[0].all()
 
 
 def test_only_sound_photos_count_towards_false_areas():

@@ -16,7 +16,6 @@ from crackline.models.area_card import AreaCard
 from crackline.models.card import NETWORK_FILE, open_model
 from crackline.models.runtime import OnnxNetwork
 
-_SURE = 0.75  # the best IoU on held-out photos
 _OUTLINE_ZOOM = 1.6
 
 
@@ -25,13 +24,13 @@ class AreaNetwork:
         folder, self.card = open_model(model, AreaCard)
         self._network = OnnxNetwork(folder / NETWORK_FILE)
         self.kinds = self.card.kinds
-        self.name = f"ViT {Path(model).name} {self._network.digest}"
+        self.name = f"ViT {Path(model).name} {self._network.digest} {self.card.sure}"
 
     def find(self, photo: Photo) -> FoundAreas:
-        return areas_in(photo, self.card.side_px, lambda rgb: self._network(rgb[None])[0][0])
+        return areas_in(photo, self.card.side_px, self.card.sure, lambda rgb: self._network(rgb[None])[0][0])
 
 
-def areas_in(photo: Photo, side_px: int, network: Callable[[Pixels], Pixels]) -> FoundAreas:
+def areas_in(photo: Photo, side_px: int, sure: float, network: Callable[[Pixels], Pixels]) -> FoundAreas:
     """`network` maps a square picture to the 8-bit probabilities of nothing and of each kind."""
 
     def seen(side_px: int) -> Pixels:
@@ -40,7 +39,7 @@ def areas_in(photo: Photo, side_px: int, network: Callable[[Pixels], Pixels]) ->
             return rgb
         return painted_over(rgb, squeezed(photo.surface * np.uint8(255), side_px) == 255)
 
-    maps = without_doubtful(network(seen(side_px)))
+    maps = without_doubtful(network(seen(side_px)), sure)
     if maps.argmax(axis=0).any():
         maps = snapped(maps, seen(round(_OUTLINE_ZOOM * side_px)))
     found = likeliest(maps, photo.size)
@@ -54,10 +53,10 @@ def squeezed(picture: Pixels, side_px: int) -> Pixels:
     return cv2.resize(picture, (side_px, side_px), interpolation=cv2.INTER_CUBIC if is_smaller else cv2.INTER_AREA)
 
 
-def without_doubtful(maps: Pixels) -> Pixels:
+def without_doubtful(maps: Pixels, sure: float) -> Pixels:
     """A patch is kept or dropped whole, by its mean probability."""
     patches, count = ndimage.label(maps.argmax(axis=0))
-    is_doubtful = np.append(False, ndimage.mean(maps.max(axis=0), patches, range(1, count + 1)) < 255 * _SURE)[patches]
+    is_doubtful = np.append(False, ndimage.mean(maps.max(axis=0), patches, range(1, count + 1)) < 255 * sure)[patches]
     return np.where(is_doubtful, 255 * (np.arange(len(maps)) == 0)[:, None, None], maps).astype(np.uint8)
 
 

@@ -8,6 +8,7 @@ from crackline.models.card import Card, Checked, DataRecord, Source, terms_of
 
 KINDS = ("leakage", "spalling")
 MOST_KINDS = 50
+SURE = 0.75
 
 
 class AreaCheck(Checked):
@@ -23,6 +24,8 @@ class AreaCard(Card):
     kinds: tuple[str, ...] = Field(min_length=1, max_length=MOST_KINDS)
     side_px: int = Field(gt=0, le=2048)
     """It sees each picture squeezed into a square of this size."""
+    sure: float = Field(SURE, ge=0, lt=1)
+    """A patch is kept if its mean probability is over this."""
     weights: int
     started_from: str
     seed: int

@@ -9,7 +9,7 @@ from pydantic import Field
 from crackline.errors import UsageError
 from crackline.io.labels.areas import listed_kinds
 from crackline.io.masks import name_key
-from crackline.models.area_card import KINDS, MOST_KINDS
+from crackline.models.area_card import KINDS, MOST_KINDS, SURE
 from crackline.models.card import Use
 from crackline.options import Option
 from crackline.train.settings import RATE, DataSet, RunSettings, first_weights, set_names
@@ -34,6 +34,8 @@ class AreaRecipe(RunSettings):
     )
     blocks: Annotated[int, Option("How many of DINOv2's 12 blocks it keeps.", "N")] = Field(8, ge=1, le=12)
     learning_rate: Annotated[float, RATE] = Field(2e-3, gt=0)
+    sure: float = Field(SURE, ge=0, lt=1)
+    """For its card. A long run makes a network surer, of false patches too."""
     validation_share: float = Field(0.2, gt=0, lt=1)
     validate_every: int = Field(100, gt=0)
 

@@ -65,7 +65,7 @@ class AreaRun(Run):
         self.network.eval()
         scores = AreaScores(self.recipe.kinds)
         for rgb, labels in (example for split in self.sets for example in split.validation):
-            scores.add(areas_in(Photo(rgb), self.recipe.side_px, self._maps).labels, labels)
+            scores.add(areas_in(Photo(rgb), self.recipe.side_px, self.recipe.sure, self._maps).labels, labels)
         iou, marked = {kind: round(value, 4) for kind, value in scores.iou.items()}, scores.sound_share_marked
         self.log.latest = AreaCheck(
             step=self.log.step,
@@ -107,6 +107,7 @@ def export(run: AreaRun, out: Path) -> AreaCard:
     card = AreaCard(
         kinds=recipe.kinds,
         side_px=recipe.side_px,
+        sure=recipe.sure,
         weights=count_weights(run.network),
         started_from=log.started_from,
         seed=recipe.seed,
