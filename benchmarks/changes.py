@@ -30,6 +30,7 @@ from crackline.synth.noise import log_uniform
 from crackline.synth.revisit import any_camera, shortened, visit, widened
 
 SPLIT = os.environ.get("SPLIT", "test")  # develop on train
+SEED = 2  # take another whenever a miss has shaped the method
 SIDE_PX, WIDTHS_PX, GROWN_PX, WIDER = 520, (3, 12), 50, 1.3
 TRIALS = {"unchanged": 100, "wider": 60, "longer": 40, "new": 40, "a little wider": 40}
 CLOSE_UPS = ("640.jpg", "659.jpg", "662.jpg")
@@ -50,7 +51,7 @@ def background(rng, data):
 
 def trial(data, model, kind, number, *, gives_masks=False):
     """The crack's row, if there is one; its true width; and the factor by which that grew. Every second is in sRGB."""
-    rng = np.random.default_rng([number, SPLIT == "test", *kind.encode()])
+    rng = np.random.default_rng([SEED, number, SPLIT == "test", *kind.encode()])
     wall, width = to_linear(background(rng, data)), log_uniform(rng, *WIDTHS_PX)
     reach, middle = heading(rng.uniform(0, 360)) * rng.uniform(110, 165), SIDE_PX / 2
     crack = crack_shape(

@@ -8,8 +8,10 @@ from shoots import card
 
 import crackline
 from crackline.changes.folder import read_comparison
+from crackline.changes.grafting import _with_line
 from crackline.changes.model import GROWTH
 from crackline.changes.sharpness import blurred_by, extra_blur
+from crackline.changes.trails import Strand, Trail
 from crackline.store.folder import ResultFolder
 from crackline.synth import CrackShape, Stroke, crack_shape
 from crackline.synth.noise import clouds
@@ -127,6 +129,23 @@ def pair_of(tmp_path, wall, earlier, later, listed=(), change=lambda rgb: rgb):
         folders.append(inspected(tmp_path / str(number), {"a.png": (change(rgb) if number else rgb, mask)}))
     (row,) = crackline.compare(*folders).changes
     return row
+
+
+def test_a_long_hairline_that_crosses_a_trunk_does_not_hide_its_widening(tmp_path):
+    wall = concrete(np.random.default_rng(0), (620, 260), grit=0.09)
+    trunk = crack_shape(np.random.default_rng(0), (300, 30), (320, 230), 10, grain=10)
+    twig = crack_shape(np.random.default_rng(1), (20, 120), (600, 140), 1.2)
+    row = pair_of(tmp_path, wall, [trunk, twig], [widened(trunk, 1.2), twig])
+    assert (row.change, row.width_change_px) == ("wider", pytest.approx(0.2 * trunk.median_width, rel=0.3))
+
+
+def test_a_broad_line_that_is_found_at_a_hairlines_tip_keeps_its_width():
+    def line(start):
+        return np.column_stack([np.arange(start, start + 60.0), np.zeros(60)])
+
+    hairline = Trail([Strand((0, 1), line(0), np.full(60, "B"), 0.7)], None, None)
+    for width_px, widths_px in ((16, [0.7, 16]), (1, [0.7])):
+        assert [each.width_px for each in _with_line(hairline, 59, line(59), width_px)] == widths_px
 
 
 @pytest.mark.parametrize("change", ["new", "longer"])

@@ -10,10 +10,12 @@ from crackline.branches import fresh_nodes, runs
 from crackline.changes.trails import Strand, Trail
 from crackline.changes.visits import Picture
 from crackline.geometry import Mask, Points, resample
+from crackline.measure.following import UNITS_A_WIDTH
 from crackline.results import Station
 
 _BESIDE_PX, _MEETS_PX, _SHORTEST_PX = 2, 14, 6  # in the pixels that were compared
 _REJECTED_PX = 6
+_BROADER = 2
 
 
 def is_apart(picture: Picture, points_px: Points, width_px: float, pitch: float) -> Mask:
@@ -67,7 +69,12 @@ def _with_line(trail: Trail, station: int, line: Points, width_px: float) -> lis
             len(own.points_px) - 1,
         )
     is_end, letters = at == len(own.points_px) - 1, np.full(len(line), Station.SKIPPED)
-    if is_end and sum(each.nodes.count(own.nodes[1]) for each in trail.strands) == 1:
+    # A strand is read at one zoom, which a far broader line would overflow.
+    if (
+        is_end
+        and width_px < max(_BROADER * own.width_px, UNITS_A_WIDTH)
+        and sum(each.nodes.count(own.nodes[1]) for each in trail.strands) == 1
+    ):
         points_px, letters = np.vstack([own.points_px, line[1:]]), np.append(own.letters, letters[1:])
         return [*strands, replace(own, points_px=points_px, letters=letters)]
     node = own.nodes[1] if is_end else next(fresh)

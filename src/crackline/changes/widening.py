@@ -13,6 +13,7 @@ from crackline.changes.trails import Trail
 from crackline.geometry import Floats, Ints, Mask
 
 _SPAN_PX, _LEAST_SPAN_PX, _SPANS_A_STRETCH = 24.0, 10.0, 3
+_TWIG_SHARE = 1 / 3  # of the width
 _Z = 2.4
 _LOCAL_SCATTERS = 2.0  # a crack has many stretches, and damp or a shadow may lie on any one
 _USUAL_SCATTER, _CAMERAS_DIFFER = 0.1, 0.03
@@ -63,7 +64,17 @@ def widening(trail: Trail, is_there: Mask, *, is_later: bool) -> Widening | None
     readings = trail.readings
     if not (spans := _spans(trail, is_there & readings.is_plain & ~trail.is_bridged & ~trail.is_left_out)):
         return None
+    whole = _along(readings, spans, is_later=is_later)
+    # Fine twigs, or a joint that the finder took with it, must not outvote a trunk.
+    broad_px = np.sort(whole.widths_px)[-_SPANS_A_STRETCH:][0]
+    trunk = [span for span, width_px in zip(spans, whole.widths_px, strict=True) if width_px > _TWIG_SHARE * broad_px]
+    if whole.direction < 1 and len(trunk) < len(spans):
+        alone = _along(readings, trunk, is_later=is_later)
+        return alone if alone.direction == 1 else whole
+    return whole
 
+
+def _along(readings: np.recarray, spans: list[Ints], *, is_later: bool) -> Widening:
     def each(values: Floats) -> Floats:
         return np.array([np.median(values[span]) for span in spans])
 
