@@ -71,6 +71,7 @@ def test_a_whole_job_from_photos_to_a_pdf(app, page, wall, tmp_path):
     page.select_option("[name=profile]", label="EN 1992-1-1:2004 Table 7.1N")
     page.select_option("[name=case]", "en1992:XC3")
     shows(page, "#criteria", "width > 0.3 mm")
+    page.get_by_label("Also find leakage and spalling").check()
     page.click("#run")
     page.click("#cancel")
     page.locator("#run:enabled").wait_for()
@@ -80,6 +81,7 @@ def test_a_whole_job_from_photos_to_a_pdf(app, page, wall, tmp_path):
     shows(page, "#figures", "Over limit")
     (folder,) = app.jobs.iterdir()
     (result,) = crackline.load(folder).inputs
+    assert result.area_kinds == ("leakage", "spalling")
     assert result.scale.mm_per_px == pytest.approx(MM_PER_PX, rel=0.005)
     assert result.cracks[0].length_mm == pytest.approx(wall.cracks[0].length * MM_PER_PX, rel=0.05)
 
