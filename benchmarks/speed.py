@@ -1,7 +1,8 @@
 """Speed and memory, as ratios within one run. It prints the tables of docs/speed.md.
 
-python benchmarks/speed.py DATA            # photos: about two minutes on two cores
-python benchmarks/speed.py DATA --large    # and a 420 MP mosaic and 5,000 photos: about ten minutes more
+python benchmarks/speed.py DATA            # all but the slowest
+python benchmarks/speed.py DATA --large    # and 200 photos, a 420 MP mosaic and 5,000 small photos
+python benchmarks/speed.py DATA --only commands --rows pier --repeats 1
 """
 
 import argparse
@@ -16,7 +17,10 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
+from math import prod
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import cv2
@@ -28,7 +32,8 @@ from yardstick import resnet_onnx, yardstick_seconds_per_megapixel
 
 from crackline.find.pyramid import cracks_in, pyramid
 from crackline.find.unet import UNetFinder
-from crackline.io.photos import picture_bytes, read_photo
+from crackline.io.photos import picture_bytes, read_photo, stored_size
+from crackline.io.video import Video
 from crackline.measure import measure
 from crackline.measure.capture import check_capture
 from crackline.models.card import BUNDLED, CARD_FILE, NETWORK_FILE
@@ -39,7 +44,8 @@ from crackline.trace import trace
 
 _TUNING = ("MALLOC_", "OMP_", "OPENBLAS_", "PYTHONDONTWRITEBYTECODE")  # a user has none of these set
 _CRACKLINE = (sys.executable, "-m", "crackline")
-_SECTIONS = ("rates", "stages", "memory", "hard", "start", "mosaic", "many")
+_SECTIONS = ("commands", "networks", "stages", "memory", "hard", "start", "mosaic", "many")
+_ROWS = ("photos", "pier", "pan", "survey")
 
 
 @dataclass(frozen=True)
@@ -50,8 +56,9 @@ class Cost:
 
 
 class Bench:
-    def __init__(self, data: Path, scratch: Path, *, by_cpu_time: bool) -> None:
-        self.field, self.scratch, self.by_cpu_time = data / "field", scratch, by_cpu_time
+    def __init__(self, data: Path, scratch: Path, chosen: Sequence[str], repeats: int, *, by_cpu_time: bool) -> None:
+        self.data, self.field, self.scratch = data, data / "field", scratch
+        self.chosen, self.repeats, self.by_cpu_time = chosen, repeats, by_cpu_time
         self.out = scratch / "out"
         self.cores = 1 if by_cpu_time else usable_cores()
         self.clock = time.process_time if by_cpu_time else time.perf_counter
@@ -89,23 +96,45 @@ class Bench:
         work()
         return self.clock() - start
 
-    def rates(self) -> None:
-        yardstick = yardstick_seconds_per_megapixel(self.cores, self.clock, repeats=2)
+    @cached_property
+    def yardstick(self) -> float:
+        return yardstick_seconds_per_megapixel(self.cores, self.clock)
+
+    def commands(self) -> None:
+        rows = []
+        for name, megapixels, arguments in map(self._command, self.chosen):
+            costs = [self.inspect(*arguments) for _ in range(self.repeats)]
+            seconds = sorted(cost.seconds for cost in costs)
+            spread = f"{median(seconds):.1f} ({seconds[0]:.1f} to {seconds[-1]:.1f})"
+            ratio, peak_mb = self.yardstick * megapixels / median(seconds), median(cost.peak_mb for cost in costs)
+            rows.append((name, f"{megapixels:.0f}", spread, f"{ratio:.0f}", f"{peak_mb:,.0f}"))
+        print(f"The yardstick takes {self.yardstick:.2f} s per MP. Medians of {self.repeats}.\n")
+        _table(("Whole command on", "MP", "Seconds", "Times the yardstick's rate", "Peak MB"), rows)
+
+    def _command(self, row: str) -> tuple[str, float, tuple[object, ...]]:
+        """A row's name, its megapixels, and what `inspect` is given."""
+        if row == "pier":
+            return "the bridge pier", prod(stored_size(self.pier)) / 1e6, (self.pier,)
+        if row == "pan":
+            video = Video((stereo := self.data / "rendered/stereo") / "pan.mp4")
+            left_megapixels = sum(1 for _ in video) * prod(video.size) / 2e6
+            return "the rendered stereo pan", left_megapixels, (video.path, "--stereo", stereo / "rig.yml")
+        count = {"photos": 13, "survey": 200}[row]
+        folder = inputs.copies(inputs.bridge_photos(self.data), self.scratch / row, count)
+        megapixels = sum(prod(stored_size(file)) for file in folder.iterdir()) / 1e6
+        return f"{count} bridge photos, `--no-merge`", megapixels, (folder, "--no-merge")
+
+    def networks(self) -> None:
         rgb = read_photo(self.pier).rgb
-        pier_mp, dozen_mp = rgb.size / 3e6, inputs.dozen_photos(self.field, self.scratch / "dozen")
         rates = {
-            "Yardstick: the stereo paper's U-Net, forward pass alone": yardstick,
+            "Yardstick: the stereo paper's U-Net, forward pass alone": self.yardstick,
             "ResNet-18 U-Net alone, same tiling": self._network(resnet_onnx(), rgb[:2048, :2048]),
             "Our network alone in floats, same tiling": self._network(
                 (BUNDLED / NETWORK_FILE).read_bytes(), rgb[:3072, :3072]
             ),
             "Our network alone as bundled, same tiling": self._network(None, rgb[:3072, :3072]),
-            f"Whole command, the bridge pier ({pier_mp:.0f} MP)": self.inspect(self.pier).seconds / pier_mp,
-            f"Whole command, 12 photos of 2 to 24 MP ({dozen_mp:.0f} MP)": (
-                self.inspect(self.scratch / "dozen", "--no-merge").seconds / dozen_mp
-            ),
         }
-        rows = [(name, f"{rate:.3f}", f"{yardstick / rate:.0f}") for name, rate in rates.items()]
+        rows = [(name, f"{rate:.3f}", f"{self.yardstick / rate:.0f}") for name, rate in rates.items()]
         _table(("What runs", "Seconds per MP", "Times the yardstick's rate"), rows)
 
     def _network(self, onnx: bytes | None, rgb: np.ndarray) -> float:
@@ -149,7 +178,7 @@ class Bench:
     def memory(self) -> None:
         rows = []
         for count in (1, 2, 20):
-            folder = inputs.copies(self.pier.read_bytes(), self.scratch / f"piers{count}", count)
+            folder = inputs.copies([self.pier], self.scratch / f"piers{count}", count)
             cost = self.inspect(folder, "--no-merge", *(("--workers", 2) if self.by_cpu_time else ()))
             rows.append((count, f"{cost.peak_mb:,.0f}"))
         _table(("Copies of the bridge pier", "Peak MB, all processes"), rows)
@@ -199,13 +228,16 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, help="the data's root, with the folder `field` in it")
-    parser.add_argument("--large", action="store_true", help="add the mosaics and the thousands of photos")
+    parser.add_argument("data", type=Path, help="the data's root, laid out as docs/data.md says")
+    parser.add_argument("--large", action="store_true", help="add the 200 photos, the mosaics and the small photos")
     parser.add_argument("--only", nargs="+", choices=_SECTIONS, help="just these tables")
+    parser.add_argument("--rows", nargs="+", choices=_ROWS, help="just these rows of the first table")
+    parser.add_argument("--repeats", type=int, default=5, help="of each row of the first table")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine: pin it to one core, and use this")
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        bench = Bench(options.data, Path(scratch), by_cpu_time=options.cpu_time)
+        rows = options.rows or _ROWS[: None if options.large else -1]
+        bench = Bench(options.data, Path(scratch), rows, options.repeats, by_cpu_time=options.cpu_time)
         clock = "CPU time" if options.cpu_time else "wall-clock time"
         print(f"{platform.system()} {platform.machine()}, cores used: {bench.cores}, {clock}.\n")
         for section in options.only or _SECTIONS[: None if options.large else -2]:

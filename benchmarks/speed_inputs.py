@@ -1,5 +1,7 @@
-"""The pictures that benchmarks/speed.py times: crops of the field photos, and rendered walls of any size."""
+"""The pictures that benchmarks/speed.py times: real photos, and rendered walls of any size."""
 
+from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 
 import cv2
@@ -15,33 +17,21 @@ from crackline.synth.surfaces import concrete
 from crackline.tiling import grid
 
 PIER = "bridge-pier.jpg"
-_PHOTOS = (PIER, "wall-with-cables.jpg", "slab-with-gauge.JPG", "phone-rotated.JPG")
-_CROPS = ((20, 3), (9, 2), (6, 2), (5, 4))  # megapixels, for each photo
 _TEXTURE_PX = 1024
 MOSAIC_MM_PER_PX = 0.2
 
 
-def dozen_photos(field: Path, folder: Path) -> float:
-    """The four photos, and a crop from two opposite corners of each. Returns their megapixels."""
-    folder.mkdir()
-    pixels = 0
-    for name, crops in zip(_PHOTOS, _CROPS, strict=True):
-        (folder / name).write_bytes((field / name).read_bytes())
-        with Image.open(field / name) as photo:
-            pixels += photo.width * photo.height
-            for corner, megapixels in enumerate(crops):
-                size = (np.array(photo.size) * np.sqrt(megapixels * 1e6 / photo.width / photo.height)).astype(int)
-                start = corner * (photo.size - size)
-                photo.crop((*start, *(start + size))).save(folder / f"{megapixels}-{name}", quality=92)
-                pixels += size.prod()
-    return pixels / 1e6
+def bridge_photos(data: Path) -> list[Path]:
+    """Thirteen whole photos as inspectors took them, of 1 to 10 MP. Each shows cracks, and some overlap."""
+    folders = data / "segmentation/cracksight-whole/test/images", data / "revisits/bridge/images"
+    return [file for folder in folders for file in sorted(folder.glob("*.jpg"))]
 
 
-def copies(photo: bytes, folder: Path, count: int) -> Path:
-    """JPEG files that differ in their last bytes, so that none is known for a repeat by its digest."""
+def copies(photos: Sequence[Path], folder: Path, count: int) -> Path:
+    """The JPEG files in turn. They differ in their last bytes, so that none is known for a repeat by its digest."""
     folder.mkdir()
-    for number in range(count):
-        (folder / f"{number:05}.jpg").write_bytes(photo + str(number).encode())
+    for number, photo in zip(range(count), cycle(photos)):
+        (folder / f"{number:05}.jpg").write_bytes(photo.read_bytes() + str(number).encode())
     return folder
 
 
