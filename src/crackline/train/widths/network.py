@@ -25,8 +25,8 @@ class _Conv(nn.Module):
         gain: float = 1.4,
     ) -> None:
         super().__init__()
-        self.shape, self.stride, self.dilation = (outputs, *kernel, inputs), stride, (dilation, 1)
-        self.padding = dilation * (kernel[0] - stride[0]) // 2, (kernel[1] - stride[1]) // 2
+        self.shape, self.stride, self.dilation = (outputs, *kernel, inputs), stride, (1, dilation)
+        self.padding = (kernel[0] - stride[0]) // 2, dilation * (kernel[1] - stride[1]) // 2
         fan_in = inputs * kernel[0] * kernel[1]
         self.weight = nn.Parameter(gain * torch.randn(outputs, fan_in) / fan_in**0.5)
         self.bias = nn.Parameter(torch.zeros(1, outputs))
@@ -49,7 +49,7 @@ class WidthNetwork(nn.Module):
             ]
         )
         self.gather = _Conv(32 * len(OFFSETS) // 4, _CHANNELS, gain=1)
-        self.spread = nn.ModuleList(_Conv(_CHANNELS, _CHANNELS, (3, 1), dilation=step) for step in _DILATIONS)
+        self.spread = nn.ModuleList(_Conv(_CHANNELS, _CHANNELS, (1, 3), dilation=step) for step in _DILATIONS)
         self.mix = nn.ModuleList(_Conv(_CHANNELS, _CHANNELS, gain=0.3) for _ in self.spread)
         self.summarise, self.share = _Conv(_CHANNELS, 16), _Conv(16, _CHANNELS, gain=0.3)
         self.head = _Conv(_CHANNELS, SIGHTS + 5, gain=0.1)
@@ -58,15 +58,16 @@ class WidthNetwork(nn.Module):
         features = strips.permute(0, 3, 1, 2)
         for layer in self.across:
             features = layer(features).relu()
-        features = self.gather(features.permute(0, 2, 3, 1).flatten(2)[:, :, None].permute(0, 3, 1, 2))
+        # From here the stations lie along the last axis, the one that CPU kernels are fast along.
+        features = self.gather(features.permute(0, 2, 3, 1).flatten(2)[:, None].permute(0, 3, 1, 2))
         for depth, (spread, mix) in enumerate(zip(self.spread, self.mix, strict=True)):
             if depth == 2:  # blur and darkness belong to the whole crack, and some stretches show them better
-                window, padding = (_SHARED_STATIONS, 1), (_SHARED_STATIONS // 2, 0)
+                window, padding = (1, _SHARED_STATIONS), (0, _SHARED_STATIONS // 2)
                 summary = self.summarise(features).relu()
                 features = features + self.share(functional.avg_pool2d(summary, window, 1, padding, False, False))
             features = features + mix(spread(features).relu())
         with torch.autocast(features.device.type, enabled=False):
-            raw = self.head(features.float())[..., 0].transpose(1, 2)
+            raw = self.head(features.float())[:, :, 0].transpose(1, 2)
         width = raw[..., LOG_WIDTH : LOG_WIDTH + 1] + 1
         below, above = (raw[..., LOG_LOW:LOG_BLUR] - 1).clamp(max=2).exp().split(1, dim=2)
         centre = 3 * raw[..., CENTRE:LOG_WIDTH]
