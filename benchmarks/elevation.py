@@ -21,7 +21,8 @@ from crackline.cli.console import show_table
 from crackline.io import pyramid
 from crackline.io.photos import write_picture
 from crackline.measure import assemble
-from crackline.report import pictures, write_summaries
+from crackline.report import pictures
+from crackline.report.refresh import write_summaries
 from crackline.results import Pyramid, WallPhoto
 from crackline.review.session import Request, Session
 from crackline.scale.stored import scale_of

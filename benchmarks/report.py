@@ -18,7 +18,7 @@ from playwright.sync_api import Page, sync_playwright
 import crackline
 from crackline.cli.console import show_table
 from crackline.io.photos import write_picture
-from crackline.report import write_summaries
+from crackline.report.refresh import write_summaries
 from crackline.review.session import Request, Session
 from crackline.store.folder import ResultFolder
 from crackline.synth import crack_shape, render

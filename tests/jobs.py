@@ -13,7 +13,7 @@ import pytest
 
 import crackline
 from crackline.io.photos import write_picture
-from crackline.report import write_summaries
+from crackline.report.refresh import write_summaries
 from crackline.review.session import Request, Session
 from crackline.store.folder import ResultFolder
 from crackline.synth import crack_shape, render

@@ -6,7 +6,7 @@ import numpy as np
 
 import crackline
 from crackline.io.photos import write_picture
-from crackline.report import write_summaries
+from crackline.report.refresh import write_summaries
 from crackline.review.session import Request, Session
 from crackline.store.folder import ResultFolder
 from crackline.synth import Camera, CrackShape, Stroke, crack_shape

@@ -6,8 +6,8 @@ from jobs import WALL
 from crackline import UsageError
 from crackline.grade.profile import bundled_profiles, load_standard
 from crackline.options import ReportOptions
-from crackline.report import write_summaries
 from crackline.report.content import Figure, key_figures
+from crackline.report.refresh import write_summaries
 from crackline.store.folder import ResultFolder
 from crackline.survey.inspector import Inspector
 

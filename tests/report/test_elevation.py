@@ -19,8 +19,9 @@ from crackline.errors import UsageError
 from crackline.geometry import polyline_length
 from crackline.grade.assess import assess
 from crackline.io.labels import read_labels
-from crackline.report import pictures, write_summaries
+from crackline.report import pictures
 from crackline.report.export.sheets import Sheets
+from crackline.report.refresh import write_summaries
 from crackline.scale.coverage import coverage, holes
 from crackline.scale.placement import to_photo
 from crackline.scale.stored import polygons_of

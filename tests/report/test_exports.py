@@ -19,9 +19,9 @@ from crackline.models.card import SegmenterCard, open_model
 from crackline.notices import MayBeSideBySide
 from crackline.options import ReportOptions
 from crackline.papers.tunnel.train_threshold.records import read_thresholds
-from crackline.report import write_summaries
 from crackline.report.content import key_figures
 from crackline.report.export import pdf, schedules
+from crackline.report.refresh import write_summaries
 from crackline.store.folder import ResultFolder
 
 

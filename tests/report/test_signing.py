@@ -14,9 +14,9 @@ from pypdf import PdfReader
 
 import crackline
 from crackline.io.photos import write_picture
-from crackline.report import write_summaries
 from crackline.report.export.sheets import Sheets
 from crackline.report.export.tags import placed, ring_of
+from crackline.report.refresh import write_summaries
 from crackline.store.folder import ResultFolder
 
 WORDS = {

@@ -13,7 +13,7 @@ from jobs import AWKWARD, WALL, WIDE, stale
 
 import crackline
 from crackline.io.names import portable
-from crackline.report import refreshed
+from crackline.report.refresh import refreshed
 from crackline.review.session import Request, Session
 from crackline.store.folder import ResultFolder
 

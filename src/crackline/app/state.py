@@ -9,7 +9,8 @@ from crackline.app.job import Job
 from crackline.app.words import plain
 from crackline.errors import CracklineError
 from crackline.grade.profile import Standard, bundled_profiles, read_profile
-from crackline.report import content, write_summaries
+from crackline.report import content
+from crackline.report.refresh import write_summaries
 
 _MOST_LINES = 8
 

@@ -13,7 +13,8 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from crackline.grade.kinds import USUAL_KINDS
 from crackline.options import ReportOptions
-from crackline.report import page, write_summaries
+from crackline.report import page
+from crackline.report.refresh import write_summaries
 from crackline.review.across import crack_sizes
 from crackline.review.local import NOT_FOUND, TYPES, Reply, Site, as_json
 from crackline.review.session import Request, Session, StaleError

@@ -15,8 +15,9 @@ from crackline.io import pyramid
 from crackline.io.folders import INDEX_FILE
 from crackline.io.photos import Photo, read_photo
 from crackline.options import ReportOptions
-from crackline.report import pictures, write_summaries
+from crackline.report import pictures
 from crackline.report.opened import SETTINGS_FILE, OpenedFolder
+from crackline.report.refresh import write_summaries
 from crackline.report.stale import editing, mark_all_stale
 from crackline.report.view import candidates, view
 from crackline.review import across

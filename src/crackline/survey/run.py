@@ -19,8 +19,8 @@ from crackline.errors import CracklineError, InputError
 from crackline.io.inputs import Input, content_digest, find_inputs
 from crackline.notices import counted, some
 from crackline.options import InspectOptions, RunOptions, changed, files_in
-from crackline.report import write_summaries
 from crackline.report.pictures import PREVIEW_FILE
+from crackline.report.refresh import write_summaries
 from crackline.report.stale import editing
 from crackline.results import InputResult
 from crackline.store.folder import Entry, Index, Record, ResultFolder
@@ -57,9 +57,8 @@ def survey(
     inputs = find_inputs(roots, [folder.path, *helpers], stereo=files_in(options).get("stereo"))
     inspector = Inspector(options, [item.source for item in inputs], means_for)
     connected = nullcontext() if scheduler is None else cluster_pool(Job.of(inspector), scheduler)
-    with connected as cluster, locked(folder):
-        with thread_limit(workers or 0):
-            digests = Digests(folder, inputs)
+    with connected as cluster, locked(folder), thread_limit(workers or 0):
+        digests = Digests(folder, inputs)
         run = _Run(folder, inspector, digests, cluster, on_progress)
         entries = tuple(map(run.entry, inputs))
         index = Index(

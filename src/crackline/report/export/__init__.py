@@ -9,8 +9,8 @@ from crackline.errors import InputError, UsageError, WriteError
 from crackline.grade.choices import ReportSettings
 from crackline.notices import counted
 from crackline.options import EXPORT_FORMATS, ExportOptions
-from crackline.report import refreshed
 from crackline.report.ledger import deliver, is_untouched, read_ledger
+from crackline.report.refresh import refreshed
 from crackline.report.signing import sign
 from crackline.report.summary import Summary
 from crackline.store.folder import ResultFolder
