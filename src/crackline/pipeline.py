@@ -6,6 +6,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import prod
 from typing import Protocol, Self
 
@@ -36,7 +37,7 @@ from crackline.scale.protocol import Scale
 from crackline.scale.stored import scale_of
 from crackline.sources import Source, all_sources
 from crackline.sources.scene import Scene, without
-from crackline.tiling import Tile, corner_of, whole
+from crackline.tiling import Tile, corner_of, in_parallel, whole
 from crackline.trace import Network
 from crackline.trace.between import Surroundings
 from crackline.trace.found import trace_found
@@ -160,16 +161,17 @@ def _inspect(scene: Scene, means: Means, photo: Photo) -> tuple[Mask, Search, li
     around = None if means.measures else Surroundings(photo.size, photo.cropped, is_given=bool(scene.marks))
     photo = without(photo, target_area(scene, photo))
     found, searched = search(scene, means, photo, Tile(whole(photo.size), whole(photo.size)))
-    marked = Skeleton.of(found.mask, found.probability)
+    marked, doubtful = in_parallel(lambda marks: Skeleton.of(marks, found.probability), (found.mask, found.candidates))
     try:
         check_traceable(marked.pixels, found.mask.size)
     except TooComplexError as error:
         raise InputError(scene.given.source, str(error)) from error
-    traced = trace_found(marked, Skeleton.of(found.candidates, found.probability), around)
+    traced = trace_found(marked, doubtful, around)
     networks, cracks = traced.networks, []
     if means.measures is None:
-        for number, (network, confidence) in enumerate(zip(networks, traced.confidences, strict=True), 1):
-            cracks.append(crack_of(scene, number, network, measure_branches(photo, network), confidence))
+        read = in_parallel(partial(measure_branches, photo), networks)
+        for number, crack_parts in enumerate(zip(networks, read, traced.confidences, strict=True), 1):
+            cracks.append(crack_of(scene, number, *crack_parts))
     else:
         scales = [_scale_along(scene, network) for network in networks]
         measured = means.measures(found.mask, networks, [scale for scale, _ in scales])

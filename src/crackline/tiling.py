@@ -1,5 +1,6 @@
 """Cutting a picture into overlapping tiles whose cores fit together exactly, and working on several at once."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -19,7 +20,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 8  # each holds a tile's activations, and more gain little on one picture
-_threads: ContextVar[int] = ContextVar("threads", default=0)
+_share: ContextVar[Callable[[], int]] = ContextVar("share", default=lambda: 0)
 
 
 @dataclass(frozen=True)
@@ -101,19 +102,26 @@ def usable_cores() -> int:
 
 
 @contextmanager
-def thread_limit(threads: int) -> Iterator[None]:
-    """Within the block, `in_parallel` uses this many threads."""
-    token = _threads.set(threads)
+def thread_limit(threads: int | Callable[[], int]) -> Iterator[None]:
+    """Within the block, `in_parallel` uses this many threads. A function is for a share that may grow."""
+    token = _share.set(threads if callable(threads) else lambda: threads)
     try:
         yield
     finally:
-        _threads.reset(token)
+        _share.reset(token)
 
 
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """The function's result for each item, in order, on this task's share of the cores."""
-    threads = min(_threads.get() or usable_cores(), _MOST_THREADS)
-    if threads == 1:
-        return list(map(function, items))
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))
+    """The function's result for each item, in order, on this task's share of the cores. Calls within it use one."""
+    results, waiting = [], deque(items)
+    while len(waiting) > 1 and thread_share() == 1:
+        results.append(function(waiting.popleft()))
+    if len(waiting) <= 1:
+        return [*results, *map(function, waiting)]
+    with ThreadPoolExecutor(thread_share(), initializer=_share.set, initargs=(lambda: 1,)) as pool:
+        return [*results, *pool.map(function, waiting)]
+
+
+def thread_share() -> int:
+    """How many threads this task may use just now."""
+    return min(_share.get()() or usable_cores(), _MOST_THREADS)

@@ -20,6 +20,7 @@ from crackline.survey import cluster
 from crackline.survey.inspector import Inspector
 from crackline.survey.pool import MEMORY_MB, Budget, _Processes, local_pool
 from crackline.survey.tasks import Job, Task, perform_in_worker
+from crackline.tiling import thread_share
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,19 @@ def test_only_the_task_that_kills_its_workers_fails_and_few_are_in_flight(inspec
             outcomes[task.source] = outcome
     assert "died" in outcomes.pop("fatal").cause
     assert outcomes == {name: {name: b""} for name in names if name != "fatal"}
+
+
+def test_the_last_task_takes_over_the_core_of_a_worker_that_is_done(inspector):
+    def share(_, wanted):
+        deadline = time.monotonic() + 60
+        while thread_share() < wanted and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return {"threads": thread_share()}
+
+    with local_pool(inspector, 2, [1, 1], may_grow=True) as pool:
+        for _ in range(2):  # the next tasks start with one core each again
+            tasks = [Task("", 1, share, (wanted,)) for wanted in (2, 1)]
+            assert [outcome["threads"] for _, outcome in pool(tasks, 2)] == [1, 2]
 
 
 def test_a_worker_that_has_grown_is_replaced_without_a_word(inspector, recwarn):

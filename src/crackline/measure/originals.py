@@ -16,6 +16,7 @@ from crackline.measure.fields import with_lost_rows
 from crackline.measure.networks import measure_branches
 from crackline.register.views import View, sights_of
 from crackline.results import COUNTED_STATIONS, Branch, Station
+from crackline.tiling import in_parallel
 from crackline.trace import Line
 
 _BEST_VIEWS = 3
@@ -44,11 +45,12 @@ def read_in_originals(views: Sequence[View], branches: Sequence[Branch]) -> list
     merits = np.array([merit for _, _, merit in sights] + [np.zeros(len(points))] * _BEST_VIEWS)
     ranked = np.sort(merits, axis=0)
     least = np.maximum(ranked[-_BEST_VIEWS], np.maximum(_LEAST_MERIT * ranked[-1], 1e-9))
-    readings = [
-        _read(view, there, np.where(merit >= least, merit, 0), points, branches, parts)
+    best = [
+        (view, there, np.where(merit >= least, merit, 0))
         for view, there, merit in sights
         if np.count_nonzero(merit >= least) >= _SHORTEST_RUN
     ]
+    readings = in_parallel(lambda sight: _read(*sight, points, branches, parts), best)
     if not readings:
         return [with_lost_rows(views, branch) for branch in branches]
     weights = np.array([reading.weights for reading in readings])

@@ -13,6 +13,7 @@ from crackline.geometry import Floats, Ints
 from crackline.register.landmarks import Landmarks, largest_accord, unit_rows
 from crackline.register.overlap import Overlap
 from crackline.register.texture import zoom_at
+from crackline.tiling import in_parallel
 
 ALL_PAIRS_UP_TO = 12
 _BATCH = 1000  # pictures that are searched together, which bounds the memory
@@ -66,12 +67,13 @@ def _partners(pictures: Sequence[Landmarks]) -> Iterator[tuple[int, int]]:
 
 def _twins(descriptors: Ints, owners: Ints) -> Ints:
     """(n, 2) indices of landmarks of two pictures that are far more alike than their other neighbours."""
-    found = [np.empty((0, 2), int)]
     if len(descriptors) <= _TWINS:
-        return found[0]
+        return np.empty((0, 2), int)
     homes = _nearest_bins(descriptors)
     held, asking = _by_bin(homes[:, 0]), _by_bin(homes.T.ravel())
-    for number, members in held.items():
+
+    def twins_in(number: int) -> Ints:
+        found, members = [], held[number]
         theirs, askers = unit_rows(descriptors[members]).T, asking[number] % len(descriptors)
         for asked in np.split(askers, range(_ROWS_AT_ONCE, len(askers), _ROWS_AT_ONCE)):
             likeness = unit_rows(descriptors[asked]) @ theirs
@@ -80,7 +82,9 @@ def _twins(descriptors: Ints, owners: Ints) -> Ints:
             is_twin = (1 - likenesses[:, :-1] < _RATIO**2 * (1 - likenesses[:, -1:])) & (likenesses[:, -1:] > 0)
             rows, ranks = np.nonzero(is_twin)
             found.append(np.column_stack([asked[rows], members[nearest[rows, ranks]]]))
-    return np.vstack(found)
+        return np.vstack(found)
+
+    return np.vstack(in_parallel(twins_in, held))
 
 
 def _nearest_bins(descriptors: Ints) -> Ints:
@@ -93,7 +97,7 @@ def _nearest_bins(descriptors: Ints) -> Ints:
 
 def _nearest(descriptors: Floats, centres: Floats, count: int) -> Ints:
     parts = np.split(descriptors, range(_ROWS_AT_ONCE, len(descriptors), _ROWS_AT_ONCE))
-    return np.vstack([_best(part.astype(np.float32) @ centres.T, count)[0] for part in parts])
+    return np.vstack(in_parallel(lambda part: _best(part.astype(np.float32) @ centres.T, count)[0], parts))
 
 
 def _best(likeness: Floats, count: int) -> tuple[Ints, Floats]:

@@ -31,7 +31,8 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 # glibc would give each picture's memory back, and faulting it in again takes a tenth of a photo's time.
 _KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(400 << 20), "MALLOC_ARENA_MAX": "1"}
 
-_jobs: list[Job] = []
+_given: list[tuple[Job, Connection]] = []
+"""In a worker: what it was started with."""
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,24 @@ def local_pool(
             yield pool.run
 
 
+class _Flag:
+    """Up while its pipe holds a message. Unlike an Event, it has no lock that a killed worker could take along."""
+
+    def __init__(self) -> None:
+        self.reader, self._writer = Pipe(duplex=False)
+
+    def set(self, is_up: bool) -> None:
+        if is_up and not self.reader.poll():
+            self._writer.send_bytes(b"up")
+        elif not is_up and self.reader.poll():
+            self.reader.recv_bytes()
+
+
 class _Processes:
     def __init__(self, job: Job, budget: Budget, processes: int) -> None:
         self._job, self._budget, self._processes = job, budget, processes
         self._lifeline = Pipe(duplex=False)
+        self._spare_cores = _Flag()
         self._executor: loky.ProcessPoolExecutor | None = None
         # loky replaces a worker that has grown by 300 MB since its first task, as one does that keeps a large photo's
         # memory after a small one. No task is lost, but it warns of a leak, in words that differ between its versions.
@@ -89,6 +104,7 @@ class _Processes:
         waiting = next(fresh, None)
         running: dict[Future[Outcome], tuple[Task, int]] = {}
         finished: list[tuple[Task, Outcome]] = []
+        self._spare_cores.set(False)
         while waiting or running or suspects or finished:
             while waiting and not suspects:
                 at_once = min(most, self._budget.at_once(waiting.megapixels))
@@ -96,6 +112,8 @@ class _Processes:
                     break
                 running[self._submit(waiting, at_once)] = waiting, at_once
                 waiting = next(fresh, None)
+            # At the end, the last tasks take over the cores of those that are done.
+            self._spare_cores.set(not waiting and sum(1 / share for _, share in running.values()) <= 0.5)
             yield from finished  # the caller writes these while the workers are already on the next
             finished = []
             for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -115,8 +133,9 @@ class _Processes:
         return sum(1 / share for share in shares) <= 1 + 1e-9
 
     def _submit(self, task: Task, at_once: int) -> "Future[Outcome]":
+        given = self._job, self._lifeline[0], self._spare_cores.reader
         self._executor = self._executor or loky.ProcessPoolExecutor(
-            self._processes, initializer=_start, initargs=(self._job, self._lifeline[0]), env=_ONE_THREAD | _KEEP_MEMORY
+            self._processes, initializer=_start, initargs=given, env=_ONE_THREAD | _KEEP_MEMORY
         )
         try:
             future: Future[Outcome] = self._executor.submit(_perform, task, self._budget.cores // at_once)
@@ -127,6 +146,7 @@ class _Processes:
         return future
 
     def _alone(self, task: Task) -> Outcome:
+        self._spare_cores.set(False)
         self._restart()
         try:
             return self._submit(task, 1).result()
@@ -144,17 +164,18 @@ class _Processes:
         raise CracklineError("worker processes die as they start. What was finished is kept. Try --workers 1")
 
 
-def _start(job: Job, lifeline: Connection) -> None:
+def _start(job: Job, lifeline: Connection, spare_cores: Connection) -> None:
     def leave_with_the_run() -> None:
         with suppress(EOFError, OSError):
             lifeline.recv()
         os._exit(1)
 
-    _jobs.append(job)
+    _given.append((job, spare_cores))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the run's to handle
     threading.Thread(target=leave_with_the_run, daemon=True).start()
     gc.freeze()
 
 
 def _perform(task: Task, threads: int) -> Outcome:
-    return perform_in_worker(_jobs[0], task, threads)
+    job, spare_cores = _given[0]
+    return perform_in_worker(job, task, threads, spare_cores.poll)

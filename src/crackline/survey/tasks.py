@@ -81,17 +81,20 @@ def _load(job: Job) -> Inspector:
     return inspector
 
 
-def perform_in_worker(job: Job, task: Task, threads: int) -> Outcome:
+def perform_in_worker(job: Job, task: Task, threads: int, has_spare: Callable[[], bool] = lambda: False) -> Outcome:
     with _loading:
         inspector = _load(job)
-    return perform(inspector, task, threads)
+    return perform(inspector, task, threads, has_spare)
 
 
-def perform(inspector: Inspector, task: Task, threads: int) -> Outcome:
-    """Whatever goes wrong with one input fails that input alone: a survey runs unattended."""
+def perform(inspector: Inspector, task: Task, threads: int, has_spare: Callable[[], bool] = lambda: False) -> Outcome:
+    """Whatever goes wrong with one input fails that input alone: a survey runs unattended.
+
+    Once `has_spare` says so, it takes twice the threads.
+    """
     cv2.setNumThreads(threads)
     try:
-        with thread_limit(threads):
+        with thread_limit(lambda: 2 * threads if has_spare() else threads):
             return task.function(inspector, *task.arguments)
     except UsageError:
         raise
@@ -119,14 +122,13 @@ def inspect_input(inspector: Inspector, item: Input, entry: Entry) -> Files:
             scene.write_video(result.cracks, video := Path(scratch, "annotated.mp4"))
             files[part_name("video", source)] = video.read_bytes()
     encoders: list[Callable[[], dict[str, bytes]]] = [
+        lambda: {} if scene.is_in_file else {part_name("picture", source): picture_bytes(inspected.picture, ".png")},
         lambda: {part_name("mask", source): picture_bytes(inspected.mask, ".png")},
         lambda: picture_files(source, inspected.picture, result.cracks, result.areas),
         lambda: {part_name(kind, source): content for kind, content in area_maps(result).items()},
     ]
-    masks, pictures, maps = in_parallel(call, encoders)
-    files |= masks | pictures | maps
-    if not scene.is_in_file:
-        files[part_name("picture", source)] = picture_bytes(inspected.picture, ".png")
+    for encoded in in_parallel(call, encoders):
+        files |= encoded
     if (content_digest(*item.files), inspector.recipe(item)) != (entry.sha256, entry.recipe):
         raise InputError(source, CHANGED)
     parts = tuple(kind for kind in PARTS if part_name(kind, source) in files)

@@ -1,5 +1,6 @@
 """Reading a video, and keeping its keyframes with their depth."""
 
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -21,11 +22,13 @@ from crackline.scale.stereo.scale import SurfaceScale
 from crackline.sources.video.footage import Footage
 from crackline.sources.video.sync import Lag, lag_from_rows
 from crackline.sources.video.tracking import Tracked, choose_keyframes, track
+from crackline.tiling import thread_share
 
 MAX_KEYFRAMES = 2000
 MAX_KEYFRAME_BYTES = 6 * 10**9
 _MOST_LAG_SD = 0.015  # of the scale
 _MOST_REREADS = 3
+_KEYFRAMES_AT_ONCE = 2
 _UNKNOWN_LAG = NoScale(
     cause="nothing shows whether the two views are in step, and while the rig moves one frame of lag changes the scale",
     remedy="Sway the rig up and down as you go, or use a camera that records side by side",
@@ -108,19 +111,20 @@ def _read(footage: Footage, folder: Path, find_depth: FindDepth) -> Reading:
             reading.steps[frame.moment.time_s] = frame.step
             yield frame
 
-    waiting: Future[Keyframe] | None = None
-    with ThreadPoolExecutor(1) as pool:  # one keyframe's depth is found while the next is tracked to
+    waiting = deque[Future[Keyframe]]()
+    with ThreadPoolExecutor(thread_share()) as pool:  # keyframes get their depth while the next is tracked to
         for index, frame in enumerate(choose_keyframes(noted(track(footage.moments())))):
             if index >= min(MAX_KEYFRAMES, MAX_KEYFRAME_BYTES // (3 * prod(frame.thumb.size))):
                 until_s = frame.moment.time_s
                 reading.stopped = f"only the first {until_s:.0f} s fit in {index} keyframes: split the video"
                 break
-            reading.keyframes += [waiting.result()] if waiting else []
+            if len(waiting) == _KEYFRAMES_AT_ONCE:
+                reading.keyframes.append(waiting.popleft().result())
             if len(reading.keyframes) >= 2 and reading.is_swapped and not footage.swapped:
                 return reading
             pictures = [frame.moment.frames[0].rgb(), *(right.grey() for right in frame.moment.frames[1:])]
-            waiting = pool.submit(_keyframe, frame, pictures, folder / f"{index}.npy", footage, find_depth)
-        reading.keyframes += [waiting.result()] if waiting else []
+            waiting.append(pool.submit(_keyframe, frame, pictures, folder / f"{index}.npy", footage, find_depth))
+        reading.keyframes += [key.result() for key in waiting]
     reading.stopped = reading.stopped or footage.broke_off
     return reading
 

@@ -142,6 +142,7 @@ class OverlapSearch:
 
     def _find_landmarks(self, closely: Sequence[bool]) -> None:
         missing = [index for index in range(len(self._members)) if not self._has_landmarks(index)]
+        missing.sort(key=lambda index: -max(self._members[index].size_px))  # so that no core waits at the end
         tasks = (
             self._task(index, _find, self._file(index).name, self._preview(index), closely[index]) for index in missing
         )
