@@ -59,7 +59,15 @@ def smooth_line(points: Points, sigma: float) -> Points:
 def along(values: Floats, sigma: float) -> Floats:
     """Gaussian smoothing of values that go with a line's points."""
     row = np.ascontiguousarray(values, np.float32)[None]
-    return np.asarray(cv2.GaussianBlur(row, (2 * int(3 * sigma) + 1, 1), sigma, borderType=cv2.BORDER_REFLECT)[0])
+    return np.asarray(
+        cv2.sepFilter2D(row, -1, _gaussian(sigma), np.ones(1, np.float32), borderType=cv2.BORDER_REFLECT)[0]
+    )
+
+
+@lru_cache(maxsize=32)
+def _gaussian(sigma: float) -> Floats:
+    """OpenCV takes longer to work it out than to apply it."""
+    return cv2.getGaussianKernel(2 * int(3 * sigma) + 1, sigma, cv2.CV_32F)
 
 
 def fill(values: Floats, known: Mask) -> Floats:

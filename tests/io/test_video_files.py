@@ -84,6 +84,20 @@ def test_colours_that_cannot_be_converted_fail_by_name(tmp_path):
         Video(tmp_path / "a.mp4")
 
 
+@pytest.mark.parametrize("colour_range", [1, 2])
+def test_grey_has_the_levels_of_rgb_in_video_range_and_in_full_range(tmp_path, colour_range):
+    planes = np.full((72, 250), 128, np.uint8)
+    planes[:48] = np.arange(250)
+    with av.open(str(tmp_path / "ramp.mkv"), "w") as container:
+        stream = container.add_stream("ffv1", 30, width=250, height=48, pix_fmt="yuv420p")
+        ramp = av.VideoFrame.from_ndarray(planes, "yuv420p")
+        ramp.color_range = stream.codec_context.color_range = colour_range
+        container.mux([*stream.encode(ramp), *stream.encode()])
+    (frame,) = Video(tmp_path / "ramp.mkv")
+    assert frame.grey()[0, 235] == (255 if colour_range == 1 else 235)
+    assert np.abs(frame.grey().astype(int) - frame.rgb()[..., 1]).max() <= 2
+
+
 def test_progressive_video_keeps_every_row(tmp_path):
     stripes = np.zeros((48, 64, 3), np.uint8)
     stripes[::2] = 200

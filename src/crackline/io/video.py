@@ -10,6 +10,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 
 from crackline.dates import filmed_at
@@ -33,6 +34,8 @@ MAX_FRAME_PIXELS = 40_000_000
 # Playlists are left out: they would have FFmpeg open other files and addresses.
 _OPTIONS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,asf", "protocol_whitelist": "file"}
 _PROGRESSIVE = 1  # FFmpeg's AVFieldOrder. Those above it are interlaced
+_FULL_RANGE = 2  # FFmpeg's AVColorRange
+_FROM_VIDEO_RANGE = np.interp(np.arange(256), (16, 235), (0, 255)).round().astype(np.uint8)
 _MATRICES = {*range(8), 9}  # of H.273's, those that FFmpeg converts to RGB
 
 
@@ -85,9 +88,20 @@ class Frame:
         return regrade(self._samples(layout), curves.srgb_table(self.transfer, white_code, self.white_light))
 
     def _samples(self, layout: str) -> np.ndarray:
-        whole = self.converter.reformat(self.decoded, *self.stored_size, layout).to_ndarray()
+        decoded = self.decoded
+        if layout == "gray" and decoded.format.name == "yuv420p" and self.stored_size[0] == decoded.width:
+            whole = _luma(decoded)
+        else:
+            whole = self.converter.reformat(decoded, *self.stored_size, layout).to_ndarray()
         columns = slice(self.first_column, self.first_column + self.size[0])
         return np.ascontiguousarray(upright(whole, self.orientation)[:, columns])
+
+
+def _luma(frame: av.VideoFrame) -> Pixels:
+    """The usual format holds its grey as a plane. FFmpeg takes as long to convert that as to decode the frame."""
+    plane = frame.planes[0]
+    levels = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: frame.height, : frame.width]
+    return levels.copy() if frame.color_range == _FULL_RANGE else cv2.LUT(levels, _FROM_VIDEO_RANGE)
 
 
 class Video:

@@ -1,5 +1,7 @@
 """Whether a photo could have shown a crack: its blur, its exposure and its tilt."""
 
+from math import ceil
+
 import cv2
 import numpy as np
 
@@ -28,10 +30,11 @@ def check_capture(photo: Photo, scale: ScaleRecord | None) -> Capture:
     sampled = photo.rgb[::step, ::step].reshape(-1, 3)
     if photo.surface is not None and photo.surface[::step, ::step].any():
         sampled = sampled[photo.surface[::step, ::step].ravel()]
+    red, green, blue = sampled.T
     return Capture(
         blur_px=round(blur_px, 2),
-        clipped_dark_share=round(float(np.mean(sampled.max(axis=1) <= 8)), 3),
-        clipped_bright_share=round(float(np.mean(sampled.min(axis=1) >= 250)), 3),
+        clipped_dark_share=round(float(np.mean((red <= 8) & (green <= 8) & (blue <= 8))), 3),
+        clipped_bright_share=round(float(np.mean((red >= 250) & (green >= 250) & (blue >= 250))), 3),
         finest_visible_px=round(visible_px, 2),
         finest_visible_mm=round(visible_px * scale.mm_per_px, 4) if scale else None,
         finest_resolved_px=round(resolved_px, 2),
@@ -61,10 +64,12 @@ def _blur_px(patch: Floats) -> float:
     """From how much the strongest slopes drop under more blur: a sharp one drops a lot, a blurred one hardly."""
     fine, coarse = (cv2.GaussianBlur(patch, (0, 0), sigma) for sigma in (_FINE_PX, _COARSE_PX))
     slopes = [
-        np.hypot(cv2.Sobel(light, -1, 1, 0, ksize=1), cv2.Sobel(light, -1, 0, 1, ksize=1)) for light in (fine, coarse)
+        cv2.magnitude(cv2.Sobel(light, -1, 1, 0, ksize=1), cv2.Sobel(light, -1, 0, 1, ksize=1))
+        for light in (fine, coarse)
     ]
     peaks = [cv2.dilate(slope, np.ones((5, 5), np.uint8)) for slope in slopes]
-    strongest = slopes[1] >= np.percentile(slopes[1], 99)
+    rank = ceil(0.99 * (patch.size - 1))
+    strongest = slopes[1] >= np.partition(slopes[1], rank, axis=None)[rank]
     # Slopes fall as 1 / blur at an edge and as its square at a thin line; concrete has both.
     ratio = (median(peaks[0][strongest] / np.maximum(peaks[1][strongest], 1e-6)) + 1e-6) ** (2 / 1.5)
     variance = (_COARSE_PX**2 - ratio * _FINE_PX**2) / max(ratio - 1, 1e-3) - 1 / 3  # the last is the difference's own

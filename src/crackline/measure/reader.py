@@ -29,7 +29,7 @@ _FLIPS = ((1, 1), (-1, -1), (1, -1), (-1, 1))  # along and across
 _GLARE_PX = 3.0  # of its width that a crack may lose in a wall that is blown out to white
 _PALEST_INSIDE = np.log(2)  # of a hairline under a flash, beyond what the network allows for
 _MARKS_RARER = 1.2  # log odds: pen strokes are rarer among the lines that a finder passes than in training
-_ROWS_A_CALL, _CONTEXT_ROWS = 1024, 176
+_ROWS_A_CALL, _CONTEXT_ROWS = 4096, 176
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,8 @@ class WidthReader:
         return Readings(rows[:, :SIGHTS], rows[:, CENTRE] * guide.units_px, log_widths, blurs_px)
 
     def _said(self, planes: Floats, flips: int) -> Floats:
-        (views,) = self.network(np.stack([planes[::along, ::across] for along, across in _FLIPS[:flips]]))
+        # One at a time, so that a call can be long and spend little on context.
+        views = np.concatenate([self.network(planes[None, ::along, ::across])[0] for along, across in _FLIPS[:flips]])
         views[..., Sight.MARK] -= _MARKS_RARER
         views[..., :SIGHTS] = softmax(views[..., :SIGHTS], axis=2)
         for view, (along, across) in zip(views, _FLIPS, strict=False):

@@ -76,8 +76,8 @@ def sd_levels(sds: Floats) -> list[float]:
 
 def outline_of(cells: Mask, size_px: tuple[int, int]) -> Polygons:
     """Of a coarse map that is laid over the whole picture."""
-    rows, columns = np.nonzero(cells)
-    shape = shapely.union_all(shapely.box(columns, rows, columns + 1, rows + 1)).simplify(0)
+    rows, columns = np.nonzero(np.diff(cells, prepend=False, append=False))  # where each row's runs begin and end
+    shape = shapely.union_all(shapely.box(columns[::2], rows[::2], columns[1::2], rows[::2] + 1)).simplify(0)
     return polygons_of(shapely.transform(shape, lambda points: points * size_px / cells.shape[::-1] - 0.5))
 
 

@@ -57,7 +57,7 @@ class Rectifier:
         self.offset_px = float(self.centres[1, 0] - self.centres[0, 0])
         """Added to a shift between the rectified pictures, it gives Eq 1's disparity."""
         self._maps = [self._map(index, eye) for index, eye in enumerate(eyes)]
-        self.covered = [((at >= 0) & (at <= np.array(self.working_size) - 1)).all(axis=2) for at in self._maps]
+        self.covered = [cv2.inRange(at, np.zeros(2), np.array(self.working_size) - 1.0) > 0 for at in self._maps]
 
     def _map(self, index: int, eye: Eye) -> Floats:
         shrunk = eye.matrix * [*self._zooms[:, None], [1]]
