@@ -11,6 +11,10 @@ from revisits import LATER, MM_PER_PX, by_kind, inspected, shot
 import crackline
 from crackline import UsageError
 from crackline.changes.folder import read_comparison
+from crackline.changes.model import Change, Overruling, Stretch
+from crackline.changes.overruling import as_judged, with_word
+from crackline.changes.show.content import content
+from crackline.changes.show.figures import COLOURS
 
 
 def test_the_table_begins_with_its_fixed_columns_and_keeps_text_as_text(site):
@@ -61,6 +65,40 @@ def test_an_overruling_reaches_every_file_and_outlasts_a_new_run(copy):
     for arguments, cause in ((("C99", "new"), "no crack named"), ((name, "bigger"), "no verdict")):
         with pytest.raises(UsageError, match=cause):
             crackline.overrule(folder, *arguments)
+
+
+def test_an_overruled_row_s_figures_and_outlines_follow_it_and_come_back(copy):
+    folder, found = copy / "first", read_comparison(copy / "first")
+    grows, widens = (by_kind(found, 1)[kind] for kind in ("grows", "widens"))
+    crackline.overrule(folder, grows.name, "not comparable")
+    comparison = crackline.overrule(folder, widens.name, "unchanged")
+    for file in ("changes.csv", "history.csv"):
+        table = {row["name"]: (row["length_change_mm"], row["width_change_mm"]) for row in rows(folder / file)}
+        assert (table[grows.name], table[widens.name]) == (("", ""), ("0.0", "0.0"))
+    (shown,) = next(card for card in content(comparison, 9, 9, 0)["cards"] if card["name"] == grows.name)["close_ups"]
+    assert COLOURS["new"] not in shown["lines"]
+    assert shown["bar"]["label"].endswith(" mm")
+    crackline.overrule(folder, grows.name, None)
+    assert crackline.overrule(folder, widens.name, None).changes == found.changes
+
+
+@pytest.mark.parametrize(
+    ("verdict", "figures", "kinds"),
+    [
+        ("longer and wider", (6, 2), ["new", "wider"]),
+        ("longer", (6, 0), ["new", "unchanged"]),
+        ("wider", (0, 2), ["unchanged", "wider"]),
+        ("narrower", (0, None), ["narrower"] * 2),
+        ("new", (None, None), ["new"] * 2),
+    ],
+)
+def test_a_figure_stands_only_where_a_person_agrees(verdict, figures, kinds):
+    stretches = [Stretch(kind=kind, points_px=[(0, 0), (1, 1)]) for kind in ("new", "wider")]
+    row = Change(found="longer and wider", length_change_px=6, width_change_px=2)
+    row = with_word(row, Overruling(change=verdict, sha256="", place_px=(0, 0)))
+    assert (row.length_change_px, row.width_change_px) == figures
+    assert (row.length_change_mm, row.width_change_mm) == (None, None)
+    assert [each.kind for each in as_judged(row, stretches)] == kinds
 
 
 def test_a_table_that_was_typed_into_is_kept(copy):

@@ -86,6 +86,8 @@ class Change(Figures):
     found: Verdict
     """What the pictures say."""
     overruled: Overruling | None = None
+    found_figures: Figures | None = None
+    """The pictures' own, while a person's verdict differs from theirs."""
     reason: str = ""
     compared_percent: int = 0
     history: tuple[Sighting, ...] = ()
@@ -95,19 +97,18 @@ class Change(Figures):
     profile: tuple[tuple[float, float | None, float | None], ...] = ()
     """The distance along it, and its earlier and later width, in millimetres or else in pixels."""
     close_ups: tuple[CloseUp, ...] = ()
+    in_mm: bool = False
+    """Whether either visit has a scale there."""
 
     @property
     def change(self) -> Verdict:
         return self.overruled.change if self.overruled else self.found
 
     @property
-    def in_mm(self) -> bool:
-        return self.length_change_mm is not None or self.width_change_mm is not None
-
-    @property
     def sightings(self) -> tuple[Sighting, ...]:
         """The history, with any overruling."""
-        return (*self.history[:-1], *(last.model_copy(update={"change": self.change}) for last in self.history[-1:]))
+        now = {name: getattr(self, name) for name in ("change", "length_change_mm", "width_change_mm")}
+        return (*self.history[:-1], *(last.model_copy(update=now) for last in self.history[-1:]))
 
     def rate(self, what: Literal["length", "width"]) -> float | None:
         """Millimetres a year, over the intervals that could be compared. What was within the noise counts as 0."""

@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from crackline.changes.model import Change, Comparison, Overruling, Sighting
+from crackline.changes.overruling import with_word
 from crackline.geometry import Points
 
 _SAME_PLACE_PX = 8
@@ -88,4 +89,4 @@ def overruled(changes: Sequence[Change], words: Iterable[Overruling]) -> tuple[l
             by_name[row.name] = word
         else:
             unmatched.append(word)
-    return [each.model_copy(update={"overruled": by_name.get(each.name)}) for each in changes], unmatched
+    return [with_word(each, by_name.get(each.name)) for each in changes], unmatched

@@ -112,6 +112,7 @@ class Rows:
             stretches=tuple(stretches),
             profile=drawn.profile_of(each),
             close_ups=tuple(drawn.close_ups_of(each, self._patch_sizes_px)),
+            in_mm=each.mm_per_px is not None,
             **dict(figures),
         )
 

@@ -14,6 +14,7 @@ from crackline.changes.looking import TRIES, look
 from crackline.changes.model import VERDICTS, AreaChange, Change, Comparison, Drawing, Overruling
 from crackline.changes.names import Register, overruled, place_of
 from crackline.changes.order import visit_records
+from crackline.changes.overruling import with_word
 from crackline.changes.rows import Rows, worst_first
 from crackline.changes.scales import lent_scales
 from crackline.changes.sheet import areas_on_sheet, on_sheet
@@ -90,7 +91,7 @@ def overrule(folder: Path, name: str, change: str | None, note: str = "") -> tup
         if change is not None and verdict is None:
             raise UsageError(f"{change!r} is no verdict. Give one of: {', '.join(VERDICTS)}")
         word = verdict and Overruling(change=verdict, note=note, sha256=row.sha256, place_px=place_of(row))
-        changes = (each.model_copy(update={"overruled": word}) if each is row else each for each in comparison.changes)
+        changes = (with_word(each, word) if each is row else each for each in comparison.changes)
         comparison = comparison.model_copy(update={"changes": worst_first(changes)})
         stored.write_comparison(folder, comparison)
         return comparison, publish(folder, comparison)

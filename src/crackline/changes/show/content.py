@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from crackline.changes.model import GROWTH, VERDICTS, Change, CloseUp, Comparison, Sighting, VisitRecord
+from crackline.changes.overruling import as_judged
 from crackline.changes.show import areas
 from crackline.changes.show.figures import COLOURS, drawing_svg, lines_svg, profile_svg
 from crackline.grade.kinds import look_of
@@ -118,12 +119,12 @@ def _card(each: Change, units: Units) -> dict[str, Any]:
         "found": each.found,
         "rate": ", ".join(filter(None, rates)),
         "profile": each.profile and profile_svg(each.profile, units if in_mm else None),
-        "close_ups": [_close_up(shown, units if in_mm else None) for shown in each.close_ups],
+        "close_ups": [_close_up(each, shown, units if in_mm else None) for shown in each.close_ups],
         "history": [_sighting(seen, units) for seen in each.sightings],
     }
 
 
-def _close_up(shown: CloseUp, units: Units | None) -> dict[str, Any]:
+def _close_up(row: Change, shown: CloseUp, units: Units | None) -> dict[str, Any]:
     across = shown.per_px * shown.size_px[0]
     per_unit = 25.4 if units and units.inches else 1
     bar = round_step(across / per_unit / 4)
@@ -131,7 +132,7 @@ def _close_up(shown: CloseUp, units: Units | None) -> dict[str, Any]:
         "before": f"close-ups/{shown.number}-before.jpg",
         "after": f"close-ups/{shown.number}-after.jpg",
         "size": shown.size_px,
-        "lines": lines_svg(shown.size_px, shown.stretches),
+        "lines": lines_svg(shown.size_px, as_judged(row, shown.stretches)),
         "bar": {"share": bar * per_unit / across, "label": f"{bar:g} {units.small if units else 'px'}"},
     }
 
@@ -147,6 +148,5 @@ def figures_of(each: Change, units: Units) -> str:
     """Those of its verdict."""
     row = _row(each, units)
     length, width = ("longer", "new", "gone"), ("wider", "narrower")
-    return ", ".join(
-        row[key] for key, words in (("length", length), ("width", width)) if any(word in each.change for word in words)
-    )
+    keys = (key for key, words in (("length", length), ("width", width)) if any(word in each.change for word in words))
+    return ", ".join(row[key] for key in keys if row[key] != DASH)

@@ -7,9 +7,10 @@ from ezdxf import units, zoom
 from ezdxf.filemanagement import new
 
 from crackline.changes.model import Comparison
+from crackline.changes.overruling import as_judged
 from crackline.changes.show.areas import draw_areas
 from crackline.changes.show.content import figures_of
-from crackline.changes.show.figures import COLOURS, as_judged
+from crackline.changes.show.figures import COLOURS
 from crackline.grade.units import Units
 from crackline.report.export.dxf_pen import Pen
 
@@ -27,7 +28,7 @@ def changes_dxf(comparison: Comparison) -> str:
         )
     space, pictures = drawing.modelspace(), {each.sha256: each for each in comparison.drawings}
     for each in comparison.changes:
-        if not (stretches := [stretch for stretch in as_judged(each) if stretch.on_sheet]):
+        if not (stretches := [stretch for stretch in as_judged(each, each.stretches) if stretch.on_sheet]):
             continue
         for stretch in stretches:
             space.add_lwpolyline(stretch.on_sheet, dxfattribs={"layer": _layer(stretch.kind)})

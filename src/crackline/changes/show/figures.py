@@ -9,6 +9,7 @@ import shapely
 
 from crackline.changes.model import AreaChange, Change, Drawing, Stretch
 from crackline.changes.names import place_of
+from crackline.changes.overruling import as_judged
 from crackline.changes.show.areas import areas_svg
 from crackline.grade.profile import MM_PER_UNIT
 from crackline.grade.units import Units
@@ -39,7 +40,7 @@ def drawing_svg(drawing: Drawing, changes: Sequence[Change], areas: Sequence[Are
     for area in (area for area in areas[:_MOST_LABELS] if area.change != "unchanged"):
         if outline := area.polygons_px or area.before_polygons_px:
             labels.append(_label(area.change, (min if area.polygons_px else max)(outline[0][0]), drawing, pen))
-    stretches = [stretch for each in reversed(changes) for stretch in as_judged(each)]
+    stretches = [stretch for each in reversed(changes) for stretch in as_judged(each, each.stretches)]
     halos = "".join(_line(each.points_px, "#fff", 1.9 * pen) for each in stretches)
     lines = "".join(_line(each.points_px, COLOURS[each.kind], pen, each.kind == "not comparable") for each in stretches)
     return _svg(
@@ -53,14 +54,6 @@ def _label(text: str, place_px: Sequence[float], drawing: Drawing, pen: float) -
     look = f'x="{x:.0f}" y="{y:.0f}" font-size="{7 * pen:.1f}" font-weight="600" {_FONT}'
     halo = f'<text {look} stroke="#fff" stroke-width="{2 * pen:.1f}" stroke-linejoin="round">{escape(text)}</text>'
     return f'{halo}<text {look} fill="#17202e">{escape(text)}</text>'
-
-
-def as_judged(change: Change) -> Sequence[Stretch]:
-    """A person's verdict is of the whole crack."""
-    if change.change == change.found:
-        return change.stretches
-    kind = {"longer": "new", "longer and wider": "new"}.get(change.change, change.change)
-    return [each.model_copy(update={"kind": kind}) for each in change.stretches]
 
 
 def profile_svg(profile: Sequence[tuple[float, float | None, float | None]], units: Units | None) -> str:
