@@ -10,8 +10,9 @@ import crackline
 from crackline.changes.folder import read_comparison
 from crackline.changes.grafting import _with_line
 from crackline.changes.model import GROWTH
+from crackline.changes.presence import Presence, presence_along
 from crackline.changes.sharpness import blurred_by, extra_blur
-from crackline.changes.trails import Strand, Trail
+from crackline.changes.trails import Strand, Trail, View
 from crackline.store.folder import ResultFolder
 from crackline.synth import CrackShape, Stroke, crack_shape
 from crackline.synth.noise import clouds
@@ -292,6 +293,32 @@ def test_a_known_blur_is_found(covariance):
     blurred = blurred_by(grain, np.array(covariance, float))
     assert extra_blur(grain, blurred) == pytest.approx(np.array(covariance), rel=0.25, abs=0.12)
     assert extra_blur(blurred, grain) == pytest.approx(-extra_blur(grain, blurred), abs=1e-3)
+
+
+def test_a_shadow_s_edge_that_runs_out_of_view_does_not_hide_a_blur():
+    sharp = 0.02 * clouds(np.random.default_rng(0), (256, 256), 12, 1.5, 0.9)
+    sharp[:, 100:116] -= 0.5
+    is_seen = np.abs(np.subtract(*np.indices(sharp.shape))) > 10
+    found = extra_blur(sharp * is_seen, cv2.GaussianBlur(sharp, (0, 0), 2) * is_seen)
+    assert found == pytest.approx(4 * np.eye(2), abs=1)
+
+
+def tip_of(**tip):
+    """What is made of the last 60 px of a dark crack, where the other picture shows no line."""
+    line = np.column_stack([np.arange(300.0), np.zeros(300)])
+    trail = Trail([Strand((0, 1), line, np.full(300, "B"), 4)], None, None)
+    readings = trail.readings
+    readings.shown, readings.step, readings.gain, readings.noise, readings.partner = View.OPEN, 1, 1, 0.01, 0
+    readings.depth[:240], readings.depth[240:] = (0.3, 0.3), (0.3, 0)
+    for name, value in tip.items():
+        readings[name][240:] = value
+    return Presence(presence_along(trail)[-1])
+
+
+def test_a_patch_that_was_not_brought_to_one_sharpness_shows_no_growth():
+    assert tip_of(partner=-1) == tip_of(partner=0) == Presence.ABSENT
+    assert tip_of(partner=-1, log_contrast=0.5) == Presence.FAINT
+    assert tip_of(partner=0, log_contrast=0.5) == Presence.THERE
 
 
 def test_the_real_bridge_has_not_grown_between_daylight_and_a_flash(data, tmp_path):

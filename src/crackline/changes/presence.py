@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from crackline.branches import runs
 from crackline.changes.splitting import best_split
 from crackline.changes.trails import Trail, View
+from crackline.geometry import Mask
 
 
 class Presence(IntEnum):
@@ -32,6 +33,7 @@ _LEAST_DARKNESS_PX = 5.0  # depth times length. Lesser marks come and go with th
 _CLOSED_SHARE, _CHANCE_SHARE = 0.6, 0.25
 _LEAST_GLOOM = 0.2  # of a pit or a dark stain that would swallow a line
 _LEAST_NOISE, _UNLIKE = 0.003, 0.2
+_LIGHTS_DIFFER, _PATCHES_DIFFER = 0.3, 0.4  # in the log of the grain's contrast
 
 
 def presence_along(trail: Trail) -> np.ndarray:
@@ -39,6 +41,7 @@ def presence_along(trail: Trail) -> np.ndarray:
     readings = trail.readings
     is_open, is_listed = readings.shown == View.OPEN, readings.partner >= 0
     found = np.where(is_open, Presence.FAINT, readings.shown)
+    is_open &= _is_matched(readings)
     own, other = readings.depth.T
     # Where both list the crack shows how the light differs: under a flash, all of it may be pale.
     shared = is_open & is_listed & ~trail.is_bridged & (own > 2 * readings.noise)
@@ -70,6 +73,12 @@ def presence_along(trail: Trail) -> np.ndarray:
     if not there_px and absent_px < min(3 * _SHORTEST_PX, _CHANCE_SHARE * readings.step.sum()):
         found[found == Presence.ABSENT] = Presence.FAINT  # a cover's grain may match for a moment
     return _from_tips(trail, found)
+
+
+def _is_matched(readings: np.recarray) -> Mask:
+    """Not where its own grain is far the stronger. The other picture is still the blurrier there, and may hide it."""
+    by_light = np.abs(readings.log_contrast[readings.shown == View.OPEN]).min(initial=_LIGHTS_DIFFER)
+    return np.asarray(readings.log_contrast < by_light + _PATCHES_DIFFER)
 
 
 def _from_tips(trail: Trail, found: np.ndarray) -> np.ndarray:
