@@ -22,6 +22,7 @@ _LEAST_CELLS, _LEAST_SHARE, _LEAST_SOFT_SHARE, _LEAST_AREA = 10, 0.4, 0.5, 0.05
 _SEEMING_MATCHES, _MANY_MATCHES, _SEEMING_AREA = 10, 30, 0.06
 _OTHER_SURFACE = 0.012  # of the diagonal. No lens puts one plane this far off its homography
 _FOLD_PX, _MOST_TIES = 12, 80
+_LIKE_ZOOM = 1.8
 
 
 class Overlap(Frozen):
@@ -58,18 +59,29 @@ class _Surface:
 
 
 def overlap_of(
-    first: Landmarks, second: Landmarks, samples: Callable[[], tuple[Sample, Sample]], least_share: float = _LEAST_SHARE
+    first: Landmarks,
+    second: Landmarks,
+    samples: Callable[[], tuple[Sample, Sample]],
+    least_share: float = _LEAST_SHARE,
+    *,
+    needs_ties: bool = True,
 ) -> Overlap | None:
-    """`samples` is called only if the landmarks suggest something, and may be called again."""
+    """`samples` is called only if the landmarks suggest something, and may be called again.
+
+    Unless it `needs_ties`, two that will seem to overlap whatever their texture says are not looked at further.
+    """
     surfaces, seeming = list[_Surface](), None
     lists = takewhile(lambda _: not surfaces, matches(first, second))
     for homography, spots in (guess for pairs in lists for guess in _guesses(first, second, pairs)):
         one, other = samples()
         if any(_miss(each.homography, *spots, other) < _OTHER_SURFACE for each in surfaces):
             continue
+        is_spread = len(spots[0]) >= _SEEMING_MATCHES and _spread(spots, one, other) >= _SEEMING_AREA
+        if not needs_ties and is_spread and len(spots[0]) >= _MANY_MATCHES and _is_as_near(homography, spots[0]):
+            return Overlap(homography=homography.tolist())
         if surface := _borne_out(one, other, homography):
             surfaces.append(surface)
-        if seeming is None and len(spots[0]) >= _SEEMING_MATCHES and _spread(spots, one, other) >= _SEEMING_AREA:
+        if seeming is None and is_spread:
             is_repeat = not surface and len(spots[0]) < _MANY_MATCHES and not (is_plain(one) or is_plain(other))
             seeming = None if is_repeat else Overlap(homography=homography.tolist())
     return _judged(surfaces, least_share) or _island(surfaces) or seeming
@@ -194,6 +206,11 @@ def _judged(surfaces: list[_Surface], least_share: float) -> Overlap | None:
 def _thinned(points: Points) -> list[list[float]]:
     kept = np.linspace(0, len(points) - 1, min(len(points), _MOST_TIES)).round().astype(int)
     return [[round(x, 2), round(y, 2)] for x, y in points[kept].tolist()]
+
+
+def _is_as_near(homography: Floats, spots: Points) -> bool:
+    """An overview is always looked at in full, since its ties lead the search to its other close-ups."""
+    return 1 / _LIKE_ZOOM < zoom_at(homography, spots.mean(axis=0)) < _LIKE_ZOOM
 
 
 def _miss(homography: Floats, here: Points, there: Points, second: Sample) -> float:

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 from crackline.errors import InputError
 from crackline.geometry import frame_grid
 from crackline.io.atomic import write_atomic
+from crackline.io.pyramid import within
 from crackline.register.edges import edges_in
 from crackline.register.landmarks import ALWAYS_THOROUGH_PX, Landmarks, landmarks_of
 from crackline.register.overlap import Overlap, overlap_of, without_islands
@@ -34,6 +35,7 @@ METHOD = "8"
 """Raised whenever the landmarks, the overlaps or the walls would come out otherwise."""
 _PREVIEW_MEGAPIXELS, _SURFACE_CELLS = 6, 128
 _FEW = 4  # a thorough search of these takes less than the command needs to start
+_FLAGGING_PIXELS = 480 * 360  # enough to see that two pictures overlap, in under half the time
 _OUTCOME: TypeAdapter[Overlap | None] = TypeAdapter(Overlap | None)
 
 
@@ -59,8 +61,9 @@ class _Preview:
 
 
 class OverlapSearch:
-    def __init__(self, folder: ResultFolder, members: Sequence[Member], pool: Pool) -> None:
+    def __init__(self, folder: ResultFolder, members: Sequence[Member], pool: Pool, *, merges: bool) -> None:
         self._folder, self._members, self._pool = folder, members, pool
+        self._only_flags = not merges and len(members) > ALL_PAIRS_UP_TO
         self._cache = folder.path / WORK / "overlaps"
         self.faults: dict[str, str] = {}
         """By source, why a task failed."""
@@ -73,6 +76,7 @@ class OverlapSearch:
 
         A thorough search of small pictures takes as long as inspecting them. So a dozen get it only once a quick one
         has shown that some overlap, and a few, which give the quick one few chances, get it at once.
+        More than a dozen that are not to be merged only need flags, for which a coarser search will do.
         """
         if (count := len(self._members)) < 2:
             return {}
@@ -89,8 +93,9 @@ class OverlapSearch:
         self, earlier: _Known, known: dict[str, Overlap | None], *, is_thorough: bool
     ) -> dict[tuple[int, int], Overlap]:
         closely = [is_thorough and max(each.size_px) < ALWAYS_THOROUGH_PX for each in self._members]
+        method = METHOD, self._only_flags
         facts = (
-            (METHOD, own, each.sha256, each.size_px, each.framing.off_surface_px, each.framing.targets_px)
+            (method, own, each.sha256, each.size_px, each.framing.off_surface_px, each.framing.targets_px)
             for each, own in zip(self._members, closely, strict=True)
         )
         self._keys = [hashlib.sha256(repr(own).encode()).hexdigest()[:24] for own in facts]
@@ -144,7 +149,8 @@ class OverlapSearch:
         missing = [index for index in range(len(self._members)) if not self._has_landmarks(index)]
         missing.sort(key=lambda index: -max(self._members[index].size_px))  # so that no core waits at the end
         tasks = (
-            self._task(index, _find, self._file(index).name, self._preview(index), closely[index]) for index in missing
+            self._task(index, _find, self._file(index).name, self._preview(index), closely[index], self._only_flags)
+            for index in missing
         )
         for task, outcome in self._pool(tasks, len(missing)):
             if isinstance(outcome, InputError):
@@ -160,17 +166,23 @@ class OverlapSearch:
     def _comparisons(self, pairs: Sequence[tuple[int, int]], names: Mapping[tuple[int, int], str]) -> Iterator[Task]:
         for first, own in groupby(pairs, lambda pair: pair[0]):
             others = {names[pair]: (self._landmarks(pair[1]), self._preview(pair[1])) for pair in own}
-            yield self._task(first, _compare, self._landmarks(first), self._preview(first), others)
+            yield self._task(first, _compare, self._landmarks(first), self._preview(first), others, self._only_flags)
 
 
-def _find(_: Inspector, name: str, preview: _Preview, is_thorough: bool) -> Files:
+def _find(_: Inspector, name: str, preview: _Preview, is_thorough: bool, only_flags: bool) -> Files:
     sample = preview.sample()
-    return {name: landmarks_of(sample.grey, sample.size_px, sample.surface, is_thorough=is_thorough).to_bytes()}
+    grey = sample.grey
+    if only_flags:
+        grey = within(grey, max(grey.shape) * np.sqrt(_FLAGGING_PIXELS / grey.size))
+    return {name: landmarks_of(grey, sample.size_px, sample.surface, is_thorough=is_thorough).to_bytes()}
 
 
-def _compare(_: Inspector, landmarks: bytes, preview: _Preview, others: Mapping[str, tuple[bytes, _Preview]]) -> Files:
+def _compare(
+    _: Inspector, landmarks: bytes, preview: _Preview, others: Mapping[str, tuple[bytes, _Preview]], only_flags: bool
+) -> Files:
     mine, sample, found = Landmarks.from_bytes(landmarks), cache(preview.sample), {}
     for name, (theirs, other) in others.items():
         samples = cache(lambda other=other: (sample(), other.sample()))
-        found[name] = _OUTCOME.dump_json(overlap_of(mine, Landmarks.from_bytes(theirs), samples), exclude_defaults=True)
+        overlap = overlap_of(mine, Landmarks.from_bytes(theirs), samples, needs_ties=not only_flags)
+        found[name] = _OUTCOME.dump_json(overlap, exclude_defaults=True)
     return found

@@ -68,7 +68,7 @@ class WallRun:
         # Of copies of one file, the one that was given the most stands for them all.
         told = sorted(everyone, key=lambda each: (not each.result.scale, not each.result.element))
         members = sorted({each.sha256: each for each in told[::-1]}.values(), key=lambda each: each.result.source)
-        search = OverlapSearch(self.folder, members, self.pool)
+        search = OverlapSearch(self.folder, members, self.pool, merges=self._merges)
         with threadpool_limits(1):  # so that the sums are added in one order, whatever the machine
             overlaps = search.overlaps()
             causes = dict(sorted(self._why_not(members, overlaps)))
