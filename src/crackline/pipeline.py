@@ -161,12 +161,14 @@ def _inspect(scene: Scene, means: Means, photo: Photo) -> tuple[Mask, Search, li
     around = None if means.measures else Surroundings(photo.size, photo.cropped, is_given=bool(scene.marks))
     photo = without(photo, target_area(scene, photo))
     found, searched = search(scene, means, photo, Tile(whole(photo.size), whole(photo.size)))
-    marked, doubtful = in_parallel(lambda marks: Skeleton.of(marks, found.probability), (found.mask, found.candidates))
+    marked = Skeleton.of(found.mask, found.probability)
     try:
         check_traceable(marked.pixels, found.mask.size)
     except TooComplexError as error:
         raise InputError(scene.given.source, str(error)) from error
-    traced = trace_found(marked, doubtful, around)
+    traced = trace_found(marked, Skeleton.of(found.candidates, found.probability), around)
+    mask = found.mask
+    del found  # its other planes would add to the peak of memory
     networks, cracks = traced.networks, []
     if means.measures is None:
         read = in_parallel(partial(measure_branches, photo), networks)
@@ -174,10 +176,10 @@ def _inspect(scene: Scene, means: Means, photo: Photo) -> tuple[Mask, Search, li
             cracks.append(crack_of(scene, number, *crack_parts))
     else:
         scales = [_scale_along(scene, network) for network in networks]
-        measured = means.measures(found.mask, networks, [scale for scale, _ in scales])
+        measured = means.measures(mask, networks, [scale for scale, _ in scales])
         for crack, network, (scale, cause) in zip(measured, networks, scales, strict=True):
             cracks.append(_in_scene(scene, crack, network, scale, cause))
-    return found.mask, searched, cracks, traced.candidates, _areas(scene, means, photo)
+    return mask, searched, cracks, traced.candidates, _areas(scene, means, photo)
 
 
 def _areas(scene: Scene, means: Means, photo: Photo) -> list[Area]:

@@ -199,6 +199,9 @@ def picture_bytes(pixels: Pixels | Mask, suffix: str) -> bytes:
         options = [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
         options += [cv2.IMWRITE_PNG_STRATEGY, cv2.IMWRITE_PNG_STRATEGY_RLE]
         return cv2.imencode(suffix, pixels.view(np.uint8) * 255, options if suffix == ".png" else [])[1].tobytes()
+    if suffix == ".png" and pixels.shape[2:] == (3,):  # Pillow tries every filter on each row, in twice the time
+        options = [cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP]
+        return cv2.imencode(suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)[1].tobytes()
     settings: dict[str, Any] = {"compress_level": 2} if suffix == ".png" else {"quality": 88}
     Image.fromarray(pixels).save(stream := io.BytesIO(), "PNG" if suffix == ".png" else "JPEG", **settings)
     return stream.getvalue()
