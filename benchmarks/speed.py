@@ -39,7 +39,7 @@ from crackline.measure.capture import check_capture
 from crackline.models.card import BUNDLED, CARD_FILE, NETWORK_FILE
 from crackline.report.pictures import picture_files
 from crackline.scale.marker import find_markers
-from crackline.tiling import thread_limit, usable_cores
+from crackline.tiling import in_parallel, thread_limit, usable_cores
 from crackline.trace import trace
 
 _TUNING = ("MALLOC_", "OMP_", "OPENBLAS_", "PYTHONDONTWRITEBYTECODE")  # a user has none of these set
@@ -165,7 +165,7 @@ class Bench:
             levels = stage("Network, at three sizes", lambda: pyramid(photo.rgb, finder.probabilities))
             found = stage("Decide on the mask", lambda: cracks_in(levels, finder.thresholds))
             networks = stage("Trace", lambda: trace(found.mask))
-            cracks = stage("Measure", lambda: measure(photo, networks))
+            cracks = stage("Measure", lambda: in_parallel(lambda one: measure(photo, [one])[0], networks))
             stage(
                 "Encode mask and pictures",
                 lambda: (picture_bytes(found.mask, ".png"), picture_files("a", photo.rgb, cracks)),

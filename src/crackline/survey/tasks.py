@@ -121,9 +121,10 @@ def inspect_input(inspector: Inspector, item: Input, entry: Entry) -> Files:
         if scene.write_video:
             scene.write_video(result.cracks, video := Path(scratch, "annotated.mp4"))
             files[part_name("video", source)] = video.read_bytes()
+    # Not among the others: a thread of its own could not reuse the memory that finding has freed.
+    files[part_name("mask", source)] = picture_bytes(inspected.mask, ".png")
     encoders: list[Callable[[], dict[str, bytes]]] = [
         lambda: {} if scene.is_in_file else {part_name("picture", source): picture_bytes(inspected.picture, ".png")},
-        lambda: {part_name("mask", source): picture_bytes(inspected.mask, ".png")},
         lambda: picture_files(source, inspected.picture, result.cracks, result.areas),
         lambda: {part_name(kind, source): content for kind, content in area_maps(result).items()},
     ]
