@@ -75,7 +75,13 @@ def test_an_overruled_row_s_figures_and_outlines_follow_it_and_come_back(copy):
     for file in ("changes.csv", "history.csv"):
         table = {row["name"]: (row["length_change_mm"], row["width_change_mm"]) for row in rows(folder / file)}
         assert (table[grows.name], table[widens.name]) == (("", ""), ("0.0", "0.0"))
-    (shown,) = next(card for card in content(comparison, 9, 9, 0)["cards"] if card["name"] == grows.name)["close_ups"]
+    card = next(card for card in content(comparison, 9, 9, 0)["cards"] if card["name"] == grows.name)
+    assert card["history"][-1][-1] == "not comparable (set by a person)"
+    by_people = {(row["name"], row["change"]) for row in rows(folder / "history.csv") if row["change_by"] == "person"}
+    assert by_people == {(grows.name, "not comparable"), (widens.name, "unchanged")}
+    labels = [each.dxf.text for each in ezdxf.readfile(folder / "changes.dxf").modelspace().query("TEXT")]
+    assert {label.split(":")[0] for label in labels if "set by a person" in label} == {grows.name, widens.name}
+    (shown,) = card["close_ups"]
     assert COLOURS["new"] not in shown["lines"]
     assert shown["bar"]["label"].endswith(" mm")
     crackline.overrule(folder, grows.name, None)
@@ -99,6 +105,13 @@ def test_a_figure_stands_only_where_a_person_agrees(verdict, figures, kinds):
     assert (row.length_change_px, row.width_change_px) == figures
     assert (row.length_change_mm, row.width_change_mm) == (None, None)
     assert [each.kind for each in as_judged(row, stretches)] == kinds
+
+
+def test_adding_wider_to_longer_does_not_draw_the_old_length_as_new():
+    stretches = [Stretch(kind=kind, points_px=[(0, 0), (1, 1)]) for kind in ("new", "unchanged")]
+    word = Overruling(change="longer and wider", sha256="", place_px=(0, 0))
+    row = with_word(Change(found="longer", length_change_px=6), word)
+    assert (row.length_change_px, [each.kind for each in as_judged(row, stretches)]) == (6, ["new", "wider"])
 
 
 def test_a_table_that_was_typed_into_is_kept(copy):

@@ -51,6 +51,7 @@ class Sighting(Frozen):
     """Since the visit before, as are the two figures. None at the first."""
     length_change_mm: float | None = None
     width_change_mm: float | None = None
+    change_by: Literal["", "person"] = ""
 
 
 class Overruling(Frozen):
@@ -108,6 +109,7 @@ class Change(Figures):
     def sightings(self) -> tuple[Sighting, ...]:
         """The history, with any overruling."""
         now = {name: getattr(self, name) for name in ("change", "length_change_mm", "width_change_mm")}
+        now["change_by"] = "person" if self.overruled else ""
         return (*self.history[:-1], *(last.model_copy(update=now) for last in self.history[-1:]))
 
     def rate(self, what: Literal["length", "width"]) -> float | None:

@@ -32,11 +32,13 @@ def with_word(row: Change, word: Overruling | None) -> Change:
 
 
 def as_judged(row: Change, stretches: Sequence[Stretch]) -> Sequence[Stretch]:
-    """A person's verdict is of the whole crack, unless it only strikes out one of two changes."""
+    """A person's verdict is of the whole crack, unless it strikes out one of two changes, or adds to new length."""
     if row.change == row.found:
         return stretches
     kind = "new" if "longer" in row.change else row.change
     if row.change in row.found.split(" and "):
         struck = "wider" if kind == "new" else "new"
         return [each.model_copy(update={"kind": "unchanged"}) if each.kind == struck else each for each in stretches]
+    if row.change == "longer and wider" and row.found == "longer":
+        return [each if each.kind == "new" else each.model_copy(update={"kind": "wider"}) for each in stretches]
     return [each.model_copy(update={"kind": kind}) for each in stretches]

@@ -19,6 +19,7 @@ METHOD = (
     "revealed it. A change of width under the smallest visible could not have been seen. "
     "A person must check each change."
 )
+SET_BY_A_PERSON = " (set by a person)"
 _BY = {"gauge": "by gauge", "person": "by hand"}
 _WORST_VERDICT_COLOURS = {"longer and wider": "new", "longer": "new"}
 
@@ -141,7 +142,8 @@ def _sighting(seen: Sighting, units: Units) -> list[str]:
     widest = f"{units.width_or_px(seen.max_width_mm, seen.max_width_px)} {_BY.get(seen.overruled_by, '')}".strip()
     widest += f" (gauge {units.width(seen.gauge_mm)})" * bool(seen.gauge_mm and seen.overruled_by != "gauge")
     length = units.length_or_px(seen.length_mm, seen.length_px) if seen.length_px else "not listed"
-    return [f"{seen.visit}, {seen.date}" if seen.date else seen.visit, length, widest, seen.change or ""]
+    change = (seen.change or "") + SET_BY_A_PERSON * bool(seen.change_by)
+    return [f"{seen.visit}, {seen.date}" if seen.date else seen.visit, length, widest, change]
 
 
 def figures_of(each: Change, units: Units) -> str:

@@ -9,7 +9,7 @@ from ezdxf.filemanagement import new
 from crackline.changes.model import Comparison
 from crackline.changes.overruling import as_judged
 from crackline.changes.show.areas import draw_areas
-from crackline.changes.show.content import figures_of
+from crackline.changes.show.content import SET_BY_A_PERSON, figures_of
 from crackline.changes.show.figures import COLOURS
 from crackline.grade.units import Units
 from crackline.report.export.dxf_pen import Pen
@@ -36,9 +36,8 @@ def changes_dxf(comparison: Comparison) -> str:
         per_px = np.ptp(longest.on_sheet, axis=0).max() / max(np.ptp(longest.points_px, axis=0).max(), 1e-6)
         height = float(per_px * min(pictures[each.sha256].size_px) / _HEIGHTS_ACROSS)
         place = np.add(longest.on_sheet[len(longest.on_sheet) // 2], (height, -2 * height))
-        Pen(space, _LABELS).text(
-            f"{each.name}: {each.change} {figures_of(each, Units(comparison.inches))}".strip(), place, height
-        )
+        label = f"{each.name}: {each.change} {figures_of(each, Units(comparison.inches))}".strip()
+        Pen(space, _LABELS).text(label + SET_BY_A_PERSON * bool(each.overruled), place, height)
     draw_areas(drawing, comparison, _LABELS)
     if len(space):
         zoom.extents(space, 1.1)
