@@ -1,7 +1,8 @@
 """What a notice is, how it is stored, and the words that they share."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer
@@ -30,6 +31,8 @@ class Notice(BaseModel):
     """For the inspector alone: what to do about it, and anything that names an option or a working file."""
     falls_with_scale: ClassVar[bool] = False
     """It no longer holds once the picture is given another scale in review."""
+    worse_with: ClassVar[str] = ""
+    """The field in which one photo's notice may differ from another's, and still be the same warning."""
 
     def __init_subclass__(cls) -> None:
         cls.code = to_snake(cls.__name__)
@@ -65,6 +68,23 @@ Notices = tuple[Annotated[Notice, BeforeValidator(_read), PlainSerializer(_writt
 def findings(notices: Iterable[Notice]) -> list[str]:
     """What a client's report says of them."""
     return [notice.finding for notice in notices if notice.wording]
+
+
+def gathered(noted: Iterable[tuple[str, Notice]], worded: Callable[[Notice], str]) -> Iterator[tuple[Notice, str]]:
+    """One line for each warning, which names its sources. Of those that differ only in degree, it tells the worst.
+
+    >>> from crackline.notices import Blurred
+    >>> [line for _, line in gathered([("a", Blurred(blur_px=2)), ("b", Blurred(blur_px=3))], str)]
+    ['a, b; at worst, in b: Blurred by about 3.0 px. Fine cracks may be missed.']
+    """
+    alike = defaultdict(list)
+    for source, notice in noted:
+        if worded(notice):
+            alike[worded(notice.model_copy(update={notice.worse_with: 0}))].append((source, notice))
+    for group in alike.values():
+        source, worst = max(group, key=lambda each: getattr(each[1], each[1].worse_with, 0))
+        differs = any(worded(notice) != worded(worst) for _, notice in group)
+        yield worst, f"{some([name for name, _ in group], 3)}{f'; at worst, in {source}' * differs}: {worded(worst)}"
 
 
 def without_advice(message: str) -> str:

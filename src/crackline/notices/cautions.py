@@ -7,11 +7,13 @@ from crackline.notices.base import Notice, counted
 
 class Blurred(Notice):
     wording = "Blurred by about {.blur_px:.1f} px. Fine cracks may be missed."
+    worse_with = "blur_px"
     blur_px: float
 
 
 class Clipped(Notice):
     wording = "{.share:.0%} of the picture is clipped to {.shade}. Cracks there are missed or misread."
+    worse_with = "share"
     share: float
     shade: Literal["black", "white"]
 
@@ -23,11 +25,13 @@ class FlashFired(Notice):
 
 class Tilted(Notice):
     wording = "The surface is tilted by {.tilt_deg:.0f}°. A crack's near edge may hide part of its width."
+    worse_with = "tilt_deg"
     tilt_deg: float
 
 
 class TooCoarse(Notice):
     wording = "Cracks under about {.finest_mm:.2g} mm may have been too fine to see."
+    worse_with = "finest_mm"
     finest_mm: float
 
 

@@ -1,6 +1,5 @@
 """What the page and the PDF both say, as plain text and tables."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import starmap
@@ -12,7 +11,8 @@ from crackline.grade.kinds import look_of
 from crackline.grade.pattern import ORIENTATIONS
 from crackline.grade.profile import BORDERLINE, NOT_GRADED
 from crackline.grade.units import DASH
-from crackline.notices import NoScale, Notice, counted, some, without_advice
+from crackline.notices import NoScale, Notice, counted, without_advice
+from crackline.notices.base import gathered
 from crackline.report.area_content import area_figures, area_tables, extent
 from crackline.report.method import limits, method, standard_facts
 from crackline.report.rows import width_origin
@@ -213,13 +213,10 @@ def notices(summary: Summary, most_lines: int = 200, *, for_inspector: bool = Fa
         for edit in log.edits
     ]
     worded: Callable[[Notice], str] = str if for_inspector else attrgetter("finding")
-    warned = defaultdict(list)
-    for each in summary.viewable:
-        for notice in filter(worded, each.notices):
-            warned[isinstance(notice, NoScale), worded(notice)].append(each.source)
     causes, warnings = list[str](), list(filter(None, map(worded, summary.opened.index.notices)))
-    for (is_cause, text), sources in warned.items():
-        (causes if is_cause else warnings).append(f"{some(sources, 3)}: {text}")
+    noted = ((each.source, notice) for each in summary.viewable for notice in each.notices)
+    for notice, line in gathered(noted, worded):
+        (causes if isinstance(notice, NoScale) else warnings).append(line)
     doubted = [(each.source, each.row["candidates"]) for each in inspected if each.row["candidates"]]
     unseen = f"{counted(sum(number for _, number in doubted), 'doubtful mark')} that nobody has looked at, not counted"
     unseen += ". Press M in crackline review" * for_inspector
