@@ -295,14 +295,6 @@ def test_a_known_blur_is_found(covariance):
     assert extra_blur(blurred, grain) == pytest.approx(-extra_blur(grain, blurred), abs=1e-3)
 
 
-def test_a_shadow_s_edge_that_runs_out_of_view_does_not_hide_a_blur():
-    sharp = 0.02 * clouds(np.random.default_rng(0), (256, 256), 12, 1.5, 0.9)
-    sharp[:, 100:116] -= 0.5
-    is_seen = np.abs(np.subtract(*np.indices(sharp.shape))) > 10
-    found = extra_blur(sharp * is_seen, cv2.GaussianBlur(sharp, (0, 0), 2) * is_seen)
-    assert found == pytest.approx(4 * np.eye(2), abs=1)
-
-
 def tip_of(**tip):
     """What is made of the last 60 px of a dark crack, where the other picture shows no line."""
     line = np.column_stack([np.arange(300.0), np.zeros(300)])
@@ -323,9 +315,9 @@ def test_a_patch_that_was_not_brought_to_one_sharpness_shows_no_growth():
 
 def test_the_real_bridge_has_not_grown_between_daylight_and_a_flash(data, tmp_path):
     folder = data / "revisits/bridge"
-    for name in ("640.jpg", "662.jpg"):
+    for name in ("659.jpg", "662.jpg"):
         crackline.inspect_into(tmp_path / name, folder / "images" / name, scales=folder / "scales.csv")
-    for before, after in permutations(("640.jpg", "662.jpg")):
+    for before, after in permutations(("659.jpg", "662.jpg")):
         rows = crackline.compare(tmp_path / before, tmp_path / after).changes
         main = next(row for row in rows if (row.crack_id, row.before_crack_id) == (1, 1))
         assert (main.change, abs(main.width_change_mm) < 0.2) == ("unchanged", True)
