@@ -190,7 +190,10 @@ def compare(
 
 
 def overrule(folder: PathLike, name: str, change: str | None, note: str = "") -> "Comparison":
-    """Give a person's verdict on one crack of a comparison, or take it back with None. All its files follow."""
+    """Give a person's verdict on one crack of a comparison, or take it back with None. All its files follow.
+
+    None with a note confirms the verdict that was found.
+    """
     from crackline.changes import run
 
     return _noted(*run.overrule(Path(folder), name, change, note))

@@ -61,6 +61,7 @@ def test_an_overruling_reaches_every_file_and_outlasts_a_new_run(copy):
         "0.0",
     )
     assert "3 cracks of 6" in PdfReader(folder / "changes.pdf").pages[0].extract_text()
+    assert by_kind(crackline.overrule(folder, name, None, "seen on site"), 1)["new"].overruled.note == "seen on site"
     assert by_kind(crackline.overrule(folder, name, None), 1)["new"].change == "new"
     for arguments, cause in ((("C99", "new"), "no crack named"), ((name, "bigger"), "no verdict")):
         with pytest.raises(UsageError, match=cause):

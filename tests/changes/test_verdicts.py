@@ -1,8 +1,11 @@
+import json
+import shutil
 from itertools import permutations
 
 import cv2
 import numpy as np
 import pytest
+from drawing import save
 from revisits import LATER, MM_PER_PX, ROWS_PX, by_kind, edit, inspected, shapes, shot
 from shoots import card
 
@@ -13,9 +16,10 @@ from crackline.changes.model import GROWTH
 from crackline.changes.presence import Presence, presence_along
 from crackline.changes.sharpness import blurred_by, extra_blur
 from crackline.changes.trails import Strand, Trail, View
+from crackline.models.card import BUNDLED, CARD_FILE
 from crackline.store.folder import ResultFolder
 from crackline.synth import CrackShape, Stroke, crack_shape
-from crackline.synth.noise import clouds
+from crackline.synth.noise import blobs, clouds
 from crackline.synth.revisit import shortened, visit, widened
 from crackline.synth.surfaces import concrete
 
@@ -113,6 +117,34 @@ def test_a_new_pen_line_is_left_out_of_the_search_and_doubted_if_it_is_listed(tm
     before, after = inspected(tmp_path / "a", {"a.png": earlier}), as_if_found(tmp_path, later[1] & is_listed, later[0])
     rows = crackline.compare(before, after).changes
     assert [(row.change, "pen line" in row.reason) for row in rows] == [("new", True)] * is_listed
+
+
+@pytest.mark.parametrize(("tip_px", "expected"), [(0, []), (60, [("longer", None, pytest.approx(60, rel=0.15))])])
+def test_a_candidate_has_a_row_only_if_it_has_grown(tmp_path, tip_px, expected):
+    wall = concrete(np.random.default_rng(0), (340, 220), grit=0.09)
+    crack = crack_shape(np.random.default_rng(0), (40, 100), (300, 120), 4)
+    (earlier, mask), (later, _) = (
+        visit(np.random.default_rng(number), wall, [each], is_first=True)
+        for number, each in enumerate((shortened(crack, tip_px) if tip_px else crack, crack))
+    )
+    doubter = shutil.copytree(BUNDLED, tmp_path / "doubter")
+    card = json.loads((doubter / CARD_FILE).read_bytes())
+    card["thresholds"]["accept"] = 1
+    (doubter / CARD_FILE).write_text(json.dumps(card))
+    crackline.inspect_into(tmp_path / "after", save(tmp_path / "b.png", later), model=doubter)
+    rows = crackline.compare(inspected(tmp_path / "a", {"a.png": (earlier, mask & False)}), tmp_path / "after").changes
+    assert [(row.change, row.crack_id, row.length_change_px) for row in rows] == expected
+
+
+@pytest.mark.parametrize(
+    ("length_px", "is_relit", "expected"), [(90, True, "not comparable"), (90, False, "new"), (240, True, "new")]
+)
+def test_a_short_new_mark_is_doubted_where_the_light_has_moved(tmp_path, length_px, is_relit, expected):
+    wall = concrete(np.random.default_rng(0), (340, 220), grit=0.09)
+    shading = np.exp(0.04 * is_relit * blobs(np.random.default_rng(1), (340, 220), 9))[..., None]
+    crack = crack_shape(np.random.default_rng(0), (40, 100), (40 + length_px, 110), 4)
+    row = pair_of(tmp_path, wall, [], [crack], change=lambda rgb: (rgb * shading).clip(0, 255).astype(np.uint8))
+    assert (row.change, "shadow" in row.reason) == (expected, expected != "new")
 
 
 def test_a_crack_that_was_rejected_is_not_found_again_in_the_difference(site, tmp_path):
@@ -295,15 +327,29 @@ def test_a_known_blur_is_found(covariance):
     assert extra_blur(blurred, grain) == pytest.approx(-extra_blur(grain, blurred), abs=1e-3)
 
 
-def tip_of(**tip):
-    """What is made of the last 60 px of a dark crack, where the other picture shows no line."""
+def test_a_shadow_s_edge_that_runs_out_of_view_does_not_hide_a_blur():
+    sharp = 0.02 * clouds(np.random.default_rng(0), (256, 256), 12, 1.5, 0.9)
+    sharp[:, 100:116] -= 0.5
+    is_seen = np.abs(np.subtract(*np.indices(sharp.shape))) > 10
+    found = extra_blur(sharp * is_seen, cv2.GaussianBlur(sharp, (0, 0), 2) * is_seen)
+    assert found == pytest.approx(4 * np.eye(2), abs=1)
+
+
+def dark_crack():
+    """300 px long, and alike at both visits."""
     line = np.column_stack([np.arange(300.0), np.zeros(300)])
     trail = Trail([Strand((0, 1), line, np.full(300, "B"), 4)], None, None)
     readings = trail.readings
     readings.shown, readings.step, readings.gain, readings.noise, readings.partner = View.OPEN, 1, 1, 0.01, 0
-    readings.depth[:240], readings.depth[240:] = (0.3, 0.3), (0.3, 0)
-    for name, value in tip.items():
-        readings[name][240:] = value
+    readings.depth = 0.3
+    return trail
+
+
+def tip_of(**tip):
+    """What is made of its last 60 px, where the other picture shows no line."""
+    trail = dark_crack()
+    for name, value in (tip | {"depth": (0.3, 0)}).items():
+        trail.readings[name][240:] = value
     return Presence(presence_along(trail)[-1])
 
 
@@ -311,6 +357,16 @@ def test_a_patch_that_was_not_brought_to_one_sharpness_shows_no_growth():
     assert tip_of(partner=-1) == tip_of(partner=0) == Presence.ABSENT
     assert tip_of(partner=-1, log_contrast=0.5) == Presence.FAINT
     assert tip_of(partner=0, log_contrast=0.5) == Presence.THERE
+
+
+@pytest.mark.parametrize(
+    ("beside", "between", "expected"), [(0, -1, Presence.ABSENT), (0, 0, Presence.FAINT), (-1, -1, Presence.FAINT)]
+)
+def test_a_pale_stretch_is_a_join_only_between_two_listed_cracks(beside, between, expected):
+    trail = dark_crack()
+    trail.readings.partner[:] = beside
+    trail.readings.partner[110:190], trail.readings.depth[110:190] = between, (0.3, 0)
+    assert presence_along(trail)[150] == expected
 
 
 def test_the_real_bridge_has_not_grown_between_daylight_and_a_flash(data, tmp_path):

@@ -55,7 +55,9 @@ def _add(picture: Picture, line: Points, width_px: float, reach_px: float) -> No
     _, trail, station, line = min(options, key=lambda each: each[0])
     line = resample(np.vstack([trail.points_px[station], line]), 1.0)
     strands = _with_line(trail, station, line, width_px)
-    picture.trails[picture.trails.index(trail)] = Trail(strands, trail.scale, trail.crack)
+    picture.trails[picture.trails.index(trail)] = Trail(
+        strands, trail.scale, trail.crack, is_candidate=trail.is_candidate
+    )
 
 
 def _with_line(trail: Trail, station: int, line: Points, width_px: float) -> list[Strand]:

@@ -82,7 +82,10 @@ def _is_matched(readings: np.recarray) -> Mask:
 
 
 def _from_tips(trail: Trail, found: np.ndarray) -> np.ndarray:
-    """Cracks grow from their tips. A short or patchy gap between stretches that were there is dust or glare."""
+    """Cracks grow from their tips. A short or patchy gap between stretches that were there is dust or glare.
+
+    Nor have two cracks joined unless the other visit lists them, and none between: a flash pales a crack in parts.
+    """
     step, (first, second) = trail.readings.step, trail.neighbours.T
     is_there = found == Presence.THERE
     joined = ~is_there[first] & ~is_there[second]
@@ -91,5 +94,9 @@ def _from_tips(trail: Trail, found: np.ndarray) -> np.ndarray:
     is_edge = is_there[first] != is_there[second]
     ends = np.bincount(parts[np.unique(np.where(is_there[first], second, first)[is_edge])], minlength=count)
     absent_px, whole_px = (np.bincount(parts, each, count) for each in (step * (found == Presence.ABSENT), step))
-    is_gap = (ends > 1) & (absent_px < np.maximum(2 * _SHORTEST_PX, _CLOSED_SHARE * whole_px))
+    is_listed = trail.readings.partner >= 0
+    is_pale = is_listed & (trail.readings.depth[:, 1] < trail.readings.noise)  # not a joint that it has followed
+    has_faded = np.bincount(parts, step * is_pale, count) > _CLOSED_SHARE * whole_px
+    has_faded |= ~is_listed.any() & (whole_px < step[is_there].sum())
+    is_gap = (ends > 1) & (has_faded | (absent_px < np.maximum(2 * _SHORTEST_PX, _CLOSED_SHARE * whole_px)))
     return np.where(is_gap[parts] & (found == Presence.ABSENT), Presence.FAINT, found)

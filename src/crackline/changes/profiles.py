@@ -97,7 +97,7 @@ def _surroundings(own: Side, other: Side, places: Floats, width_px: float, unit_
     for side in (own, other):
         views[sampled(side.is_in_frame.view(np.uint8), middle).min(axis=1) == 0] = View.OUT_OF_FRAME
     views[((middle < 0) | (middle > np.array(own.photo.size) - 1)).any(axis=(1, 2))] = View.OUT_OF_FRAME
-    return {"shown": views, "gain": np.minimum(*gains)}
+    return {"shown": views, "gain": np.minimum(*gains), "relit": np.full(len(views), 1 - usual[-1])}
 
 
 def _tones_apart(own: Side, other: Side, places: Floats) -> Floats:

@@ -80,7 +80,7 @@ def compare_into(
 
 
 def overrule(folder: Path, name: str, change: str | None, note: str = "") -> tuple[Comparison, list[str]]:
-    """A `change` of None takes an earlier overruling back."""
+    """A `change` of None takes an earlier overruling back. With a note, it confirms what was found."""
     stored.read_comparison(folder)
     with stored.locked(folder):
         comparison = stored.read_comparison(folder)
@@ -90,6 +90,7 @@ def overrule(folder: Path, name: str, change: str | None, note: str = "") -> tup
         verdict = next((each for each in VERDICTS if each == (change or "").strip().casefold()), None)
         if change is not None and verdict is None:
             raise UsageError(f"{change!r} is no verdict. Give one of: {', '.join(VERDICTS)}")
+        verdict = verdict or (row.found if note.strip() else None)
         word = verdict and Overruling(change=verdict, note=note, sha256=row.sha256, place_px=place_of(row))
         changes = (with_word(each, word) if each is row else each for each in comparison.changes)
         comparison = comparison.model_copy(update={"changes": worst_first(changes)})

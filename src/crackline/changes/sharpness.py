@@ -5,9 +5,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft2
 
-from crackline.geometry import Floats
+from crackline.geometry import Floats, Mask
 
-_BLOCK_PX, _LEAST_BLOCKS = 64, 6
+_BLOCK_PX, _LEAST_BLOCKS, _FADE_PX = 64, 6, 16
 _MOST_FITS, _SETTLED_VARIANCE = 4, 0.4
 _CHANCE_COHERENCE = 0.25
 _BROAD_CYCLES_PER_PX, _FINE_CYCLES_PER_PX, _MOST_LOST = 0.05, 0.22, 1.5
@@ -19,12 +19,18 @@ def extra_blur(first: Floats, second: Floats) -> Floats:
 
     Both are fine grain, and 0 where they are not to be looked at. One fit falls short of a strong blur.
     """
-    total, is_seen = np.zeros((2, 2)), first != 0
+    total, seen = np.zeros((2, 2)), _faded(first != 0)
     for _ in range(_MOST_FITS):
-        total += (more := _fitted(blurred_by(first, total) * is_seen, blurred_by(second, -total) * is_seen))
+        total += (more := _fitted(blurred_by(first, total) * seen, blurred_by(second, -total) * seen))
         if np.abs(more).max() < _SETTLED_VARIANCE:
             break
     return total
+
+
+def _faded(is_seen: Mask) -> Floats:
+    """A hard cut through a joint or a shadow is equally sharp in both pictures, and would outweigh their grain."""
+    inside_px = cv2.distanceTransform(is_seen.view(np.uint8), cv2.DIST_L2, 3)
+    return np.asarray(np.sin(np.pi / 2 * (np.minimum(inside_px, _FADE_PX) / _FADE_PX)) ** 2)
 
 
 def _fitted(first: Floats, second: Floats) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 
 from crackline.geometry import Floats, Ints, Points, arc_lengths, unit
 from crackline.grade.assessed import AssessedCrack
-from crackline.results import ScaleRecord, Station
+from crackline.results import Candidate, ScaleRecord, Station
 from crackline.scale.stored import jacobians_at
 
 _UNREAD_WIDTH_PX = 3.0
@@ -41,6 +41,7 @@ READING = np.dtype(
         ("gloom", np.float32),  # how dark the other is there, apart from any line
         ("gain", np.float32),  # how strongly the other shows the grain beside it
         ("log_contrast", np.float32),  # of its own grain over the other's, in the whole patch
+        ("relit", np.float32),  # 1 less the correlation of the patch's coarse grain in the two pictures
         ("is_plain", np.bool_),  # both show an opening
         ("width", np.float32, 2),  # in the patch's pixels
         ("doubt", np.float32),  # of a width, as a share
@@ -63,9 +64,16 @@ class Strand:
 
 
 class Trail:
-    def __init__(self, strands: Sequence[Strand], scale: ScaleRecord | None, crack: AssessedCrack | None) -> None:
+    def __init__(
+        self,
+        strands: Sequence[Strand],
+        scale: ScaleRecord | None,
+        crack: AssessedCrack | None,
+        *,
+        is_candidate: bool = False,
+    ) -> None:
         """`crack` is as its visit lists it, if that does."""
-        self.strands, self.scale, self.crack = strands, scale, crack
+        self.strands, self.scale, self.crack, self.is_candidate = strands, scale, crack, is_candidate
         lines = [strand.points_px for strand in strands]
         self.branches = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, lines)]).tolist())]
         self.points_px = np.vstack(lines)
@@ -93,6 +101,14 @@ class Trail:
             for each in crack.branches
         ]
         return cls(strands, scale, crack.model_copy(update={"branches": ()}))
+
+    @classmethod
+    def of_candidate(cls, mark: Candidate, scale: ScaleRecord | None) -> Self:
+        strands = [
+            Strand(each.nodes, np.array(each.points_px), np.array(list(each.stations)), mark.mask_width_px)
+            for each in mark.branches
+        ]
+        return cls(strands, scale, None, is_candidate=True)
 
     @property
     def crack_id(self) -> int | None:

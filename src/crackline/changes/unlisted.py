@@ -17,6 +17,7 @@ from crackline.changes.laid import Laid, laid_on, pitches_of
 from crackline.changes.links import Link
 from crackline.changes.patches import covered
 from crackline.changes.reading import middle_of, patch_at, tiles_of, ways_into
+from crackline.changes.trails import Trail
 from crackline.changes.visits import Picture, Plate, Visit
 from crackline.find.protocol import Finder
 from crackline.geometry import Floats, Mask, Points, frame_grid, project
@@ -40,8 +41,13 @@ class _Line:
 
 
 def add_unlisted(after: Visit, links: Sequence[Link], finder: Finder) -> None:
-    """To the trails of its pictures. Each place is searched once, in the finest pair of plates that shows it."""
+    """To the trails of its pictures: their candidates, and what a search of the difference finds.
+
+    Each place is searched once, in the finest pair of plates that shows it.
+    """
     photo, searched = lru_cache(4)(Plate.photo), defaultdict[Picture, shapely.Geometry](shapely.Polygon)
+    for picture in after.pictures:
+        picture.trails += [Trail.of_candidate(each, picture.scale) for each in picture.candidates]
     is_later = set(after.pictures).__contains__
 
     def search_of(link: Link) -> _Search:

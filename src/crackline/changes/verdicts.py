@@ -19,7 +19,8 @@ from crackline.geometry import Floats, Mask
 
 _LEAST_SHARED_PX, _LEAST_SHARED_SHARE = 16.0, 0.3
 _COMPARED_SHARE, _NEW_SHARE = 1 / 3, 0.25
-_PALER, _LEAST_UNLISTED_PX = 0.5, 150
+_PALER, _LEAST_UNLISTED_PX, _LEAST_CANDIDATE_PX = 0.5, 150, 40
+_RELIT = 0.2
 _GAUGE_STEP_MM = 0.05
 _REJECTED_WITHIN_PX = 6
 _CAUSES = {
@@ -131,6 +132,18 @@ class Judged:
 
     @cached_property
     def verdict(self) -> Verdict:
+        return "not comparable" if self._may_be_a_shadow else self._as_seen
+
+    @cached_property
+    def _may_be_a_shadow(self) -> bool:
+        """Where the grain itself looks different, the light has moved, and so have the shadows of pits and chips."""
+        readings = self.trail.readings
+        is_short, is_relit = readings.step.sum() < _LEAST_UNLISTED_PX, readings.relit.max() > _RELIT
+        has_changed = self._as_seen not in ("unchanged", "not comparable")
+        return bool(is_short and is_relit and has_changed and self.gauged_mm is None)
+
+    @cached_property
+    def _as_seen(self) -> Verdict:
         wider = self.widening and self.widening.direction
         if self.gauged_mm is not None:
             wider = int(np.sign(self.gauged_mm)) if abs(self.gauged_mm) > self._step_mm else 0
@@ -149,7 +162,7 @@ class Judged:
     def is_absent(self) -> Mask:
         """The stations that the other visit lacks. A new crack's faint ones are new too."""
         kinds = (Presence.ABSENT, Presence.FAINT) if self.verdict in ("new", "gone") else (Presence.ABSENT,)
-        return np.isin(self.presence, kinds) & (not self.is_rejected)
+        return np.isin(self.presence, kinds) & (not (self.is_rejected or self._may_be_a_shadow))
 
     @property
     def has_a_row(self) -> bool:
@@ -160,7 +173,8 @@ class Judged:
         if self.widening and self.widening.direction == 1:
             has_grown[self.widening.stations] = True
         grown_px = self.trail.readings.step[has_grown].sum()
-        return self.verdict in GROWTH and (bool(self.partners) or grown_px >= _LEAST_UNLISTED_PX)
+        least_px = _LEAST_CANDIDATE_PX if self.trail.is_candidate else _LEAST_UNLISTED_PX
+        return self.verdict in GROWTH and (bool(self.partners) or grown_px >= least_px)
 
     @property
     def figures(self) -> Figures:
@@ -185,11 +199,13 @@ class Judged:
         visit, unseen = self._other_word, self.shares[: Presence.ABSENT].sum()
         if self.is_rejected:
             return [f"rejected in review at the {visit} visit"]
+        if self._may_be_a_shadow:
+            return [f"it looks {self._as_seen}, but the light has changed, and so short a mark may be a pit's shadow"]
         said = []
         if not self.trail.crack:
             unlisted = "the later visit does not list it" if self.partners else "neither visit lists it"
             said.append(f"{unlisted}, but the difference of the two pictures shows it")
-        elif self.was_there and not self.partners:
+        elif self.was_there and not any(partner.crack for partner in self.partners):
             said.append(f"the {visit} picture shows it, though that visit does not list it")
         if self.verdict in GROWTH and self._looks_drawn:
             said.append("what is new is as smooth as a pen line, a wire or a streak, so check that it is a crack")

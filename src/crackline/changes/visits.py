@@ -20,7 +20,7 @@ from crackline.io.folders import INDEX_FILE
 from crackline.io.mosaic import open_mosaic
 from crackline.io.photos import Photo, read_photo
 from crackline.report.opened import OpenedFolder
-from crackline.results import ScaleRecord, WallPhoto
+from crackline.results import Candidate, ScaleRecord, WallPhoto
 from crackline.scale.placement import to_photo, to_wall
 from crackline.scale.stored import shape_of
 from crackline.sources.mosaic import MosaicPicture, Raster
@@ -55,6 +55,7 @@ class Picture:
     is_missing: bool = False
     """Some of its original pixels have gone."""
     is_paired: bool = False
+    candidates: tuple[Candidate, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +134,7 @@ class Visit:
             shapely.MultiLineString([branch.points_px for crack in result.rejected for branch in crack.branches]),
             result.areas,
             result.area_kinds,
+            candidates=result.candidates,
         )
         known = (*result.rejected, *self.opened.stored(entry).cracks)
         picture.traced = shapely.MultiLineString([branch.points_px for crack in known for branch in crack.branches])

@@ -2,6 +2,8 @@ document.addEventListener("input", ({ target }) => {
   const slider = target.closest(".slider");
   if (target.type === "range") slider.style.setProperty("--split", `${target.value}%`);
   if (target.type === "checkbox") slider.classList.toggle("bare", !target.checked);
+  // The reason for a verdict that is taken back must not stand as one for the pictures' own.
+  if (target.name === "change" && !target.value) target.form.elements.note.value = "";
 });
 
 document.addEventListener("submit", async (event) => {
