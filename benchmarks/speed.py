@@ -36,7 +36,7 @@ from crackline.io.photos import picture_bytes, read_photo, stored_size
 from crackline.io.video import Video
 from crackline.measure import measure
 from crackline.measure.capture import check_capture
-from crackline.models.card import BUNDLED, CARD_FILE, NETWORK_FILE
+from crackline.models.card import BUNDLED, CARD_FILE, JUDGE_FILE, NETWORK_FILE
 from crackline.report.pictures import picture_files
 from crackline.scale.marker import find_markers
 from crackline.tiling import in_parallel, thread_limit, usable_cores
@@ -141,7 +141,8 @@ class Bench:
         folder = BUNDLED
         if onnx:
             folder = self.scratch
-            shutil.copy(BUNDLED / CARD_FILE, folder)
+            for name in (CARD_FILE, JUDGE_FILE):
+                shutil.copy(BUNDLED / name, folder)
             (folder / NETWORK_FILE).write_bytes(onnx)
         finder = UNetFinder(folder)
         with thread_limit(self.cores):
@@ -163,7 +164,7 @@ class Bench:
             photo = stage("Decode", lambda: read_photo(self.pier))
             stage("Look for a target, check the capture", lambda: (find_markers(photo), check_capture(photo, None)))
             levels = stage("Network, at three sizes", lambda: pyramid(photo.rgb, finder.probabilities))
-            found = stage("Decide on the mask", lambda: cracks_in(levels, finder.thresholds))
+            found = stage("Judge the marks", lambda: cracks_in(levels, finder.thresholds, finder.judge))
             networks = stage("Trace", lambda: trace(found.mask))
             cracks = stage("Measure", lambda: in_parallel(lambda one: measure(photo, [one])[0], networks))
             stage(

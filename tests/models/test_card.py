@@ -40,8 +40,9 @@ def old_checkpoint(kind, folder, tensors=None):
 def test_a_card_of_format_1_opens_with_every_value(kind):
     _, card = open_model(FORMAT_1 / kind, OLD[kind])
     stored = json.loads((FORMAT_1 / kind / "card.json").read_bytes())
-    if kind == "segmenter":  # its verdict was a list
-        stored["thresholds"]["verdict"] = dict(zip(Verdict.model_fields, stored["thresholds"]["verdict"], strict=True))
+    if kind == "segmenter":  # its verdict was a list, and it had no judge
+        weights = [*stored["thresholds"]["verdict"], 0]
+        stored["thresholds"]["verdict"] = dict(zip(Verdict.model_fields, weights, strict=True))
     assert card.model_dump(mode="json", exclude_unset=True) == stored
 
 

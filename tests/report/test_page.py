@@ -107,7 +107,7 @@ def test_a_client_with_a_phone_finds_a_crack_by_its_number_or_its_link(job, page
 
 def test_both_pages_sort_by_confidence(page, tmp_path):
     rng = np.random.default_rng(0)
-    shapes = [crack_shape(rng, (30, y), (370, y + 20), width) for y, width in ((50, 0.7), (140, 5), (230, 2))]
+    shapes = [crack_shape(rng, (30, y), (370, y + 20), width) for y, width in ((50, 0.5), (140, 5), (230, 0.6))]
     photo = save(tmp_path / "a.png", render(rng, (400, 300), shapes).rgb)
     cracks = sorted(crackline.inspect(photo, out=tmp_path / "out").cracks, key=lambda crack: crack.confidence)
     ranked = [str(crack.crack_id) for crack in cracks]

@@ -6,7 +6,7 @@ from PIL import Image
 from walls import long_wall
 
 from crackline.find.unet import UNetFinder
-from crackline.models.card import BUNDLED, CARD_FILE, NETWORK_FILE
+from crackline.models.card import BUNDLED, CARD_FILE, JUDGE_FILE, NETWORK_FILE
 from crackline.models.runtime import integer_file
 from crackline.train import quantise, speed_up
 
@@ -14,7 +14,7 @@ from crackline.train import quantise, speed_up
 @pytest.fixture
 def model(tmp_path):
     (folder := tmp_path / "model").mkdir()
-    for name in (CARD_FILE, NETWORK_FILE):
+    for name in (CARD_FILE, NETWORK_FILE, JUDGE_FILE):
         shutil.copy(BUNDLED / name, folder)
     return folder
 

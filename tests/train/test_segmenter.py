@@ -9,9 +9,20 @@ from safetensors.torch import load_file
 
 import crackline
 from crackline.find.unet import UNetFinder
-from crackline.models.card import CARD_FILE, NETWORK_FILE, SEGMENTERS, WEIGHTS_FILE, SegmenterCard, SetScore, open_model
+from crackline.models.card import (
+    CARD_FILE,
+    JUDGE_FILE,
+    JUDGE_WEIGHTS_FILE,
+    NETWORK_FILE,
+    SEGMENTERS,
+    WEIGHTS_FILE,
+    SegmenterCard,
+    SetScore,
+    open_model,
+)
 from crackline.train import segmenter, validation
 from crackline.train.examples import load_split
+from crackline.train.judge import JudgeNetwork
 from crackline.train.recipe import folder_recipe
 from crackline.train.unet import DeepUNet
 
@@ -70,12 +81,17 @@ def test_a_bundled_network_is_its_bundled_weights(tmp_path, model):
     network.load_state_dict(load_file(folder / WEIGHTS_FILE))
     rgb = wavy_scene(size=(320, 256)).rgb
     expected = 255 * network(torch.from_numpy(rgb)[None].permute(0, 3, 1, 2).float())[0].sigmoid().detach().numpy()
-    for name in (CARD_FILE, NETWORK_FILE):
+    for name in (CARD_FILE, NETWORK_FILE, JUDGE_FILE):
         shutil.copy(folder / name, tmp_path)
     in_floats, in_integers = (np.array(UNetFinder(each)._segment(rgb)) for each in (tmp_path, folder))
     assert np.abs(in_floats - expected).max() < 1.1
     assert 0 < np.abs(in_integers - in_floats.astype(int))[expected > 25].mean() < 4
-    assert sum(file.stat().st_size for file in folder.iterdir()) < 10e6
+    sizes = {file.name: file.stat().st_size for file in folder.iterdir()}
+    assert sizes.pop(JUDGE_FILE) + sizes.pop(JUDGE_WEIGHTS_FILE) < 4e6
+    assert sum(sizes.values()) < 10e6
+    judge, close_ups = JudgeNetwork(network), rgb[:, 64:192].reshape(4, 64, 128, 3).copy()
+    judge.load_state_dict(load_file(folder / JUDGE_WEIGHTS_FILE))
+    assert UNetFinder(folder).judge(close_ups) == pytest.approx(judge.judged(close_ups), abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["segmenter", "detector"])

@@ -1,10 +1,12 @@
 """From probabilities to a mask, with one verdict for each whole piece of line."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
+from crackline.find.marks import Judge, opinions
 from crackline.geometry import Floats, Ints, Mask, Pixels
 from crackline.models.card import Thresholds
 from crackline.skeleton import components, thin
@@ -14,6 +16,14 @@ SHRINK = 4
 SHORTEST_PX = 12
 _WAVE_PX = 200  # a crack wanders the farther the longer it is; a ragged joint does not
 _PLUS = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
+
+
+class Level(NamedTuple):
+    """A picture at one size, and the segmenter's two maps of it, 0 to 255."""
+
+    rgb: Pixels
+    near: Pixels
+    body: Pixels
 
 
 @dataclass(frozen=True)
@@ -28,7 +38,13 @@ class Pieces:
     piece_of_line: Ints
     lengths_px: Ints
     evidence: Floats
-    """For each piece: 1, mean *near*, mean *near* in the coarser view, log length, log width and log waviness."""
+    """For each piece: 1, mean *near*, mean *near* in the coarser view, log length, log width, log waviness, and
+    the judge's opinion, or 0 where it was not asked."""
+
+    def lines(self, chosen: Mask) -> list[Ints]:
+        """The skeleton of each chosen piece."""
+        lines = np.split(self.line[np.argsort(self.piece_of_line, kind="stable")], np.cumsum(self.lengths_px))
+        return [lines[piece] for piece in np.flatnonzero(chosen)]
 
 
 def find_pieces(near: Pixels, coarse_near: Pixels, follow: float) -> Pieces:
@@ -47,8 +63,16 @@ def find_pieces(near: Pixels, coarse_near: Pixels, follow: float) -> Pieces:
         np.log(np.clip(lengths, 1, 1000)),
         np.log(np.clip(np.bincount(owners, minlength=count) / divisor, 1, 25)),
         np.log(np.clip(_waviness_px(line, piece, divisor) / np.clip(lengths / _WAVE_PX, 1, 6), 0.3, 3)),
+        np.zeros(count),
     ]
     return Pieces(pixels, owners, line, piece, lengths, np.column_stack(evidence))
+
+
+def weighed_pieces(level: Level, coarse_near: Pixels, follow: float, judge: Judge | None) -> Pieces:
+    pieces = find_pieces(level.near, coarse_near, follow)
+    if judge and (is_long := pieces.lengths_px >= SHORTEST_PX).any():
+        pieces.evidence[is_long, -1] = opinions(level.rgb, pieces.lines(is_long), judge)
+    return pieces
 
 
 def _waviness_px(line: Ints, piece: Ints, lengths: Ints) -> Floats:
@@ -73,14 +97,14 @@ class Decided:
     """0 to 255 over each accepted or doubtful piece, that it is a crack."""
 
 
-def decide(near: Pixels, body: Pixels, coarse_near: Pixels, thresholds: Thresholds) -> Decided:
-    pieces = find_pieces(near, coarse_near, thresholds.follow)
+def decide(level: Level, coarse_near: Pixels, thresholds: Thresholds, judge: Judge | None = None) -> Decided:
+    pieces = weighed_pieces(level, coarse_near, thresholds.follow, judge)
     odds = expit(pieces.evidence @ thresholds.verdict.weights) * (pieces.lengths_px >= SHORTEST_PX)
     accepted = odds > thresholds.accept
     doubtful = ~accepted & (odds > thresholds.doubt)
-    probability = np.zeros(near.shape, np.uint8)
+    probability = np.zeros(level.near.shape, np.uint8)
     probability.ravel()[pieces.pixels] = (255 * odds * (accepted | doubtful))[pieces.piece_of_pixel]
-    mask, candidates = (_mask_of(pieces, chosen, body, thresholds.body) for chosen in (accepted, doubtful))
+    mask, candidates = (_mask_of(pieces, chosen, level.body, thresholds.body) for chosen in (accepted, doubtful))
     return Decided(mask, candidates, probability)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from crackline.find.decide import SHRINK, Decided, decide
+from crackline.find.decide import SHRINK, Decided, Level, decide
+from crackline.find.marks import Judge
 from crackline.find.protocol import Found
 from crackline.geometry import Mask, Pixels
 from crackline.models.card import Thresholds
@@ -21,16 +22,16 @@ _LONGEST_GAP_PX = 100
 _SURE_SOFT, _SOFT_AREA_PX, _SOFT_SEEN_SHARE = 0.9, 100, 0.2
 
 
-def pyramid(rgb: Pixels, segment: Callable[[Pixels], Maps]) -> list[Maps]:
-    """The maps at full size, at a quarter and at a sixteenth."""
+def pyramid(rgb: Pixels, segment: Callable[[Pixels], Maps]) -> list[Level]:
+    """At full size, at a quarter and at a sixteenth."""
     views = [rgb]
     for _ in range(2):
         height, width = (max(1, side // SHRINK) for side in views[-1].shape[:2])
         views.append(
             cv2.resize(views[-1][: height * SHRINK, : width * SHRINK], (width, height), interpolation=cv2.INTER_AREA)
         )
-    levels = [segment(view) for view in views]
-    _close_gaps(levels[0][0], levels[1][0])
+    levels = [Level(view, *segment(view)) for view in views]
+    _close_gaps(levels[0].near, levels[1].near)
     return levels
 
 
@@ -55,17 +56,17 @@ def _close_gaps(near: Pixels, coarse_near: Pixels) -> None:
                 np.maximum(spot, coarse_near[row, column] // 4 * 3, out=spot)
 
 
-def cracks_in(levels: list[Maps], thresholds: Thresholds) -> Found:
-    fine = decide(*levels[0], levels[1][0], thresholds)
+def cracks_in(levels: list[Level], thresholds: Thresholds, judge: Judge | None) -> Found:
+    fine = decide(levels[0], levels[1].near, thresholds, judge)
     mask, candidates, probability = fine.mask, fine.candidates, fine.probability
-    for (near, body), shrink in zip(levels[1:], (SHRINK, SHRINK**2), strict=True):
-        if min(near.shape) >= _SMALLEST_COARSE_PX:
-            coarser = levels[2][0] if shrink == SHRINK else np.ascontiguousarray(near[::SHRINK, ::SHRINK])
-            coarse = decide(near, body, coarser, thresholds)
+    for level, shrink in zip(levels[1:], (SHRINK, SHRINK**2), strict=True):
+        if min(level.near.shape) >= _SMALLEST_COARSE_PX:
+            coarser = levels[2].near if shrink == SHRINK else np.ascontiguousarray(level.near[::SHRINK, ::SHRINK])
+            coarse = decide(level, coarser, thresholds, judge)
             wide_cracks = _wide_parts(coarse.mask) | (shrink == SHRINK and _soft_cracks(coarse, mask))
             for marks, wide in ((mask, wide_cracks), (candidates, _wide_parts(coarse.candidates))):
                 if wide.any():
-                    enlarged = cv2.resize(np.where(wide, body, np.uint8(0)), None, fx=shrink, fy=shrink)
+                    enlarged = cv2.resize(np.where(wide, level.body, np.uint8(0)), None, fx=shrink, fy=shrink)
                     added = np.divmod(np.flatnonzero(enlarged > int(255 * thresholds.body)), enlarged.shape[1])
                     is_judged = (mask[added] | marks[added]) & (probability[added] > 0)
                     probability[added] = np.where(is_judged, probability[added], np.median(coarse.probability[wide]))

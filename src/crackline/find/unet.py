@@ -11,9 +11,9 @@ from crackline.find.protocol import Found
 from crackline.find.pyramid import Maps, cracks_in, pyramid
 from crackline.find.second_look import look_again
 from crackline.find.views import View, own_view
-from crackline.geometry import Mask, Pixels
+from crackline.geometry import Floats, Mask, Pixels
 from crackline.io.photos import Photo
-from crackline.models.card import NETWORK_FILE, SegmenterCard, open_model, stride_px
+from crackline.models.card import JUDGE_FILE, NETWORK_FILE, SegmenterCard, open_model, stride_px
 from crackline.models.runtime import OnnxNetwork
 from crackline.tiling import Tile, in_parallel, tiles
 
@@ -26,7 +26,10 @@ class UNetFinder:
         self.thresholds = card.thresholds
         self._network = OnnxNetwork(folder / NETWORK_FILE)
         self._tile_px, self._stride_px = tile_px, stride_px(card.preset)
-        digest = hashlib.sha256(f"{self._network.digest} {self.thresholds}".encode()).hexdigest()[:12]
+        self._judge = OnnxNetwork(folder / JUDGE_FILE) if card.judge_steps else None
+        self.judge = self._judged if self._judge else None
+        digests = [network.digest for network in (self._network, self._judge) if network]
+        digest = hashlib.sha256(f"{digests} {self.thresholds}".encode()).hexdigest()[:12]
         self.name = f"U-Net {Path(model).name} {digest}"
 
     def find(self, photo: Photo) -> Found:
@@ -43,11 +46,11 @@ class UNetFinder:
     def _find_in(self, view: View, rgb: Pixels, surface: Mask | None) -> Found:
         rgb = view.applied(rgb)
         levels = pyramid(rgb, self.probabilities)
-        near = levels[0][0]
+        near = levels[0].near
         near[: view.down_px] = near[:, : view.right_px] = 0
         if surface is not None:
             near *= view.applied(surface.view(np.uint8))
-        return cracks_in(levels, self.thresholds)
+        return cracks_in(levels, self.thresholds, self.judge)
 
     def probabilities(self, rgb: Pixels) -> Maps:
         near, body = np.empty(rgb.shape[:2], np.uint8), np.empty(rgb.shape[:2], np.uint8)
@@ -66,6 +69,10 @@ class UNetFinder:
         padded = cv2.copyMakeBorder(rgb, 0, -height % self._stride_px, 0, -width % self._stride_px, cv2.BORDER_REFLECT)
         near, body = self._network(padded[None])[0][0, :, :height, :width]
         return near, body
+
+    def _judged(self, close_ups: Pixels) -> Floats:
+        assert self._judge
+        return self._judge(close_ups)[0]
 
 
 def painted_over(rgb: Pixels, surface: Mask) -> Pixels:

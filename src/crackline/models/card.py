@@ -14,6 +14,7 @@ SEGMENTERS = {
 }
 BUNDLED = SEGMENTERS["open"]
 CARD_FILE, NETWORK_FILE, WEIGHTS_FILE = "card.json", "model.onnx", "weights.safetensors"
+JUDGE_FILE, JUDGE_WEIGHTS_FILE = "judge.onnx", "judge.safetensors"
 
 SegmenterPreset = Literal["compact", "deep", "teacher", "paper"]
 Use = Literal["open", "research", "own"]
@@ -84,12 +85,13 @@ class Verdict(CardPart):
     log_width: float = 0.0
     log_waviness: float = 0.0
     """Stored models of format 1 weigh it, since they took straight lines for joints. Training leaves it as it is."""
+    judge: float = 0.0
 
     @model_validator(mode="before")
     @classmethod
     def _from_format_1(cls, stored: object) -> object:
-        """It was a list."""
-        return dict(zip(cls.model_fields, stored, strict=True)) if isinstance(stored, list) else stored
+        """It was a list, and there was no judge."""
+        return dict(zip(cls.model_fields, [*stored, 0], strict=True)) if isinstance(stored, list) else stored
 
     @property
     def weights(self) -> list[float]:
@@ -141,6 +143,8 @@ class SegmenterCheck(Checked):
     sets: dict[str, SetScore]
     verdict: Verdict | None = None
     """As it was fitted for these weights."""
+    judge_steps: int = 0
+    """Of this run. Its judge trains after its U-Net."""
 
 
 class SegmenterCard(Card):
@@ -154,6 +158,8 @@ class SegmenterCard(Card):
     chosen: SegmenterCheck
     history: tuple[SegmenterCheck, ...]
     manifest: tuple[Source, ...] = ()
+    judge_steps: int = 0
+    """How long its judge of marks has trained, in all. With 0 it has none."""
 
     def more_false_marks(self) -> dict[str, tuple[float, float]]:
         """Before and after, for each held-out set where it marks clearly more than the model it started from."""

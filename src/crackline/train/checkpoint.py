@@ -19,7 +19,7 @@ from crackline.train.folder import refuse_used_folder
 from crackline.train.settings import RunSettings
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
-_FREE_TO_CHANGE = {"steps", "epochs", "minutes", "device"}
+_FREE_TO_CHANGE = {"steps", "judge_steps", "epochs", "minutes", "device"}
 
 
 class Log(BaseModel):

@@ -34,10 +34,10 @@ class Batches:
         """A step's fresh crops: (n, side, side, 3) pictures and their (n, 4, side, side) targets, both 0 to 255."""
         rng = np.random.default_rng([self.recipe.seed, step])
         count = -(-self.recipe.batch // self.recipe.reuse)
-        pictures, targets = zip(*(self._crop(rng) for _ in range(count)), strict=True)
+        pictures, targets = zip(*(self.crop(rng) for _ in range(count)), strict=True)
         return np.stack(pictures), (255 * np.stack(targets) + 0.5).astype(np.uint8)
 
-    def _crop(self, rng: Rng) -> tuple[Pixels, Floats]:
+    def crop(self, rng: Rng) -> tuple[Pixels, Floats]:
         side = self.recipe.crop_px
         if rng.random() < self.recipe.rendered_share:
             targets = planes.blank_targets((side, side))

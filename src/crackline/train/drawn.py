@@ -23,7 +23,7 @@ def draw_crack(rng: Rng, light: Floats, targets: Floats) -> None:
     odds = (0.75, 0.1, 0.15) if width < 1.5 else (0.32, 0.2, 0.48) if width < 6 else (0.55, 0.33, 0.12)
     kind = rng.choice(["rough", "smooth", "straight"], p=odds) if width < 30 else "rough"
     shape = _shape(rng, size, width, kind)
-    if kind == "straight" and width > 1.2 and rng.random() < 0.5:
+    if kind == "straight" and width > 1.2 and rng.random() < 0.65:
         _draw_shadow_up_to(rng, light, shape)
     if kind == "straight" and rng.random() < 0.3:  # in a grid, as over reinforcing bars
         others = (_shape(rng, size, width, kind, shape.angle_deg + 90 * rng.integers(2)) for _ in range(3))

@@ -26,6 +26,7 @@ class Progress(NamedTuple):
     """The mean since the last report."""
     score: float | None
     """On held-out photos, for a network that is scored as it trains."""
+    stage: str = "Step"
 
 
 OnProgress = Callable[[Progress], None]

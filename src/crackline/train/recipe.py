@@ -32,7 +32,10 @@ class Recipe(RunSettings):
     sets: tuple[TrainingSet, ...] = Field(min_length=1)
     preset: Annotated[SegmenterPreset | None, _PRESET] = None
     teacher: Annotated[str | Path | None, Option("A model whose answers are learnt beside the labels.", "MODEL")] = None
-    steps: Annotated[int, Option("How many batches to learn from.", "N")] = Field(3000, gt=0)
+    steps: Annotated[int, Option("How many batches the U-Net learns from.", "N")] = Field(3000, ge=0)
+    judge_steps: Annotated[int | None, Option("And then its judge of marks, if not half as many.", "N")] = Field(
+        None, ge=0
+    )
     batch: Annotated[int, Option("Crops in a batch.", "N")] = Field(8, gt=0)
     crop_px: Annotated[int, Option("A crop's side.", "PX")] = Field(192, ge=32, multiple_of=16)
     learning_rate: Annotated[float, RATE] = Field(2e-3, gt=0)

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,20 +13,30 @@ from torch import Tensor
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from crackline.errors import UsageError
-from crackline.models.card import SegmenterCard, SegmenterCheck, SetRecord, Source, Thresholds, open_model, stride_px
+from crackline.models.card import (
+    JUDGE_WEIGHTS_FILE,
+    SegmenterCard,
+    SegmenterCheck,
+    SetRecord,
+    Source,
+    Thresholds,
+    open_model,
+    stride_px,
+)
 from crackline.train import manifest
-from crackline.train.checkpoint import Log
+from crackline.train.checkpoint import Log, write_checkpoint
 from crackline.train.crops import Batches
 from crackline.train.examples import SplitSet, load_split
 from crackline.train.folder import write_card
+from crackline.train.judge import JudgeLog, JudgeNetwork, JudgeRun, close_ups_for
 from crackline.train.labelled_sets import OnWarning
 from crackline.train.loop import OnProgress, Run, chosen, decay_groups, ramp
 from crackline.train.pool import Pool
 from crackline.train.recipe import Recipe
 from crackline.train.teacher import TeacherUNet, taught
 from crackline.train.unet import CompactUNet, DeepUNet, UNet
-from crackline.train.validation import held_out_pictures, validate
-from crackline.train.weights import OnBytes, count_weights, load_weights, onnx_bytes, write_network
+from crackline.train.validation import held_out_pictures, maps_of, validate
+from crackline.train.weights import OnBytes, count_weights, halved, load_weights, onnx_bytes, write_network
 
 _DESIGNS = {design.preset: design for design in (CompactUNet, DeepUNet, TeacherUNet)}
 _LEAST_BATCH_FOR_NORMS = 16  # the statistics of fewer crops would unsettle a trained network
@@ -38,6 +49,7 @@ class SegmenterLog(Log):
     history: tuple[SegmenterCheck, ...] = ()
     inherited: tuple[Source, ...] = ()
     """What its first weights had learnt from."""
+    inherited_judge_steps: int = 0
 
 
 class SegmenterRun(Run):
@@ -50,6 +62,10 @@ class SegmenterRun(Run):
         super().__init__(network.to(memory_format=torch.channels_last), log)
         self.network, self.average, self.best = network, copy.deepcopy(network), copy.deepcopy(network)
         self.networks |= {"average": self.average, "best": self.best}
+        self.judge: JudgeNetwork | None = None
+        """That of the model which it started from, until `train_judge` has a better one."""
+        if log.inherited_judge_steps and isinstance(network, CompactUNet):
+            self.judge = self.networks["judge"] = JudgeNetwork(network).to(self.device)
         self.optimiser = torch.optim.AdamW(
             decay_groups(network, 0.04, network.slow_part), betas=(0.9, 0.99), fused=True
         )
@@ -94,8 +110,34 @@ class SegmenterRun(Run):
 
     def check(self, loss: float | None) -> float:
         """Before the first step there is no `loss`, and the starting model is scored as it came."""
-        found = validate(self.average, self.held_out, self.log.thresholds, refit=loss is not None)
-        check = SegmenterCheck(
+        check = self._scored(self.average, self.judge, loss)
+        self.log.history += (check,)
+        if chosen(self.log.history, self.recipe.keep_last) is check:
+            self.best.load_state_dict(self.average.state_dict())
+        return check.score
+
+    def train_judge(self, folder: Path, on_progress: OnProgress) -> None:
+        """On what the best U-Net marks. It is kept if the two together then score best."""
+        steps = self.steps // 2 if self.recipe.judge_steps is None else self.recipe.judge_steps
+        if not steps or self.log.step < self.steps or not isinstance(self.best, CompactUNet):
+            return
+        log, best = (
+            JudgeLog.opened(folder, self.recipe.changed(steps=steps)),
+            chosen(self.log.history, self.recipe.keep_last),
+        )
+        torch.manual_seed(self.recipe.seed)
+        judge = copy.deepcopy(self.judge) or JudgeNetwork(self.best)
+        close_ups = close_ups_for(log.settings, self.sets, partial(maps_of, self.best))
+        JudgeRun(judge, log, close_ups).train(folder, lambda now: on_progress(now._replace(stage="Judge's step")))
+        check = self._scored(self.best, judge, best.training_loss)
+        self.log.history += (check.model_copy(update={"step": best.step, "judge_steps": log.step}),)
+        if chosen(self.log.history, self.recipe.keep_last).judge_steps:
+            self.judge = judge
+
+    def _scored(self, network: UNet, judge: JudgeNetwork | None, loss: float | None) -> SegmenterCheck:
+        judged = judge.judged if judge else None
+        found = validate(network, judged, self.held_out, self.log.thresholds, refit=loss is not None)
+        return SegmenterCheck(
             step=self.log.step,
             minutes=self.log.minutes,
             training_loss=found.loss if loss is None else round(loss, 4),
@@ -105,10 +147,6 @@ class SegmenterRun(Run):
             sets=found.sets,
             verdict=found.thresholds.verdict,
         )
-        self.log.history += (check,)
-        if chosen(self.log.history, self.recipe.keep_last) is check:
-            self.best.load_state_dict(self.average.state_dict())
-        return check.score
 
 
 def train_segmenter(
@@ -132,11 +170,14 @@ def train_segmenter(
         raise UsageError(f"a {design.preset} network needs a --crop-px that is a multiple of {stride}")
     if recipe.start == "imagenet" and not design.encoders:
         recipe = recipe.changed(start="random")
+    if not recipe.steps and not recipe.is_fine_tuning:
+        raise UsageError("--steps 0 trains the judge alone, so it needs --from a model")
     log = SegmenterLog.opened(out, recipe)
     network = design(pretrained=log.begin())
     if earlier := log.earlier_model(SegmenterCard):
         load_weights(network, earlier[0])
         log.thresholds, log.inherited = earlier[1].thresholds, manifest.of_model(*earlier)
+        log.inherited_judge_steps = earlier[1].judge_steps
     elif recipe.start == "imagenet":
         log.inherited = manifest.of_encoders(design.encoders)
     teacher, teachers_sources = _teacher(recipe)
@@ -146,9 +187,13 @@ def train_segmenter(
     log.note_pictures(out, [len(split.training) for split in sets])
 
     run = SegmenterRun(network, log, sets, teacher)
+    if earlier and run.judge:
+        load_weights(run.judge, earlier[0], file=JUDGE_WEIGHTS_FILE)
     if earlier and not log.history:
         run.check(None)  # the model to beat
+        write_checkpoint(out, log, run.networks, run.optimiser)
     run.train(out, on_progress)
+    run.train_judge(out / "judge", on_progress)
     return _export(run, out, teachers_sources)
 
 
@@ -178,10 +223,11 @@ def _export(run: SegmenterRun, out: Path, teachers_sources: Sequence[Source]) ->
         chosen=best,
         history=log.history,
         manifest=tuple(dict.fromkeys([*map(manifest.of_set, recipe.sets), *teachers_sources, *log.inherited])),
+        judge_steps=log.inherited_judge_steps + best.judge_steps,
     )
-    # Half precision halves the stored file. The graph is made from the same rounded weights.
-    weights = {name: each.half() if each.ndim > 1 else each for name, each in run.best.state_dict().items()}
-    run.best.load_state_dict(weights)
+    if run.judge:
+        run.judge.write(out)
+    weights = halved(run.best)
     write_network(out, None if recipe.preset == "teacher" else segmenter_onnx(run.best), weights, _curves(card))
     write_card(card, out, __package__)
     return card
@@ -196,14 +242,15 @@ def segmenter_onnx(network: UNet) -> bytes:
 
 def _curves(card: SegmenterCard) -> Figure:
     figure = Figure(figsize=(9, 3.2), layout="constrained")
-    steps = [check.step for check in card.history]
+    history = [check for check in card.history if not check.judge_steps]
+    steps = [check.step for check in history]
     panels = {
         "Loss": {"training_loss": "training crops", "validation_loss": "validation photos"},
         "Validation": {"miou": "two-class mIoU", "score": "selection score"},
     }
     for axes, (title, curves) in zip(figure.subplots(1, 2), panels.items(), strict=True):
         for field, label in curves.items():
-            axes.plot(steps, [getattr(check, field) for check in card.history], ".-", label=label)
+            axes.plot(steps, [getattr(check, field) for check in history], ".-", label=label)
         axes.axvline(card.chosen.step, color="grey", linestyle=":", label="chosen")
         axes.set(title=title, xlabel="step")
         axes.legend()

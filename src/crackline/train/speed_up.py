@@ -11,7 +11,7 @@ from crackline.evaluate.scores import Counts, count
 from crackline.find.unet import UNetFinder
 from crackline.io.atomic import write_atomic
 from crackline.io.photos import Photo
-from crackline.models.card import CARD_FILE, NETWORK_FILE, SegmenterCard, open_model
+from crackline.models.card import CARD_FILE, JUDGE_FILE, NETWORK_FILE, SegmenterCard, open_model
 from crackline.models.runtime import integer_file
 from crackline.train.crops import Batches
 from crackline.train.examples import SplitSet, load_split
@@ -44,14 +44,14 @@ def speed_up(model: Path, recipe: Recipe, on_attempt: Callable[[Comparison], Non
     The recipe's training photos calibrate it. A line that is nearly undecided can go either way under any rounding,
     and on a small set one line is worth more than the allowance, so several roundings are tried.
     """
-    if open_model(model, SegmenterCard)[1].preset not in ("compact", "deep"):
+    if (card := open_model(model, SegmenterCard)[1]).preset not in ("compact", "deep"):
         raise UsageError(f"{model} is neither compact nor deep. The other networks are meant for a GPU")
     sets = [load_split(entry, recipe.validation_share) for entry in recipe.settled().sets]
     batches = Batches(sets, recipe.changed(crop_px=_CROP_PX, batch=_CROPS, reuse=1))
     attempts = []
     with TemporaryDirectory() as scratch:
         trial = Path(scratch)
-        for name in (CARD_FILE, NETWORK_FILE):
+        for name in (CARD_FILE, NETWORK_FILE, *[JUDGE_FILE] * bool(card.judge_steps)):
             shutil.copyfile(model / name, trial / name)
         if not (before := _scores(trial, sets)):
             raise UsageError("no held-out photo has a crack, so the faster network could not be checked")

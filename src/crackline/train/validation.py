@@ -8,6 +8,8 @@ import numpy as np
 import torch
 
 from crackline.evaluate.scores import Counts, count
+from crackline.find.decide import Level, weighed_pieces
+from crackline.find.marks import Judge
 from crackline.find.pyramid import Maps, cracks_in, pyramid
 from crackline.geometry import Mask, Pixels
 from crackline.models.card import SetScore, Thresholds, stride_px
@@ -54,7 +56,8 @@ def held_out_pictures(sets: Sequence[SplitSet], recipe: Recipe) -> list[HeldOut]
         for split in sets
         for example in split.validation[:: len(split.validation) // (_MAX_IMAGES + 1) + 1]
     ]
-    rng, scenes = np.random.default_rng(0), min(_RENDERED_SCENES, recipe.steps) * bool(recipe.rendered_share)
+    steps = recipe.steps + (recipe.judge_steps or 0)
+    rng, scenes = np.random.default_rng(0), min(_RENDERED_SCENES, steps) * bool(recipe.rendered_share)
     return pictures + [_rendered(rng, recipe.crop_px, is_cracked) for is_cracked in (True, False) * scenes]
 
 
@@ -78,18 +81,24 @@ def _rendered(rng: Rng, side_px: int, is_cracked: bool) -> HeldOut:
 
 
 @torch.no_grad()
-def validate(network: UNet, pictures: Sequence[HeldOut], thresholds: Thresholds, *, refit: bool) -> Validated:
+def validate(
+    network: UNet, judge: Judge | None, pictures: Sequence[HeldOut], thresholds: Thresholds, *, refit: bool
+) -> Validated:
     network.eval()
     losses, pyramids = zip(*(_seen(network, picture) for picture in pictures), strict=True)
     if refit:
         judged = [
-            judged_pieces(levels, picture.mask, thresholds, planes.TRUST_IN_BLANKS.get(picture.labels, 1))
+            judged_pieces(
+                weighed_pieces(levels[0], levels[1].near, thresholds.follow, judge),
+                picture.mask,
+                planes.TRUST_IN_BLANKS.get(picture.labels, 1),
+            )
             for picture, levels in zip(pictures, pyramids, strict=True)
         ]
         thresholds = thresholds.model_copy(update={"verdict": fitted_verdict(np.vstack(judged), thresholds.verdict)})
     pooled: dict[tuple[str, bool], Counts] = {}
     for picture, levels in zip(pictures, pyramids, strict=True):
-        key, found = (picture.set_name, picture.labels == "tight"), cracks_in(levels, thresholds).mask
+        key, found = (picture.set_name, picture.labels == "tight"), cracks_in(levels, thresholds, judge).mask
         pooled[key] = pooled.get(key, Counts()) + count(found & picture.counted, picture.mask)
     by_set = {
         name: SetScore(
@@ -116,17 +125,26 @@ def _logits(network: UNet, rgb: Pixels) -> torch.Tensor:
     return network.near_and_body(network(batch))[..., :height, :width].cpu()
 
 
-def _seen(network: UNet, picture: HeldOut) -> tuple[float, list[Maps]]:
+@torch.no_grad()
+def maps_of(network: UNet, rgb: Pixels) -> Maps:
+    return _as_maps(_logits(network.eval(), rgb))
+
+
+def _as_maps(logits: torch.Tensor) -> Maps:
+    near, body = (255 * logits[0].sigmoid()).byte().contiguous().numpy()
+    return near, body
+
+
+def _seen(network: UNet, picture: HeldOut) -> tuple[float, list[Level]]:
     """The loss at full size, and the maps at each size."""
     seen: list[torch.Tensor] = []
 
     def segment(rgb: Pixels) -> Maps:
         seen.append(_logits(network, rgb))
-        near, body = (255 * seen[-1][0].sigmoid()).byte().contiguous().numpy()
-        return near, body
+        return _as_maps(seen[-1])
 
     levels, targets = pyramid(picture.rgb, segment), planes.blank_targets(picture.mask.shape)
-    levels[0][0][~picture.counted] = 0
+    levels[0].near[~picture.counted] = 0
     if picture.labels == "tight":
         planes.add_tight(targets, picture.mask.astype(np.float32))
     else:

@@ -28,10 +28,10 @@ def backbone(name: str, pretrained: bool, **options: Any) -> nn.Module:
         raise UsageError(f"the ImageNet weights could not be downloaded ({error}). Choose another --from") from error
 
 
-def load_weights(network: nn.Module, folder: Path, prefix: str = "") -> None:
+def load_weights(network: nn.Module, folder: Path, prefix: str = "", file: str = WEIGHTS_FILE) -> None:
     """From a model's folder. With a prefix, `network` is that part of the stored one."""
-    if not (path := folder / WEIGHTS_FILE).exists():
-        raise UsageError(f"{folder} has no {WEIGHTS_FILE}, so it can be run but not trained further")
+    if not (path := folder / file).exists():
+        raise UsageError(f"{folder} has no {file}, so it can be run but not trained further")
     try:
         weights = load_file(path)
         network.load_state_dict({key: weights[prefix + key] for key in network.state_dict()} if prefix else weights)
@@ -77,6 +77,13 @@ def write_network(
     if curves:
         curves.savefig(stream := io.BytesIO(), format="png", dpi=90)
         write_atomic(folder / "curves.png", stream.getvalue())
+
+
+def halved(network: nn.Module) -> dict[str, Tensor]:
+    """Half precision halves the stored file. The network is rounded too, so that its graph has the same weights."""
+    weights = {name: each.half() if each.ndim > 1 else each for name, each in network.state_dict().items()}
+    network.load_state_dict(weights)
+    return weights
 
 
 def count_weights(network: nn.Module) -> int:

@@ -25,7 +25,7 @@ RecipeFile = Annotated[Path | None, Option(help="A TOML list of sets, which lie 
 
 def _show_progress(now: "Progress") -> None:
     validation = "" if now.score is None else f", validation {now.score:.3f}"
-    say(f"Step {now.step} of {now.steps}: loss {now.loss:.3f}{validation}")
+    say(f"{now.stage} {now.step} of {now.steps}: loss {now.loss:.3f}{validation}")
 
 
 def areas(
@@ -126,7 +126,7 @@ def segmenter(
         for stage, check in stages.items()
     ]
     show_table(("Held-out photos", "Pixel F1", "Centre-line F1", "False px per MP"), rows)
-    if card.chosen.step == 0:
+    if card.chosen.step == card.chosen.judge_steps == 0:
         warn("Training did not beat the model that it started from, so that one was kept.")
     for name, (before, after) in card.more_false_marks().items():
         warn(

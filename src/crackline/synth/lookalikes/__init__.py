@@ -19,16 +19,16 @@ from crackline.synth.lookalikes.built import (
     ruler,
     seam,
 )
-from crackline.synth.lookalikes.marks import chalk, drip, graffiti, marker, scratch, stain
+from crackline.synth.lookalikes.marks import chalk, drip, flaking, graffiti, marker, scratch, stain, tide_marks
 from crackline.synth.lookalikes.plants import twig, twig_shadow
 from crackline.synth.noise import Rng
 
 LookAlike = Callable[[Rng, Floats], Floats | None]
 
 LOOK_ALIKES: dict[LookAlike, float] = {
-    fin: 0.17,
-    joint: 0.11,
-    seam: 0.09,
+    fin: 0.14,
+    joint: 0.1,
+    seam: 0.08,
     formwork: 0.07,
     cable: 0.07,
     twig_shadow: 0.06,
@@ -45,5 +45,7 @@ LOOK_ALIKES: dict[LookAlike, float] = {
     ruler: 0.02,
     grooves: 0.02,
     border: 0.02,
+    flaking: 0.02,
+    tide_marks: 0.03,
 }
 """Each look-alike, with how often training draws it."""

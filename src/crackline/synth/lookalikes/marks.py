@@ -130,3 +130,24 @@ def drip(rng: Rng, light: Floats) -> None:
     share = coverage([Stroke(line, log_uniform(rng, 3, 40) * swell)], size)
     rust = rng.choice([0, rng.uniform(0, 0.5)])
     shade(light, blurred(share, rng.uniform(0.9, 3)), rng.uniform(0.15, 0.8) * np.array([1 + rust, 1, 1 - rust]))
+
+
+def tide_marks(rng: Rng, light: Floats) -> None:
+    """Runs of water that have dried. Each leaves its dirt along both edges, as two thin, wavering, brown lines."""
+    size, line = size_of(light), crossing_line(rng, size_of(light))
+    sideways, runs = normals(line), np.zeros(light.shape[:2], np.float32)
+    for _ in range(rng.choice([1, 1, 2, 3])):
+        middle = rng.normal(0, 30) + rng.uniform(1, 5) * wobble(rng, len(line), 90)
+        half_px, grain_px = log_uniform(rng, 3, 22), log_uniform(rng, 10, 40)
+        left, right = (
+            line
+            + sideways * (middle + side * half_px + rng.uniform(0.5, 2) * wobble(rng, len(line), grain_px))[:, None]
+            for side in (-1, 1)
+        )
+        outline = np.vstack([left, right[::-1]]) * 16
+        runs = np.maximum(runs, cv2.fillPoly(0 * runs, [outline.astype(np.int32)], 1, shift=4))
+    inside = blurred(runs, rng.uniform(0.8, 1.8))
+    rim = (4 * inside * (1 - inside)) ** 2 * np.clip(1 + 0.4 * blobs(rng, size, log_uniform(rng, 8, 60)), 0, 1.3)
+    brown = 1 + rng.uniform(0.15, 0.7) * np.array([-1, 0, 1])
+    shade(light, inside, rng.uniform(0.88, 1.08) ** brown)
+    shade(light, rim / 1.3, rng.uniform(0.35, 0.8) ** brown)
