@@ -1,13 +1,17 @@
+import shutil
+
 import numpy as np
 import pytest
 import torch
 from drawing import wavy_scene
+from safetensors.torch import load_file
 from scipy.special import expit
 from training_sets import write_walls
 
 from crackline.evaluate.scores import count
+from crackline.find.unet import UNetFinder
 from crackline.io.photos import Photo
-from crackline.models.card import SEGMENTERS, Verdict
+from crackline.models.card import CARD_FILE, SEGMENTERS, WEIGHTS_FILE, SegmenterCard, Verdict, open_model
 from crackline.train import targets as planes
 from crackline.train.examples import _example
 from crackline.train.pool import Pool
@@ -77,6 +81,19 @@ def test_the_verdict_recovers_true_odds_from_many_pieces_and_keeps_its_prior_wit
     judged = np.column_stack([evidence, rng.random(20_000) < expit(evidence @ truth.weights), np.ones(20_000)])
     assert fitted_verdict(judged, Verdict()).weights == pytest.approx(truth.weights, abs=0.2)
     assert fitted_verdict(judged[:0], truth) == truth
+
+
+def test_a_judge_alone_is_trained_for_a_model_that_has_none_and_learns_its_close_ups(tmp_path):
+    bare = shutil.copytree(SEGMENTERS["open"], tmp_path / "bare", ignore=shutil.ignore_patterns("judge.*"))
+    card = open_model(bare, SegmenterCard)[1]
+    (bare / CARD_FILE).write_text(card.model_copy(update={"judge_steps": 0}).model_dump_json())
+    sets, reports = (TrainingSet(name="mine", folder=write_walls(tmp_path / "walls")),), []
+    recipe = Recipe(sets=sets, start=bare, steps=0, judge_steps=12, validate_every=6, crop_px=64, keep_last=True)
+    assert train_segmenter(recipe, tmp_path / "out", on_progress=reports.append).judge_steps == 12
+    assert reports[1].loss < 0.8 * reports[0].loss
+    torch.testing.assert_close(*(load_file(each / WEIGHTS_FILE) for each in (bare, tmp_path / "out")), rtol=0, atol=0)
+    assert UNetFinder(bare).judge is None
+    assert UNetFinder(tmp_path / "out").judge(np.zeros((3, 64, 128, 3), np.uint8)).shape == (3,)
 
 
 def test_a_pupil_inherits_its_teachers_sources_and_only_with_one_reads_unlabelled_photos(tmp_path):
