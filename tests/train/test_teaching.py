@@ -83,7 +83,10 @@ def test_the_verdict_recovers_true_odds_from_many_pieces_and_keeps_its_prior_wit
     assert fitted_verdict(judged[:0], truth) == truth
 
 
-def test_a_judge_alone_is_trained_for_a_model_that_has_none_and_learns_its_close_ups(tmp_path):
+def test_a_judge_alone_is_trained_for_a_model_that_has_none_and_learns_its_close_ups(tmp_path, monkeypatch):
+    monkeypatch.setattr("crackline.train.validation._RENDERED_SCENES", 4)
+    monkeypatch.setattr("crackline.train.judge._BATCH", 16)
+    monkeypatch.setattr("crackline.train.judge._MOST_CLOSE_UPS", 24)
     bare = shutil.copytree(SEGMENTERS["open"], tmp_path / "bare", ignore=shutil.ignore_patterns("judge.*"))
     card = open_model(bare, SegmenterCard)[1]
     (bare / CARD_FILE).write_text(card.model_copy(update={"judge_steps": 0}).model_dump_json())
@@ -93,6 +96,9 @@ def test_a_judge_alone_is_trained_for_a_model_that_has_none_and_learns_its_close
     assert reports[1].loss < 0.8 * reports[0].loss
     torch.testing.assert_close(*(load_file(each / WEIGHTS_FILE) for each in (bare, tmp_path / "out")), rtol=0, atol=0)
     assert UNetFinder(bare).judge is None
+    kept = (tmp_path / "out/judge.onnx").read_bytes()
+    again = train_segmenter(recipe, tmp_path / "out", on_progress=reports.append)
+    assert (again.judge_steps, len(reports), (tmp_path / "out/judge.onnx").read_bytes()) == (12, 2, kept)
     assert UNetFinder(tmp_path / "out").judge(np.zeros((3, 64, 128, 3), np.uint8)).shape == (3,)
 
 

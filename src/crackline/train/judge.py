@@ -63,6 +63,8 @@ class JudgeNetwork(nn.Module):
 class JudgeLog(Log):
     kind = "judge"
     settings: Recipe
+    earlier_steps: int = 0
+    """Of the judge that it started from."""
 
 
 class JudgeRun(Run):

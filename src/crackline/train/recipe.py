@@ -48,6 +48,10 @@ class Recipe(RunSettings):
     rendered_share: float = Field(0.1, ge=0, le=1)
     """Share of crops that are wholly rendered. At 0, nothing is drawn onto real photos either."""
 
+    @property
+    def steps_of_judge(self) -> int:
+        return int(self.steps or _FINE_TUNING["steps"]) // 2 if self.judge_steps is None else self.judge_steps
+
     def settled(self, resumed: Self | None = None) -> Self:
         """With a preset, and less the sets that need a teacher if it has none."""
         preset = self.preset or (resumed and resumed.preset)

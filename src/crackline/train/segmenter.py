@@ -49,7 +49,8 @@ class SegmenterLog(Log):
     history: tuple[SegmenterCheck, ...] = ()
     inherited: tuple[Source, ...] = ()
     """What its first weights had learnt from."""
-    inherited_judge_steps: int = 0
+    judge_steps: int = 0
+    """That the judge which it holds has had, in all."""
 
 
 class SegmenterRun(Run):
@@ -64,7 +65,7 @@ class SegmenterRun(Run):
         self.networks |= {"average": self.average, "best": self.best}
         self.judge: JudgeNetwork | None = None
         """That of the model which it started from, until `train_judge` has a better one."""
-        if log.inherited_judge_steps and isinstance(network, CompactUNet):
+        if log.judge_steps and isinstance(network, CompactUNet):
             self.judge = self.networks["judge"] = JudgeNetwork(network).to(self.device)
         self.optimiser = torch.optim.AdamW(
             decay_groups(network, 0.04, network.slow_part), betas=(0.9, 0.99), fused=True
@@ -116,23 +117,27 @@ class SegmenterRun(Run):
             self.best.load_state_dict(self.average.state_dict())
         return check.score
 
-    def train_judge(self, folder: Path, on_progress: OnProgress) -> None:
+    def train_judge(self, out: Path, on_progress: OnProgress) -> None:
         """On what the best U-Net marks. It is kept if the two together then score best."""
-        steps = self.steps // 2 if self.recipe.judge_steps is None else self.recipe.judge_steps
-        if not steps or self.log.step < self.steps or not isinstance(self.best, CompactUNet):
+        recipe, history = self.recipe, self.log.history
+        if self.log.step < self.steps or not isinstance(self.best, CompactUNet):
             return
-        log, best = (
-            JudgeLog.opened(folder, self.recipe.changed(steps=steps)),
-            chosen(self.log.history, self.recipe.keep_last),
-        )
-        torch.manual_seed(self.recipe.seed)
+        best = chosen(history, recipe.keep_last)
+        if recipe.steps_of_judge <= max(check.judge_steps for check in history if check.step == best.step):
+            return
+        folder = out / "judge" / f"after-step-{best.step}"
+        log = JudgeLog.opened(folder, recipe.changed(steps=recipe.steps_of_judge))
+        log.earlier_steps = log.earlier_steps if log.step else self.log.judge_steps
+        torch.manual_seed(recipe.seed)
         judge = copy.deepcopy(self.judge) or JudgeNetwork(self.best)
         close_ups = close_ups_for(log.settings, self.sets, partial(maps_of, self.best))
         JudgeRun(judge, log, close_ups).train(folder, lambda now: on_progress(now._replace(stage="Judge's step")))
         check = self._scored(self.best, judge, best.training_loss)
         self.log.history += (check.model_copy(update={"step": best.step, "judge_steps": log.step}),)
-        if chosen(self.log.history, self.recipe.keep_last).judge_steps:
-            self.judge = judge
+        if chosen(self.log.history, recipe.keep_last) is self.log.history[-1]:
+            self.judge = self.networks["judge"] = judge
+            self.log.judge_steps = log.earlier_steps + log.step
+        write_checkpoint(out, self.log, self.networks, self.optimiser)
 
     def _scored(self, network: UNet, judge: JudgeNetwork | None, loss: float | None) -> SegmenterCheck:
         judged = judge.judged if judge else None
@@ -174,10 +179,10 @@ def train_segmenter(
         raise UsageError("--steps 0 trains the judge alone, so it needs --from a model")
     log = SegmenterLog.opened(out, recipe)
     network = design(pretrained=log.begin())
-    if earlier := log.earlier_model(SegmenterCard):
+    if earlier := None if log.history else log.earlier_model(SegmenterCard):
         load_weights(network, earlier[0])
         log.thresholds, log.inherited = earlier[1].thresholds, manifest.of_model(*earlier)
-        log.inherited_judge_steps = earlier[1].judge_steps
+        log.judge_steps = earlier[1].judge_steps
     elif recipe.start == "imagenet":
         log.inherited = manifest.of_encoders(design.encoders)
     teacher, teachers_sources = _teacher(recipe)
@@ -189,11 +194,11 @@ def train_segmenter(
     run = SegmenterRun(network, log, sets, teacher)
     if earlier and run.judge:
         load_weights(run.judge, earlier[0], file=JUDGE_WEIGHTS_FILE)
-    if earlier and not log.history:
+    if earlier:
         run.check(None)  # the model to beat
         write_checkpoint(out, log, run.networks, run.optimiser)
     run.train(out, on_progress)
-    run.train_judge(out / "judge", on_progress)
+    run.train_judge(out, on_progress)
     return _export(run, out, teachers_sources)
 
 
@@ -223,7 +228,7 @@ def _export(run: SegmenterRun, out: Path, teachers_sources: Sequence[Source]) ->
         chosen=best,
         history=log.history,
         manifest=tuple(dict.fromkeys([*map(manifest.of_set, recipe.sets), *teachers_sources, *log.inherited])),
-        judge_steps=log.inherited_judge_steps + best.judge_steps,
+        judge_steps=log.judge_steps,
     )
     if run.judge:
         run.judge.write(out)

@@ -56,8 +56,8 @@ def held_out_pictures(sets: Sequence[SplitSet], recipe: Recipe) -> list[HeldOut]
         for split in sets
         for example in split.validation[:: len(split.validation) // (_MAX_IMAGES + 1) + 1]
     ]
-    steps = recipe.steps + (recipe.judge_steps or 0)
-    rng, scenes = np.random.default_rng(0), min(_RENDERED_SCENES, steps) * bool(recipe.rendered_share)
+    rng = np.random.default_rng(0)
+    scenes = min(_RENDERED_SCENES, recipe.steps or _RENDERED_SCENES) * bool(recipe.rendered_share)
     return pictures + [_rendered(rng, recipe.crop_px, is_cracked) for is_cracked in (True, False) * scenes]
 
 
