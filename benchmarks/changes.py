@@ -187,7 +187,7 @@ def tunnel(data, model):
     for kind, target in (("real", "0.75"), ("drawn", "")):
         yield (
             f"Tunnel, {kind}: centre-line F1 of the grown rows; of their new stretches; of all later rows",
-            "; ".join(f"{pooled[kind, part].line_f1:.2f}" for part in ("rows", "stretches", "all")),
+            "; ".join(f"{pooled[kind, part].line_f1:.3f}" for part in ("rows", "stretches", "all")),
             target,
         )
     yield f"False changes on the {drawn} drawn tiles", str(false), str(drawn // 5)

@@ -134,6 +134,8 @@ def test_a_candidate_has_a_row_only_if_it_has_grown(tmp_path, tip_px, expected):
     crackline.inspect_into(tmp_path / "after", save(tmp_path / "b.png", later), model=doubter)
     rows = crackline.compare(inspected(tmp_path / "a", {"a.png": (earlier, mask & False)}), tmp_path / "after").changes
     assert [(row.change, row.crack_id, row.length_change_px) for row in rows] == expected
+    edit(tmp_path / "after", "b.png", "dismiss", candidate_id=1)
+    assert not crackline.compare(tmp_path / "a/out", tmp_path / "after").changes
 
 
 @pytest.mark.parametrize(
@@ -145,6 +147,8 @@ def test_a_short_new_mark_is_doubted_where_the_light_has_moved(tmp_path, length_
     crack = crack_shape(np.random.default_rng(0), (40, 100), (40 + length_px, 110), 4)
     row = pair_of(tmp_path, wall, [], [crack], change=lambda rgb: (rgb * shading).clip(0, 255).astype(np.uint8))
     assert (row.change, "shadow" in row.reason) == (expected, expected != "new")
+    assert {each.kind for each in row.stretches} == {expected}
+    assert (row.compared_percent == 0) == (row.length_change_px is None) == (expected != "new")
 
 
 def test_a_crack_that_was_rejected_is_not_found_again_in_the_difference(site, tmp_path):

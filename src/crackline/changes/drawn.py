@@ -18,7 +18,7 @@ _PROFILE_POINTS = 160
 
 def kinds_of(each: Judged) -> np.ndarray:
     """For each station, an index into the kinds of stretch."""
-    kinds = (each.presence == Presence.THERE) & ~each.trail.is_bridged & (not each.is_rejected)
+    kinds = (each.presence == Presence.THERE) & ~each.trail.is_bridged & (not each.is_set_aside)
     kinds = kinds.astype(int)
     if each.widening and each.gauged_mm is None:
         kinds[each.widening.stations] = _KINDS.index("narrower" if each.widening.direction < 0 else "wider")

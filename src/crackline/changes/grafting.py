@@ -35,6 +35,17 @@ def graft(picture: Picture, points_px: Points, width_px: float, pitch: float) ->
             _add(picture, points_px[run], width_px, width_px + _MEETS_PX * pitch)
 
 
+def add_candidates(picture: Picture) -> None:
+    """Each as a trail of its own. One that meets a crack may be its new tip, which is left for the search to find."""
+    marks = [Trail.of_candidate(each, picture.scale) for each in picture.candidates]
+    picture.trails += [mark for mark in marks if not _meets_a_trail(picture, mark)]
+
+
+def _meets_a_trail(picture: Picture, mark: Trail) -> bool:
+    reach_px, tree = mark.widths_px[0] + _MEETS_PX, cKDTree(mark.points_px)
+    return any(tree.query(each.points_px)[0].min() < reach_px for each in _near(picture, mark.points_px, reach_px))
+
+
 def _near(picture: Picture, points_px: Points, reach_px: float) -> list[Trail]:
     low, high = points_px.min(axis=0, initial=np.inf) - reach_px, points_px.max(axis=0, initial=-np.inf) + reach_px
     return [each for each in picture.trails if ((low < each.points_px) & (each.points_px < high)).all(axis=1).any()]
@@ -56,7 +67,7 @@ def _add(picture: Picture, line: Points, width_px: float, reach_px: float) -> No
     line = resample(np.vstack([trail.points_px[station], line]), 1.0)
     strands = _with_line(trail, station, line, width_px)
     picture.trails[picture.trails.index(trail)] = Trail(
-        strands, trail.scale, trail.crack, is_candidate=trail.is_candidate
+        strands, trail.scale, trail.crack, candidate_id=trail.candidate_id
     )
 
 

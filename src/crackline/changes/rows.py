@@ -106,7 +106,7 @@ class Rows:
             name=self._register.unique(known.name),
             found=each.verdict,
             reason="; ".join(reasons),
-            compared_percent=0 if each.is_rejected else round(100 * each.shares[Presence.ABSENT :].sum()),
+            compared_percent=0 if each.is_set_aside else round(100 * each.shares[Presence.ABSENT :].sum()),
             history=(*known.history, latest.model_copy(update=changes)),
             sha256=picture.sha256,
             stretches=tuple(stretches),

@@ -70,10 +70,10 @@ class Trail:
         scale: ScaleRecord | None,
         crack: AssessedCrack | None,
         *,
-        is_candidate: bool = False,
+        candidate_id: int | None = None,
     ) -> None:
         """`crack` is as its visit lists it, if that does."""
-        self.strands, self.scale, self.crack, self.is_candidate = strands, scale, crack, is_candidate
+        self.strands, self.scale, self.crack, self.candidate_id = strands, scale, crack, candidate_id
         lines = [strand.points_px for strand in strands]
         self.branches = [slice(*ends) for ends in pairwise(np.cumsum([0, *map(len, lines)]).tolist())]
         self.points_px = np.vstack(lines)
@@ -108,7 +108,7 @@ class Trail:
             Strand(each.nodes, np.array(each.points_px), np.array(list(each.stations)), mark.mask_width_px)
             for each in mark.branches
         ]
-        return cls(strands, scale, None, is_candidate=True)
+        return cls(strands, scale, None, candidate_id=mark.candidate_id)
 
     @property
     def crack_id(self) -> int | None:

@@ -12,12 +12,11 @@ import shapely
 
 from crackline.branches import runs
 from crackline.changes.difference import has_plainly_grown, may_hold_a_line, new_lines
-from crackline.changes.grafting import graft, is_apart
+from crackline.changes.grafting import add_candidates, graft, is_apart
 from crackline.changes.laid import Laid, laid_on, pitches_of
 from crackline.changes.links import Link
 from crackline.changes.patches import covered
 from crackline.changes.reading import middle_of, patch_at, tiles_of, ways_into
-from crackline.changes.trails import Trail
 from crackline.changes.visits import Picture, Plate, Visit
 from crackline.find.protocol import Finder
 from crackline.geometry import Floats, Mask, Points, frame_grid, project
@@ -47,7 +46,7 @@ def add_unlisted(after: Visit, links: Sequence[Link], finder: Finder) -> None:
     """
     photo, searched = lru_cache(4)(Plate.photo), defaultdict[Picture, shapely.Geometry](shapely.Polygon)
     for picture in after.pictures:
-        picture.trails += [Trail.of_candidate(each, picture.scale) for each in picture.candidates]
+        add_candidates(picture)
     is_later = set(after.pictures).__contains__
 
     def search_of(link: Link) -> _Search:

@@ -104,6 +104,10 @@ class Judged:
 
     @cached_property
     def widening(self) -> Widening | None:
+        return None if self._may_be_a_shadow else self._seen_widening
+
+    @cached_property
+    def _seen_widening(self) -> Widening | None:
         if not self.was_there or self.is_rejected:
             return None
         return widening(self.trail, self.presence == Presence.THERE, is_later=self.is_later)
@@ -140,11 +144,17 @@ class Judged:
         readings = self.trail.readings
         is_short, is_relit = readings.step.sum() < _LEAST_UNLISTED_PX, readings.relit.max() > _RELIT
         has_changed = self._as_seen not in ("unchanged", "not comparable")
-        return bool(is_short and is_relit and has_changed and self.gauged_mm is None)
+        is_vouched_for = any(each.crack and each.crack.review for each in (self.trail, *self.partners))
+        return bool(is_short and is_relit and has_changed and not is_vouched_for and self.gauged_mm is None)
+
+    @property
+    def is_set_aside(self) -> bool:
+        """Whatever the pictures show of it counts for nothing."""
+        return self.is_rejected or self._may_be_a_shadow
 
     @cached_property
     def _as_seen(self) -> Verdict:
-        wider = self.widening and self.widening.direction
+        wider = self._seen_widening and self._seen_widening.direction
         if self.gauged_mm is not None:
             wider = int(np.sign(self.gauged_mm)) if abs(self.gauged_mm) > self._step_mm else 0
         if self.is_rejected:
@@ -162,7 +172,7 @@ class Judged:
     def is_absent(self) -> Mask:
         """The stations that the other visit lacks. A new crack's faint ones are new too."""
         kinds = (Presence.ABSENT, Presence.FAINT) if self.verdict in ("new", "gone") else (Presence.ABSENT,)
-        return np.isin(self.presence, kinds) & (not (self.is_rejected or self._may_be_a_shadow))
+        return np.isin(self.presence, kinds) & (not self.is_set_aside)
 
     @property
     def has_a_row(self) -> bool:
@@ -173,7 +183,7 @@ class Judged:
         if self.widening and self.widening.direction == 1:
             has_grown[self.widening.stations] = True
         grown_px = self.trail.readings.step[has_grown].sum()
-        least_px = _LEAST_CANDIDATE_PX if self.trail.is_candidate else _LEAST_UNLISTED_PX
+        least_px = _LEAST_CANDIDATE_PX if self.trail.candidate_id else _LEAST_UNLISTED_PX
         return self.verdict in GROWTH and (bool(self.partners) or grown_px >= least_px)
 
     @property
@@ -202,7 +212,9 @@ class Judged:
         if self._may_be_a_shadow:
             return [f"it looks {self._as_seen}, but the light has changed, and so short a mark may be a pit's shadow"]
         said = []
-        if not self.trail.crack:
+        if self.trail.candidate_id:
+            said.append(f"it is candidate {self.trail.candidate_id} of the later visit: accept or dismiss it in review")
+        elif not self.trail.crack:
             unlisted = "the later visit does not list it" if self.partners else "neither visit lists it"
             said.append(f"{unlisted}, but the difference of the two pictures shows it")
         elif self.was_there and not any(partner.crack for partner in self.partners):

@@ -20,7 +20,7 @@ from crackline.io.folders import INDEX_FILE
 from crackline.io.mosaic import open_mosaic
 from crackline.io.photos import Photo, read_photo
 from crackline.report.opened import OpenedFolder
-from crackline.results import Candidate, ScaleRecord, WallPhoto
+from crackline.results import Candidate, Crack, ScaleRecord, WallPhoto
 from crackline.scale.placement import to_photo, to_wall
 from crackline.scale.stored import shape_of
 from crackline.sources.mosaic import MosaicPicture, Raster
@@ -48,7 +48,7 @@ class Picture:
     areas: tuple[AssessedArea, ...] = ()
     area_kinds: tuple[str, ...] = ()
     traced: shapely.Geometry = field(default_factory=shapely.MultiLineString)
-    """Every line that the visit knew of, also those that were then rejected, trimmed or left out."""
+    """Every line that the visit knew of, also those that were then rejected, dismissed, trimmed or left out."""
     excluded: shapely.Geometry = field(default_factory=shapely.MultiPolygon)
     """In review."""
     plates: list["Plate"] = field(default_factory=list)
@@ -136,7 +136,9 @@ class Visit:
             result.area_kinds,
             candidates=result.candidates,
         )
-        known = (*result.rejected, *self.opened.stored(entry).cracks)
+        stored, open_ids = self.opened.stored(entry), {each.candidate_id for each in result.candidates}
+        settled = (each for each in stored.candidates if each.candidate_id not in open_ids)
+        known: tuple[Crack | Candidate, ...] = (*result.rejected, *stored.cracks, *settled)
         picture.traced = shapely.MultiLineString([branch.points_px for crack in known for branch in crack.branches])
         picture.excluded = shapely.union_all([shapely.make_valid(shapely.Polygon(each)) for each in result.excluded_px])
         shapely.prepare([picture.rejected, picture.traced])

@@ -3,7 +3,8 @@ document.addEventListener("input", ({ target }) => {
   if (target.type === "range") slider.style.setProperty("--split", `${target.value}%`);
   if (target.type === "checkbox") slider.classList.toggle("bare", !target.checked);
   // The reason for a verdict that is taken back must not stand as one for the pictures' own.
-  if (target.name === "change" && !target.value) target.form.elements.note.value = "";
+  const note = target.name === "change" && !target.value && target.form.elements.note;
+  if (note && note.value === note.defaultValue) note.value = "";
 });
 
 document.addEventListener("submit", async (event) => {
