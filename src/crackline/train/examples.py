@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from crackline.errors import InputError, UsageError
+from crackline.find.protocol import Finder
 from crackline.geometry import Mask, Pixels, Points
 from crackline.io.folders import files_below
 from crackline.io.photos import Photo, read_photo
@@ -16,6 +17,7 @@ from crackline.train.labelled_sets import LabelledSet, OnWarning, source_groups,
 from crackline.train.recipe import TrainingSet
 
 _SPOTS = 200
+_BESIDE_A_CANDIDATE = np.ones((15, 15), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,13 @@ class SplitSet:
     validation: list[Example]
 
 
-def load_split(entry: TrainingSet, validation_share: float, on_warning: OnWarning = lambda _: None) -> SplitSet:
+def load_split(
+    entry: TrainingSet, validation_share: float, on_warning: OnWarning = lambda _: None, labeller: Finder | None = None
+) -> SplitSet:
     """Read a set and hold out whole source photos. A set cut from a single photo is used for training only."""
-    examples = list(_unlabelled(entry) if entry.labels in ("none", "unknown") else _labelled(entry, on_warning))
     if entry.labels == "unknown":  # nothing could be scored on it
-        return SplitSet(entry, examples, [])
+        return SplitSet(entry, _model_labelled(entry, labeller), [])
+    examples = list(_sound(entry) if entry.labels == "none" else _labelled(entry, on_warning))
     return SplitSet(entry, *split_by_source(examples, [example.source_photo for example in examples], validation_share))
 
 
@@ -53,12 +57,34 @@ def _labelled(entry: TrainingSet, on_warning: OnWarning) -> Iterator[Example]:
         yield _example(source_photo, sample.photo, sample.mask)
 
 
-def _unlabelled(entry: TrainingSet) -> Iterator[Example]:
-    lines = json.loads(entry.lines.read_bytes()) if entry.lines else {}
+def _photos(entry: TrainingSet) -> Iterator[tuple[str, Photo]]:
     if not (files := list(files_below(entry.folder))):
         raise UsageError(f"{entry.folder}: no pictures here")
-    for file in files:
-        name, photo = file.relative_to(entry.folder).as_posix(), read_photo(file)
+    return ((file.relative_to(entry.folder).as_posix(), read_photo(file)) for file in files)
+
+
+def _model_labelled(entry: TrainingSet, labeller: Finder | None) -> list[Example]:
+    """The labeller sees each photo whole and as it is, and the learner sees it shrunk and spoilt (Xie et al. 2020).
+
+    Where it finds nothing it may have missed a crack, so those photos are left out. Without one, all is in doubt.
+    """
+    examples = []
+    for name, photo in _photos(entry):
+        mask = certain = np.zeros(photo.rgb.shape[:2], bool)
+        if labeller:
+            found = labeller.find(photo)
+            assert found.candidates is not None
+            mask, certain = found.mask, cv2.dilate(found.candidates.view(np.uint8), _BESIDE_A_CANDIDATE) == 0
+        if mask.any() or not labeller:
+            examples.append(_example(name, replace(photo, surface=certain), mask))
+    if not examples:
+        raise UsageError(f"{entry.folder}: the labeller finds no crack here")
+    return examples
+
+
+def _sound(entry: TrainingSet) -> Iterator[Example]:
+    lines = json.loads(entry.lines.read_bytes()) if entry.lines else {}
+    for name, photo in _photos(entry):
         cracks, doubtful = (lines.get(name, {}).get(kind, []) for kind in ("cracks", "doubtful"))
         if doubtful:
             photo = replace(photo, surface=~_drawn(doubtful, 30, photo.size) | _drawn(cracks, 12, photo.size))

@@ -19,7 +19,7 @@ _FINE_TUNING = {"steps": 600, "learning_rate": 5e-4, "validation_share": 0.25, "
 class TrainingSet(DataSet):
     labels: LabelKind = "tight"
     """"tight" masks follow the crack's edges; "loose" ones only show where it runs; "partial" ones are loose, and miss
-    some cracks. Two kinds read no label: "none" means no cracks, and "unknown" leaves it to the teacher."""
+    some cracks. Two kinds read no label: "none" means no cracks, and "unknown" leaves it to another model."""
     use: Use = "own"
     zoom: tuple[float, float] = (0.6, 1.5)
     lines: Path | None = None
@@ -32,6 +32,7 @@ class Recipe(RunSettings):
     sets: tuple[TrainingSet, ...] = Field(min_length=1)
     preset: Annotated[SegmenterPreset | None, _PRESET] = None
     teacher: Annotated[str | Path | None, Option("A model whose answers are learnt beside the labels.", "MODEL")] = None
+    labeller: Annotated[str | Path | None, Option("A model that labels the sets that have none.", "MODEL")] = None
     steps: Annotated[int, Option("How many batches the U-Net learns from.", "N")] = Field(3000, ge=0)
     judge_steps: Annotated[int | None, Option("And then its judge of marks, if not half as many.", "N")] = Field(
         None, ge=0
@@ -53,11 +54,11 @@ class Recipe(RunSettings):
         return int(self.steps or _FINE_TUNING["steps"]) // 2 if self.judge_steps is None else self.judge_steps
 
     def settled(self, resumed: Self | None = None) -> Self:
-        """With a preset, and less the sets that need a teacher if it has none."""
+        """With a preset, and less the sets that need a teacher or a labeller if it has neither."""
         preset = self.preset or (resumed and resumed.preset)
         if not preset and self.is_fine_tuning:
             preset = open_model(self.start, SegmenterCard)[1].preset
-        sets = tuple(entry for entry in self.sets if self.teacher or entry.labels != "unknown")
+        sets = tuple(entry for entry in self.sets if self.teacher or self.labeller or entry.labels != "unknown")
         return self.changed(sets=sets, preset=preset or "compact")
 
 

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from crackline.errors import UsageError
+from crackline.find.unet import UNetFinder
 from crackline.models.card import (
     JUDGE_WEIGHTS_FILE,
     SegmenterCard,
@@ -185,8 +186,9 @@ def train_segmenter(
         log.judge_steps = earlier[1].judge_steps
     elif recipe.start == "imagenet":
         log.inherited = manifest.of_encoders(design.encoders)
-    teacher, teachers_sources = _teacher(recipe)
-    sets = [load_split(entry, recipe.validation_share, on_warning) for entry in recipe.sets]
+    teacher, labeller = _teacher(recipe), UNetFinder(recipe.labeller) if recipe.labeller else None
+    teachers = [open_model(model, SegmenterCard) for model in (recipe.teacher, recipe.labeller) if model]
+    sets = [load_split(entry, recipe.validation_share, on_warning, labeller) for entry in recipe.sets]
     if not any(split.validation for split in sets):
         raise UsageError("training needs pictures from at least two source photos, so that one can be held out")
     log.note_pictures(out, [len(split.training) for split in sets])
@@ -199,17 +201,17 @@ def train_segmenter(
         write_checkpoint(out, log, run.networks, run.optimiser)
     run.train(out, on_progress)
     run.train_judge(out, on_progress)
-    return _export(run, out, teachers_sources)
+    return _export(run, out, [source for each in teachers for source in manifest.of_model(*each)])
 
 
-def _teacher(recipe: Recipe) -> tuple[UNet | None, tuple[Source, ...]]:
+def _teacher(recipe: Recipe) -> UNet | None:
     if recipe.teacher is None:
-        return None, ()
+        return None
     folder, card = open_model(recipe.teacher, SegmenterCard)
     if card.preset not in _DESIGNS:
         raise UsageError(f"{folder} is a {card.preset} model, which cannot teach")
     load_weights(teacher := _DESIGNS[card.preset](), folder)
-    return teacher, manifest.of_model(folder, card)
+    return teacher
 
 
 def _export(run: SegmenterRun, out: Path, teachers_sources: Sequence[Source]) -> SegmenterCard:

@@ -11,7 +11,7 @@ from skimage.morphology import skeletonize
 from crackline.geometry import Floats, Mask
 
 NEAR, BODY, NEAR_WEIGHT, BODY_WEIGHT = range(4)
-TRUST_IN_BLANKS = {"partial": 0.25, "unknown": 0.0}
+TRUST_IN_BLANKS = {"partial": 0.25, "unknown": 0.25}
 """How far it counts that these kinds of label show no crack."""
 
 _BAND_PX = 2.1
