@@ -3,6 +3,7 @@
 Library thinning sweeps the whole picture once for each pixel of width, which takes seconds on a large photo.
 """
 
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -66,6 +67,46 @@ def components(pixels: Ints, width: int) -> tuple[int, Ints]:
     links = coo_array((np.ones(len(upper), bool), (upper, lower)), shape=(len(starts),) * 2)
     count, piece_of_run = connected_components(links, directed=False)
     return count, piece_of_run[np.cumsum(begins) - 1] + 1
+
+
+def neighbours(pixels: Ints) -> Ints:
+    """(n, 8) indices of each pixel's neighbours, or -1. A diagonal counts only where no pixel turns the corner."""
+    stride = pixels[:, 0].max() + 3
+    keys = pixels[:, 1] * stride + pixels[:, 0]
+
+    def at(dx: int, dy: int) -> Ints:
+        wanted = keys + dy * stride + dx
+        index = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        return np.where(keys[index] == wanted, index, -1)
+
+    sides = {step: at(*step) for step in ((1, 0), (-1, 0), (0, 1), (0, -1))}
+    corners = [np.where((sides[dx, 0] < 0) & (sides[0, dy] < 0), at(dx, dy), -1) for dx in (1, -1) for dy in (1, -1)]
+    return np.column_stack([*sides.values(), *corners])
+
+
+def chains(adjacent: Ints) -> Iterator[list[int]]:
+    """The runs of pixels from one tip or junction to the next, given their `neighbours`."""
+    degrees = (adjacent >= 0).sum(axis=1)
+    ordered = np.sort(adjacent, axis=1)[:, ::-1]
+    first, second = ordered[:, 0].tolist(), ordered[:, 1].tolist()
+    is_node = (degrees != 2).tolist()
+    walked = [False] * len(is_node)
+
+    def walk(start: int, here: int) -> list[int]:
+        chain = [start]
+        while not is_node[here] and here != start:
+            walked[here] = True
+            chain.append(here)
+            here = first[here] if first[here] != chain[-2] else second[here]
+        return [*chain, here]
+
+    for node in np.flatnonzero(degrees != 2).tolist():
+        for step in ordered[node, : degrees[node]].tolist():
+            if (step > node) if is_node[step] else not walked[step]:
+                yield walk(node, step)
+    for pixel in np.flatnonzero(degrees == 2).tolist():  # what is left lies on closed rings
+        if not walked[pixel]:
+            yield walk(pixel, first[pixel])
 
 
 def _distinct(values: Ints) -> Ints:

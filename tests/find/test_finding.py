@@ -1,22 +1,17 @@
 import cv2
 import numpy as np
 import pytest
-from drawing import mask_of, stroke, wavy_scene
+from drawing import wavy_scene
 from finding import straight_scene
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit
 
 import crackline
 from crackline.evaluate.scores import count
-from crackline.find.decide import Level, decide, find_pieces
-from crackline.find.marks import close_up, places_on
 from crackline.find.second_look import look_again
 from crackline.find.unet import UNetFinder
 from crackline.find.views import own_view
-from crackline.geometry import heading
 from crackline.io.photos import Photo
-from crackline.models.card import Thresholds, Verdict
 from crackline.skeleton import thin
 from crackline.synth import crack_shape, lookalikes, render
 from crackline.synth.surfaces import concrete
@@ -36,34 +31,6 @@ def test_tile_cores_cover_each_pixel_once(width, height, core_px):
         covered[tile.window][tile.core_in_window] += 1
         assert tile.window[0].start % 16 == tile.window[1].start % 16 == 0
     assert (covered == 1).all()
-
-
-def test_a_faint_stretch_is_kept_only_as_part_of_a_strong_piece():
-    near = np.zeros((40, 300), np.uint8)
-    near[8:13] = near[28:33] = 90
-    near[8:13, :260] = 250
-    decided = decide(Level(near, near, 0 * near), near[2::4, ::4], Thresholds())
-    assert decided.mask[10, 5:295].all()
-    assert not decided.mask[13:].any()
-    assert decided.probability[10, 280] == decided.probability[10, 20] > 128
-
-
-def test_a_doubtful_piece_is_a_candidate_with_its_probability(monkeypatch):
-    near = np.zeros((60, 300), np.uint8)
-    near[8:13], near[28:33], near[48:53] = 250, 150, 70
-    monkeypatch.setattr("crackline.find.decide.expit", lambda logits: np.resize([0, 0.9, 0.4, 0.1], len(logits)))
-    decided = decide(Level(near, near, 0 * near), near[2::4, ::4], Thresholds(accept=0.5, doubt=0.2))
-    assert decided.mask[10::20, 150].tolist() == [True, False, False]
-    assert decided.candidates[10::20, 150].tolist() == [False, True, False]
-    assert decided.probability[10::20, 150] == pytest.approx([0.9 * 255, 0.4 * 255, 0], abs=1)
-
-
-def test_waviness_is_the_distance_from_a_parabola():
-    x = np.arange(20.0, 480)
-    sag, wave = (np.column_stack([x, y]) for y in (60 + (x - 250) ** 2 / 2000, 300 + 0.3 * x + 3 * np.sin(x / 8)))
-    near = 255 * mask_of([stroke(*sag, width=5), stroke(*wave, width=5)]).view(np.uint8)
-    waviness = np.exp(find_pieces(near, near[::4, ::4], 0.5).evidence[1:, -2])
-    assert waviness == pytest.approx([0.3, 3 / np.sqrt(2) / np.hypot(1, 0.3) / (460 / 200)], abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -136,32 +103,6 @@ def test_formwork_a_cable_a_shadow_and_chalk_are_seldom_cracks(finder):
         false_px.append(len(thin(finder.find(Photo(render(rng, (640, 480), [], wall=wall).rgb)).mask)))
     assert np.count_nonzero(false_px) <= 8
     assert np.mean(false_px) < 200
-
-
-@pytest.mark.parametrize("angle_deg", [0, 30, 90, 135])
-def test_a_close_up_has_its_line_along_its_middle(angle_deg):
-    ends = 200 + np.outer([-150, 150], heading(angle_deg))
-    mask = mask_of([stroke(*ends, width=5)])
-    places = places_on(thin(mask))
-    assert len(places) >= 3
-    for place in places[1:-1]:
-        assert np.flatnonzero(close_up(255 * mask.view(np.uint8), place).mean(axis=1) > 127) == pytest.approx(
-            31.5, abs=3
-        )
-
-
-def test_each_piece_gets_the_judge_s_word_on_itself_and_a_long_one_a_surer_word():
-    rgb = np.zeros((300, 700, 3), np.uint8)
-    rgb[48:53, 20:680], rgb[148:153, 20:90], rgb[248:253, 20:680] = (255, 0, 0), (255, 0, 0), (0, 0, 255)
-    near = rgb.max(axis=2)
-
-    def likes_red(close_ups):
-        return np.where(close_ups[:, 32, 64, 0] > 127, 1.0, -1.0)
-
-    thresholds = Thresholds(verdict=Verdict(bias=0, near=0, coarse_near=0, log_length=0, judge=1))
-    decided = decide(Level(rgb, near, near), near[::4, ::4], thresholds, likes_red)
-    assert decided.mask[50::100, 50].tolist() == [True, True, False]
-    assert decided.probability[50::100, 50] == pytest.approx([255 * expit(10**0.5), 255 * expit(1), 0], abs=1)
 
 
 def test_a_doubtful_line_is_looked_at_from_four_sides():

@@ -1,5 +1,6 @@
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -8,12 +9,12 @@ from safetensors.torch import load_file
 from scipy.special import expit
 from training_sets import write_walls
 
-from crackline.evaluate.scores import count
+from crackline.evaluate.scores import Counts, count
 from crackline.find.unet import UNetFinder
 from crackline.io.photos import Photo
 from crackline.models.card import CARD_FILE, SEGMENTERS, WEIGHTS_FILE, SegmenterCard, Verdict, open_model
 from crackline.train import targets as planes
-from crackline.train.examples import _example
+from crackline.train.examples import _example, load_split
 from crackline.train.pool import Pool
 from crackline.train.recipe import Recipe, TrainingSet
 from crackline.train.segmenter import train_segmenter
@@ -113,6 +114,24 @@ def test_a_pupil_inherits_its_teachers_sources_and_only_with_one_reads_unlabelle
     assert "its trainer's own photos, and may be used commercially" in alone.terms
     assert "not for commercial use" in pupil.terms
     assert "deepcrack" in {source.name for source in pupil.manifest} - {source.name for source in alone.manifest}
+
+
+def test_a_labeller_labels_the_photos_in_which_it_finds_a_crack_and_passes_on_its_sources(tmp_path):
+    walls = write_walls(tmp_path / "walls")
+    cv2.imwrite(str(walls / "images/blank.png"), np.full((96, 96, 3), 150, np.uint8))
+    unlabelled = TrainingSet(name="more", folder=walls / "images", labels="unknown")
+    examples = load_split(unlabelled, 0.2, labeller=UNetFinder()).training
+    assert "blank.png" not in [example.source_photo for example in examples]
+    truths = [cv2.imread(str(walls / "masks" / example.source_photo), 0) > 0 for example in examples]
+    assert sum(map(count, [example.mask for example in examples], truths), Counts()).line_f1 > 0.9
+    assert all(example.doubtful.all() for example in load_split(unlabelled, 0.2).training)
+
+    (walls / "images/blank.png").unlink()
+    sets = TrainingSet(name="mine", folder=write_walls(tmp_path / "mine")), unlabelled
+    recipe = Recipe(sets=sets, start="random", labeller="research", steps=1, batch=2, crop_px=64, rendered_share=0)
+    pupil = train_segmenter(recipe, tmp_path / "pupil")
+    assert [entry.name for entry in pupil.sets] == ["mine", "more"]
+    assert "not for commercial use" in pupil.terms
 
 
 def test_a_teacher_learns_and_teaches(tmp_path):

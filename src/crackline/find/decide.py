@@ -1,4 +1,4 @@
-"""From probabilities to a mask, with one verdict for each whole piece of line."""
+"""From probabilities to a mask, with a verdict for each stretch of line."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,13 +7,13 @@ import numpy as np
 from scipy.special import expit
 
 from crackline.find.marks import Judge, opinions
+from crackline.find.stretches import Stretches, stretches_of
 from crackline.geometry import Floats, Ints, Mask, Pixels
-from crackline.models.card import Thresholds
-from crackline.skeleton import components, thin
+from crackline.models.card import Thresholds, Verdict
 
 SHRINK = 4
 """Of the coarser view that each view is judged with."""
-SHORTEST_PX = 12
+_MOST_WORTH = 16  # close-ups of one line share its mistakes
 _WAVE_PX = 200  # a crack wanders the farther the longer it is; a ragged joint does not
 _PLUS = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
 
@@ -26,60 +26,47 @@ class Level(NamedTuple):
     body: Pixels
 
 
-@dataclass(frozen=True)
-class Pieces:
-    """The connected stretches over which *near* stays above the low threshold."""
+def weighed_stretches(
+    level: Level, coarse_near: Pixels, follow: float, judge: Judge | None
+) -> tuple[Stretches, Floats]:
+    """Those over which *near* stays above `follow`, and a row of evidence for each, in the order of a `Verdict`.
 
-    pixels: Ints
-    """Flat indices."""
-    piece_of_pixel: Ints
-    line: Ints
-    """(x, y) along their skeletons."""
-    piece_of_line: Ints
-    lengths_px: Ints
-    evidence: Floats
-    """For each piece: 1, mean *near*, mean *near* in the coarser view, log length, log width, log waviness, and
-    the judge's opinion, or 0 where it was not asked."""
-
-    def lines(self, chosen: Mask) -> list[Ints]:
-        """The skeleton of each chosen piece."""
-        lines = np.split(self.line[np.argsort(self.piece_of_line, kind="stable")], np.cumsum(self.lengths_px))
-        return [lines[piece] for piece in np.flatnonzero(chosen)]
-
-
-def find_pieces(near: Pixels, coarse_near: Pixels, follow: float) -> Pieces:
-    band = near > int(255 * follow)
-    pixels, line = np.flatnonzero(band), thin(band)
-    count, owners = components(pixels, band.shape[1])
-    count, piece = count + 1, owners[np.searchsorted(pixels, line @ (1, band.shape[1]))]
-    lengths = np.bincount(piece, minlength=count)
-    divisor = np.maximum(lengths, 1)
-    x, y = line.T
-    coarse_x, coarse_y = np.minimum(line // SHRINK, np.array(coarse_near.shape[::-1]) - 1).T
+    Length and waviness are those of the whole piece. The rest are pooled along the line, and the judge's log odds
+    count for more where many close-ups agree.
+    """
+    stretches = stretches_of(level.near > int(255 * follow))
+    if not (count := len(stretches.paths)):
+        return stretches, np.zeros((0, len(Verdict.model_fields)))
+    x, y = stretches.line.T
+    coarse_x, coarse_y = np.minimum(stretches.line // SHRINK, np.array(coarse_near.shape[::-1]) - 1).T
+    own = [
+        stretches.means(level.near[y, x] / 255),
+        stretches.means(coarse_near[coarse_y, coarse_x] / 255),
+        np.log(np.clip(np.bincount(stretches.of_pixel, minlength=count) / stretches.lengths_px, 1, 25)),
+        opinions(level.rgb, stretches.places(), judge) if judge else np.zeros(count),
+    ]
+    pooled, worth = stretches.pooled(np.column_stack(own))
+    near, coarse, log_width, opinion = pooled.T
+    lengths_px = stretches.piece_lengths_px
+    waviness_px = _waviness_px(stretches.line, stretches.piece[stretches.of_line])[stretches.piece]
     evidence = [
         np.ones(count),
-        np.bincount(piece, near[y, x], count) / divisor / 255,
-        np.bincount(piece, coarse_near[coarse_y, coarse_x], count) / divisor / 255,
-        np.log(np.clip(lengths, 1, 1000)),
-        np.log(np.clip(np.bincount(owners, minlength=count) / divisor, 1, 25)),
-        np.log(np.clip(_waviness_px(line, piece, divisor) / np.clip(lengths / _WAVE_PX, 1, 6), 0.3, 3)),
-        np.zeros(count),
+        near,
+        coarse,
+        np.log(np.minimum(lengths_px, 1000)),
+        log_width,
+        np.log(np.clip(waviness_px / np.clip(lengths_px / _WAVE_PX, 1, 6), 0.3, 3)),
+        opinion * np.sqrt(np.minimum(worth, _MOST_WORTH)),
     ]
-    return Pieces(pixels, owners, line, piece, lengths, np.column_stack(evidence))
+    return stretches, np.column_stack(evidence)
 
 
-def weighed_pieces(level: Level, coarse_near: Pixels, follow: float, judge: Judge | None) -> Pieces:
-    pieces = find_pieces(level.near, coarse_near, follow)
-    if judge and (is_long := pieces.lengths_px >= SHORTEST_PX).any():
-        pieces.evidence[is_long, -1] = opinions(level.rgb, pieces.lines(is_long), judge)
-    return pieces
-
-
-def _waviness_px(line: Ints, piece: Ints, lengths: Ints) -> Floats:
+def _waviness_px(line: Ints, piece: Ints) -> Floats:
     """Root-mean-square distance from the best parabola. Joints, cables and scratches have next to none."""
+    lengths = np.bincount(piece).clip(min=1)
 
     def mean(values: Floats) -> Floats:
-        return np.asarray(np.bincount(piece, values, len(lengths)) / lengths)
+        return np.asarray(np.bincount(piece, values) / lengths)
 
     x, y = (column - mean(column)[piece] for column in line.T)
     axis = np.exp(-0.5j * np.arctan2(2 * mean(x * y), mean(x * x - y * y)))
@@ -94,25 +81,25 @@ class Decided:
     mask: Mask
     candidates: Mask
     probability: Pixels
-    """0 to 255 over each accepted or doubtful piece, that it is a crack."""
+    """0 to 255 over each accepted or doubtful stretch, that it is a crack."""
 
 
 def decide(level: Level, coarse_near: Pixels, thresholds: Thresholds, judge: Judge | None = None) -> Decided:
-    pieces = weighed_pieces(level, coarse_near, thresholds.follow, judge)
-    odds = expit(pieces.evidence @ thresholds.verdict.weights) * (pieces.lengths_px >= SHORTEST_PX)
+    stretches, evidence = weighed_stretches(level, coarse_near, thresholds.follow, judge)
+    odds = expit(evidence @ thresholds.verdict.weights)
     accepted = odds > thresholds.accept
     doubtful = ~accepted & (odds > thresholds.doubt)
     probability = np.zeros(level.near.shape, np.uint8)
-    probability.ravel()[pieces.pixels] = (255 * odds * (accepted | doubtful))[pieces.piece_of_pixel]
-    mask, candidates = (_mask_of(pieces, chosen, level.body, thresholds.body) for chosen in (accepted, doubtful))
+    probability.ravel()[stretches.pixels] = (255 * odds * (accepted | doubtful))[stretches.of_pixel]
+    mask, candidates = (_mask_of(stretches, chosen, level.body, thresholds.body) for chosen in (accepted, doubtful))
     return Decided(mask, candidates, probability)
 
 
-def _mask_of(pieces: Pieces, chosen: Mask, body: Pixels, least_body: float) -> Mask:
-    mask, pixels = np.zeros(body.shape, bool), pieces.pixels[chosen[pieces.piece_of_pixel]]
+def _mask_of(stretches: Stretches, chosen: Mask, body: Pixels, least_body: float) -> Mask:
+    mask, pixels = np.zeros(body.shape, bool), stretches.pixels[chosen[stretches.of_pixel]]
     mask.ravel()[pixels] = body.ravel()[pixels] > 255 * least_body
     # A hairline may be too faint to have a body, and gets a thin line in its place.
-    line = pieces.line[chosen[pieces.piece_of_line]]
+    line = stretches.line[chosen[stretches.of_line]]
     x, y = np.clip(line[:, None] + _PLUS, 0, np.array(body.shape[::-1]) - 1).T
     bare = ~mask[y, x].any(axis=0)
     mask[y[0], x[0]] = mask[y[:, bare], x[:, bare]] = True

@@ -76,7 +76,7 @@ class Checked(CardPart):
 
 
 class Verdict(CardPart):
-    """Logistic weights on a piece's `evidence`, in find/decide.py. Training fits them on held-out photos."""
+    """Logistic weights on a stretch's evidence, in find/decide.py. Training fits them on held-out photos."""
 
     bias: float = -6.0
     near: float = 7.0
@@ -105,9 +105,9 @@ class Thresholds(CardPart):
     """A piece of line runs for as long as *near* stays above this."""
     verdict: Verdict = Verdict()
     accept: float = 0.5
-    """A piece is kept if its verdict exceeds this."""
+    """A stretch of it is kept if its verdict exceeds this."""
     doubt: float = 0.2
-    """A piece whose verdict lies between this and `accept` is a candidate."""
+    """A stretch whose verdict lies between this and `accept` is a candidate."""
     body: float = 0.5
 
 

@@ -1,11 +1,10 @@
 """Skeleton pixels as a graph: nodes at tips and junctions, and a path of pixels on each edge."""
 
-from collections.abc import Iterator
-
 import networkx as nx
 import numpy as np
 
 from crackline.geometry import Floats, Ints, polyline_length
+from crackline.skeleton import chains
 
 X, Y, RADIUS, GAP = range(4)
 """The columns of a path. RADIUS is half the mask's width there, and GAP is 1 where a gap was bridged."""
@@ -50,48 +49,9 @@ class CrackGraph:
             self.add(edges[0][1], edges[1][1], joined)
 
 
-def neighbours(pixels: Ints) -> Ints:
-    """(n, 8) indices of each pixel's neighbours, or -1. A diagonal counts only where no pixel turns the corner."""
-    stride = pixels[:, X].max() + 3
-    keys = pixels[:, Y] * stride + pixels[:, X]
-
-    def at(dx: int, dy: int) -> Ints:
-        wanted = keys + dy * stride + dx
-        index = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-        return np.where(keys[index] == wanted, index, -1)
-
-    sides = {step: at(*step) for step in ((1, 0), (-1, 0), (0, 1), (0, -1))}
-    corners = [np.where((sides[dx, 0] < 0) & (sides[0, dy] < 0), at(dx, dy), -1) for dx in (1, -1) for dy in (1, -1)]
-    return np.column_stack([*sides.values(), *corners])
-
-
 def skeleton_graph(pixels: Ints, adjacent: Ints, radii: Floats) -> CrackGraph:
     rows = np.column_stack([pixels, radii, np.zeros(len(pixels))])
     graph = CrackGraph()
-    for chain in _chains(adjacent):
+    for chain in chains(adjacent):
         graph.add(chain[0], chain[-1], rows[chain])
     return graph
-
-
-def _chains(adjacent: Ints) -> Iterator[list[int]]:
-    degrees = (adjacent >= 0).sum(axis=1)
-    ordered = np.sort(adjacent, axis=1)[:, ::-1]
-    first, second = ordered[:, 0].tolist(), ordered[:, 1].tolist()
-    is_node = (degrees != 2).tolist()
-    walked = [False] * len(is_node)
-
-    def walk(start: int, here: int) -> list[int]:
-        chain = [start]
-        while not is_node[here] and here != start:
-            walked[here] = True
-            chain.append(here)
-            here = first[here] if first[here] != chain[-2] else second[here]
-        return [*chain, here]
-
-    for node in np.flatnonzero(degrees != 2).tolist():
-        for step in ordered[node, : degrees[node]].tolist():
-            if (step > node) if is_node[step] else not walked[step]:
-                yield walk(node, step)
-    for pixel in np.flatnonzero(degrees == 2).tolist():  # what is left lies on closed rings
-        if not walked[pixel]:
-            yield walk(pixel, first[pixel])

@@ -10,10 +10,10 @@ from scipy.spatial import cKDTree
 
 from crackline.errors import TooComplexError
 from crackline.geometry import Floats, Ints, Mask, Pixels, Points, arc_lengths, median, resample, smooth_line, unit
-from crackline.skeleton import thin
+from crackline.skeleton import neighbours, thin
 from crackline.trace.between import Surroundings
 from crackline.trace.gaps import bridge_gaps
-from crackline.trace.graph import GAP, RADIUS, CrackGraph, Edge, neighbours, skeleton_graph
+from crackline.trace.graph import GAP, RADIUS, CrackGraph, Edge, skeleton_graph
 from crackline.trace.outline import fill_pinholes
 from crackline.trace.tidy import merge_junctions, prune_spurs
 

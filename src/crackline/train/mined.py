@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackline.find.decide import SHORTEST_PX, SHRINK, find_pieces
-from crackline.find.marks import CLOSE_UP_PX, close_up, places_on
+from crackline.find.marks import CLOSE_UP_PX, close_up
 from crackline.find.pyramid import Maps
-from crackline.geometry import Floats, Pixels
+from crackline.find.stretches import stretches_of
+from crackline.geometry import Floats, Mask, Pixels
 from crackline.synth.noise import Rng
 from crackline.train import targets as planes
 from crackline.train.crops import Batches
 
 _STORED_PX = (144, 80)  # with room to be moved
-_FOLLOW = 0.08  # far under a model's own, since it makes few mistakes on the photos that it has learnt from
+_FOLLOW = 20  # of 255: far under a model's own, since it makes few mistakes on the photos that it has learnt from
 _ON_LABEL_PX, _OFF_LABEL_PX = 3, 14
 _MOST_MARKED, _MOST_DARK = (5, 2), (1, 1)  # of one crop: places off a crack, and on one
 _SHORTEST_DARK_PX = 40
@@ -28,10 +28,10 @@ def mined(rng: Rng, crops: Batches, segment: Callable[[Pixels], Maps]) -> Iterat
     """
     rgb, targets = crops.crop(rng)
     off_label_px = cv2.distanceTransform((targets[planes.NEAR] < 0.5).view(np.uint8), cv2.DIST_L2, 5)
-    sources = (segment(rgb)[0], SHORTEST_PX, _MOST_MARKED), (_dark_lines(rng, rgb), _SHORTEST_DARK_PX, _MOST_DARK)
-    for near, shortest_px, most in sources:
-        pieces = find_pieces(near, near[::SHRINK, ::SHRINK], _FOLLOW)
-        places = [place for line in pieces.lines(pieces.lengths_px >= shortest_px) for place in places_on(line)]
+    sources = (segment(rgb)[0] > _FOLLOW, 0, _MOST_MARKED), (_dark_lines(rng, rgb), _SHORTEST_DARK_PX, _MOST_DARK)
+    for band, shortest_px, most in sources:
+        stretches = stretches_of(band)
+        places = stretches.places()[stretches.piece_lengths_px >= shortest_px]
         left = list(most)
         for place in rng.permutation(places):
             at = int(place[1]), int(place[0])
@@ -42,11 +42,11 @@ def mined(rng: Rng, crops: Batches, segment: Callable[[Pixels], Maps]) -> Iterat
                 yield close_up(rgb, place, _STORED_PX), is_crack, trust
 
 
-def _dark_lines(rng: Rng, rgb: Pixels) -> Pixels:
+def _dark_lines(rng: Rng, rgb: Pixels) -> Mask:
     grey, side_px = cv2.GaussianBlur(rgb[..., 1], (0, 0), 1.2), int(rng.choice([7, 11, 19]))
     filled = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((side_px, side_px), np.uint8)).astype(np.float32)
     depth = (filled - grey) / (filled + 8)
-    return np.asarray((depth > max(0.04, np.percentile(depth[::3, ::3], 95))) * np.uint8(255))
+    return np.asarray(depth > max(0.04, np.percentile(depth[::3, ::3], 95)))
 
 
 @dataclass(frozen=True)

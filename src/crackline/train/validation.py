@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from crackline.evaluate.scores import Counts, count
-from crackline.find.decide import Level, weighed_pieces
+from crackline.find.decide import Level, weighed_stretches
 from crackline.find.marks import Judge
 from crackline.find.pyramid import Maps, cracks_in, pyramid
 from crackline.geometry import Mask, Pixels
@@ -21,7 +21,7 @@ from crackline.train.drawn import draw_crack, draw_look_alike
 from crackline.train.examples import Example, SplitSet
 from crackline.train.recipe import LabelKind, Recipe
 from crackline.train.unet import UNet
-from crackline.train.verdict import fitted_verdict, judged_pieces
+from crackline.train.verdict import fitted_verdict, judged_stretches
 
 _MAX_IMAGES = 60  # of each set
 _RENDERED_SCENES = 150  # most labelled cracks are bold, and a verdict fitted on them alone drops hairlines
@@ -74,7 +74,7 @@ def _window(split: SplitSet, example: Example) -> HeldOut:
 def _rendered(rng: Rng, side_px: int, is_cracked: bool) -> HeldOut:
     light = concrete(rng, (side_px, side_px), mottle=rng.uniform(0, 0.25), grit=log_uniform(rng, 0.01, 0.12))
     targets = planes.blank_targets(light.shape)
-    for draw in (draw_crack,) if is_cracked else (draw_look_alike,) * 3:
+    for draw in (draw_crack, draw_look_alike) if is_cracked else (draw_look_alike,) * 3:
         draw(rng, light, targets)
     mask, name = targets[planes.BODY] > 0.4, "rendered cracks" if is_cracked else "rendered look-alikes"
     return HeldOut(name, "loose", rephotograph(rng, light), mask, np.ones_like(mask))
@@ -88,8 +88,8 @@ def validate(
     losses, pyramids = zip(*(_seen(network, picture) for picture in pictures), strict=True)
     if refit:
         judged = [
-            judged_pieces(
-                weighed_pieces(levels[0], levels[1].near, thresholds.follow, judge),
+            judged_stretches(
+                *weighed_stretches(levels[0], levels[1].near, thresholds.follow, judge),
                 picture.mask,
                 planes.TRUST_IN_BLANKS.get(picture.labels, 1),
             )

@@ -1,26 +1,24 @@
-"""Fitting the verdict on whole pieces of line, so that it is the probability that a piece is a crack."""
+"""Fitting the verdict on stretches of line, so that it is the probability that a stretch is a crack."""
 
 import cv2
 import numpy as np
 from scipy.optimize import minimize
 
-from crackline.find.decide import SHORTEST_PX, Pieces
+from crackline.find.stretches import STRETCH_PX, Stretches
 from crackline.geometry import Floats, Mask
 from crackline.models.card import Verdict
 
 _ON_LABEL_PX = 10  # line labels are often several pixels off
 _PRIOR_SPREAD = 2.0
-_USUAL_PX, _LONG_PX = 100, 400  # a mistake on a long piece costs more
+_LONG_PX = 400  # the stretches of a longer piece say much the same, and each counts for less
 
 
-def judged_pieces(pieces: Pieces, label: Mask, trust_in_blanks: float) -> Floats:
-    """A row for each piece: its evidence, whether most of it lies on the label, and how much that counts."""
-    off_label_px = cv2.distanceTransform((~label).view(np.uint8), cv2.DIST_L2, 5)[tuple(pieces.line.T[::-1])]
-    on_label_px = np.bincount(pieces.piece_of_line, off_label_px <= _ON_LABEL_PX, len(pieces.lengths_px))
-    is_crack = on_label_px > pieces.lengths_px / 2
-    weights = np.where(is_crack, 1, trust_in_blanks) * np.sqrt(np.minimum(pieces.lengths_px, _LONG_PX) / _USUAL_PX)
-    rows = np.column_stack([pieces.evidence, is_crack, weights])
-    return rows[pieces.lengths_px >= SHORTEST_PX]
+def judged_stretches(stretches: Stretches, evidence: Floats, label: Mask, trust_in_blanks: float) -> Floats:
+    """A row for each stretch: its evidence, whether most of it lies on the label, and how much that counts."""
+    off_label_px = cv2.distanceTransform((~label).view(np.uint8), cv2.DIST_L2, 5)[tuple(stretches.line.T[::-1])]
+    is_crack = stretches.means(off_label_px <= _ON_LABEL_PX) > 0.5
+    weights = stretches.lengths_px / STRETCH_PX / np.sqrt(np.maximum(stretches.piece_lengths_px / _LONG_PX, 1))
+    return np.column_stack([evidence, is_crack, np.where(is_crack, 1, trust_in_blanks) * weights])
 
 
 def fitted_verdict(judged: Floats, prior: Verdict) -> Verdict:

@@ -16,9 +16,8 @@ from crackline.scale.protocol import Scale, jacobians
 from crackline.scale.stereo.depth import Depth, find_depth
 from crackline.scale.stereo.scale import SurfaceScale
 from crackline.scale.stereo.surface import Surface
-from crackline.skeleton import thin
+from crackline.skeleton import neighbours, thin
 from crackline.trace import Line, Network
-from crackline.trace.graph import neighbours
 
 _LEAST_SAMPLES = 30
 PaperWidth = Literal["plumb-line", "min-distance"]
