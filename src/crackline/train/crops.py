@@ -15,9 +15,10 @@ from crackline.train import targets as planes
 from crackline.train.drawn import draw_crack, draw_look_alike
 from crackline.train.examples import Example, SplitSet
 from crackline.train.recipe import Recipe, TrainingSet
-from crackline.train.transplant import transplant_crack
+from crackline.train.transplant import transplant_crack, transplant_ruled_line
 
 _SMALLEST_SPLIT_PX = 256
+_ODDS_OF_RULED_LINE = 0.08
 
 
 class Batches:
@@ -53,17 +54,21 @@ class Batches:
             if not targets[planes.NEAR].any():  # or a faint crack might be drowned
                 self._roughen(rng, light)
             if rng.random() < crack_odds:
-                donors = self.shares * [bool(cracked) for cracked in self.cracked]
-                if donors.any() and rng.random() < 0.4:
-                    transplant_crack(rng, light, targets, _one_of(rng, self.cracked[_index(rng, donors)]))
+                if any(self.cracked) and rng.random() < 0.4:
+                    transplant_crack(rng, light, targets, self._donor(rng))
                 else:
                     draw_crack(rng, light, targets)
+            if any(self.cracked) and rng.random() < _ODDS_OF_RULED_LINE:
+                transplant_ruled_line(rng, light, self._donor(rng))
             while rng.random() < look_alike_odds:
                 draw_look_alike(rng, light, targets)
                 look_alike_odds *= 0.6
         if rng.random() < _odds_of_defocus(targets):
             light = blurred(light, log_uniform(rng, 1.3, 3.5))
         return rephotograph(rng, light), targets
+
+    def _donor(self, rng: Rng) -> Example:
+        return _one_of(rng, self.cracked[_index(rng, self.shares * [bool(cracked) for cracked in self.cracked])])
 
     def _roughen(self, rng: Rng, light: Floats) -> None:
         """Most of the labelled walls are clean and smooth, and old bridges are neither."""
