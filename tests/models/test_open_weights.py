@@ -26,7 +26,7 @@ def test_its_manifest_is_its_recipe_and_an_open_encoder():
     assert {entry.folder.as_posix() for entry in entries} == {*OPEN_WITH_LABELS, *OPEN_PHOTOS}
     assert {entry.labels for entry in entries if entry.folder.as_posix() in OPEN_PHOTOS} == {"unknown"}
     assert {entry.lines for entry in entries} == {None}
-    expected = {(entry.name, entry.labels) for entry in recipe.settled().sets} | {(OPEN_ENCODER, "weights")}
+    expected = {(entry.name, entry.labels) for entry in entries} | {(OPEN_ENCODER, "weights")}
     assert {(source.name, source.labels) for source in sources} == expected
     assert "may be used commercially" in card_of("open").terms
 
