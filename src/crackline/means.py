@@ -6,7 +6,7 @@ from functools import partial
 from crackline.find.areas import AreaNetwork
 from crackline.find.protocol import AreaFinder, Finder
 from crackline.find.unet import UNetFinder
-from crackline.models.card import SEGMENTERS, SegmenterCard, open_model
+from crackline.models.card import RESEARCH_TERMS, SEGMENTERS, SegmenterCard, open_model, terms_of
 from crackline.options import BUNDLED, InspectOptions
 from crackline.papers.stereo.measures import PaperMeasures, find_mean_depth
 from crackline.papers.stereo.screen import Screen, open_unmerged
@@ -29,8 +29,9 @@ def area_finder_for(options: InspectOptions) -> AreaFinder | None:
 
 
 def _model_and_terms(options: InspectOptions) -> str:
-    if options["method"] != "unet":
-        return ""
+    if options["method"] == "threshold":
+        is_bundled = BUNDLED in (options["detector"], options["threshold_model"])
+        return f"threshold. {RESEARCH_TERMS if is_bundled else terms_of(())}"
     folder, card = open_model(options["model"], SegmenterCard)
     names = {bundled: name for name, bundled in SEGMENTERS.items()}
     return f"{names.get(folder, folder.resolve().name)}. {card.terms}"

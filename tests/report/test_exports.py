@@ -15,9 +15,10 @@ from pypdf import PdfReader
 import crackline
 from crackline.geometry import polyline_length
 from crackline.io.labels import read_labels
+from crackline.means import means_for
 from crackline.models.card import SegmenterCard, open_model
 from crackline.notices import MayBeSideBySide
-from crackline.options import ReportOptions
+from crackline.options import InspectOptions, ReportOptions, checked
 from crackline.papers.tunnel.train_threshold.records import read_thresholds
 from crackline.report.content import key_figures
 from crackline.report.export import pdf, schedules
@@ -268,6 +269,10 @@ def test_the_client_is_told_why_an_input_failed_and_only_the_inspector_which_opt
     for text in client_texts(job):
         assert "its mask is noise" in text and "a window was left out" in text and "--ignore" not in text
     assert all("--ignore" in row["message"] for row in job.rows("inputs"))
+
+
+def test_the_bundled_threshold_method_is_not_for_commercial_use():
+    assert "not for commercial use" in means_for(checked(InspectOptions, {"method": "threshold"})).model
 
 
 def test_every_report_names_the_model_and_its_terms(job):

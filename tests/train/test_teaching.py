@@ -1,4 +1,5 @@
 import shutil
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -9,17 +10,19 @@ from safetensors.torch import load_file
 from scipy.special import expit
 from training_sets import write_walls
 
+from crackline.errors import UsageError
 from crackline.evaluate.scores import Counts, count
+from crackline.find.protocol import Found
 from crackline.find.unet import UNetFinder
 from crackline.io.photos import Photo
 from crackline.models.card import CARD_FILE, SEGMENTERS, WEIGHTS_FILE, SegmenterCard, Verdict, open_model
 from crackline.train import targets as planes
-from crackline.train.examples import _example, load_split
+from crackline.train.examples import Example, _example, load_split
 from crackline.train.pool import Pool
 from crackline.train.recipe import Recipe, TrainingSet
 from crackline.train.segmenter import train_segmenter
 from crackline.train.teacher import taught
-from crackline.train.transplant import transplant_crack
+from crackline.train.transplant import transplant_crack, transplant_ruled_line
 from crackline.train.verdict import fitted_verdict
 
 
@@ -108,7 +111,9 @@ def test_a_pupil_inherits_its_teachers_sources_and_only_with_one_reads_unlabelle
     mine, unlabelled = TrainingSet(name="mine", folder=walls), TrainingSet(name="more", folder=walls / "images")
     sets = mine, unlabelled.changed(labels="unknown")
     recipe = Recipe(sets=sets, start="open", steps=1, batch=2, reuse=2, crop_px=64, rendered_share=0)
-    alone = train_segmenter(recipe, tmp_path / "alone")
+    warnings = []
+    alone = train_segmenter(recipe, tmp_path / "alone", on_warning=warnings.append)
+    assert warnings == ["left out, since there is no --labeller or --teacher: more"]
     pupil = train_segmenter(recipe.changed(teacher=SEGMENTERS["research"]), tmp_path / "pupil")
     assert [[entry.name for entry in card.sets] for card in (alone, pupil)] == [["mine"], ["mine", "more"]]
     assert "its trainer's own photos, and may be used commercially" in alone.terms
@@ -132,6 +137,35 @@ def test_a_labeller_labels_the_photos_in_which_it_finds_a_crack_and_passes_on_it
     pupil = train_segmenter(recipe, tmp_path / "pupil")
     assert [entry.name for entry in pupil.sets] == ["mine", "more"]
     assert "not for commercial use" in pupil.terms
+
+
+def test_a_labeller_s_candidates_teach_nothing(tmp_path):
+    cv2.imwrite(str(tmp_path / "wall.png"), np.full((96, 96, 3), 150, np.uint8))
+    mask, candidates = np.zeros((2, 96, 96), bool)
+    mask[20] = candidates[60] = True
+    labeller = SimpleNamespace(find=lambda photo: Found(mask, candidates=candidates))
+    entry = TrainingSet(name="more", folder=tmp_path, labels="unknown")
+    [example] = load_split(entry, 0.2, labeller=labeller).training
+    assert example.doubtful[[20, 40, 57, 63]].mean(axis=1).tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(("labels", "cause"), [("tight", "nothing to label"), ("unknown", "Add one with labels")])
+def test_a_labeller_needs_a_set_with_labels_and_one_without(tmp_path, labels, cause):
+    with pytest.raises(UsageError, match=cause):
+        Recipe(sets=(TrainingSet(name="mine", folder=tmp_path, labels=labels),), labeller="open").settled()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_crack_that_is_ironed_out_lies_along_a_ruler(seed):
+    x = np.arange(200)
+    mask = np.abs(np.arange(120)[:, None] - 60 - 15 * np.sin(x / 14)) < 2
+    spots = np.argwhere(mask)[:, ::-1]
+    donor = Example("wave", np.dstack([np.where(mask, 50, 160).astype(np.uint8)] * 3), mask, None, spots, spots)
+    light = np.full((256, 256, 3), 0.4, np.float32)
+    transplant_ruled_line(np.random.default_rng(seed), light, donor)
+    along_px, across_px = np.sqrt(np.linalg.eigvalsh(np.cov(np.nonzero(light[..., 1] < 0.3))))[::-1]
+    assert along_px > 30
+    assert across_px < 2  # the wave's is 10
 
 
 def test_a_teacher_learns_and_teaches(tmp_path):

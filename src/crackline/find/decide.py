@@ -62,7 +62,7 @@ def weighed_stretches(
 
 
 def _waviness_px(line: Ints, piece: Ints) -> Floats:
-    """Root-mean-square distance from the best parabola. Joints, cables and scratches have next to none."""
+    """Root-mean-square distance from the best parabola. Only the verdicts of stored models weigh it."""
     lengths = np.bincount(piece).clip(min=1)
 
     def mean(values: Floats) -> Floats:
@@ -86,11 +86,11 @@ class Decided:
 
 def decide(level: Level, coarse_near: Pixels, thresholds: Thresholds, judge: Judge | None = None) -> Decided:
     stretches, evidence = weighed_stretches(level, coarse_near, thresholds.follow, judge)
-    odds = expit(evidence @ thresholds.verdict.weights)
-    accepted = odds > thresholds.accept
-    doubtful = ~accepted & (odds > thresholds.doubt)
+    verdicts = expit(evidence @ thresholds.verdict.weights)
+    accepted = verdicts > thresholds.accept
+    doubtful = ~accepted & (verdicts > thresholds.doubt)
     probability = np.zeros(level.near.shape, np.uint8)
-    probability.ravel()[stretches.pixels] = (255 * odds * (accepted | doubtful))[stretches.of_pixel]
+    probability.ravel()[stretches.pixels] = (255 * verdicts * (accepted | doubtful))[stretches.of_pixel]
     mask, candidates = (_mask_of(stretches, chosen, level.body, thresholds.body) for chosen in (accepted, doubtful))
     return Decided(mask, candidates, probability)
 

@@ -77,7 +77,7 @@ def stretches_of(band: Mask) -> Stretches:
     """
     width, pixels, line = band.shape[1], np.flatnonzero(band), thin(band)
     piece_of_pixel = components(pixels, width)[1]
-    of_line = np.searchsorted(pixels, line @ (1, width))
+    pixel_of_line = np.searchsorted(pixels, line @ (1, width))
     runs = [
         run
         for chain in _between_junctions(line)
@@ -86,15 +86,15 @@ def stretches_of(band: Mask) -> Stretches:
     ]
     if not runs:
         return Stretches(pixels[:0], pixels[:0], line[:0], pixels[:0], [], pixels[:0])
-    piece = piece_of_pixel[of_line[[run[0] for run in runs]]]
+    piece = piece_of_pixel[pixel_of_line[[run[0] for run in runs]]]
     is_kept = np.isin(piece_of_pixel, piece)
     # A third axis holds pieces apart, so that each pixel goes to the nearest stretch of its own piece.
     spots = np.column_stack([*np.divmod(pixels, width), piece_of_pixel * sum(band.shape)])
-    nearest = cKDTree(spots[of_line[np.concatenate(runs)]], balanced_tree=False).query(spots[is_kept])[1]
+    nearest = cKDTree(spots[pixel_of_line[np.concatenate(runs)]], balanced_tree=False).query(spots[is_kept])[1]
     owners = np.full(len(pixels), -1)
     owners[is_kept] = np.repeat(np.arange(len(runs)), [len(run) for run in runs])[nearest]
-    paths, on_line = [line[run] @ (1, 1j) for run in runs], is_kept[of_line]
-    return Stretches(pixels[is_kept], owners[is_kept], line[on_line], owners[of_line[on_line]], paths, piece)
+    paths, on_line = [line[run] @ (1, 1j) for run in runs], is_kept[pixel_of_line]
+    return Stretches(pixels[is_kept], owners[is_kept], line[on_line], owners[pixel_of_line[on_line]], paths, piece)
 
 
 def _between_junctions(line: Ints) -> list[Ints]:

@@ -172,12 +172,15 @@ class SegmenterCard(Card):
         return terms_of(self.manifest)
 
 
+RESEARCH_TERMS = "It has learnt from data that is non-commercial or states no terms, so it is not for commercial use."
+
+
 def terms_of(manifest: tuple[Source, ...]) -> str:
     """One sentence, for reports."""
     uses = {source.use for source in manifest}
     if not uses:
         return "It is bound by the terms of the data on its model card."
     if "research" in uses:
-        return "It has learnt from data that is non-commercial or states no terms, so it is not for commercial use."
+        return RESEARCH_TERMS
     own = " and its trainer's own photos" if "own" in uses else ""
     return f"It has learnt only from openly licensed data{own}, and may be used commercially, with credit."

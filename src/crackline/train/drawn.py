@@ -29,7 +29,7 @@ def draw_crack(rng: Rng, light: Floats, targets: Floats) -> None:
         others = (_shape(rng, size, width, kind, shape.angle_deg + 90 * rng.integers(2)) for _ in range(3))
         shape = CrackShape(shape.strokes + tuple(other.strokes[0] for other in others))
     elif 0.5 < width < 5 and rng.random() < 0.12:
-        shape = mesh_shape(rng, size, log_uniform(rng, 40, 200), width, roughness=rng.uniform(0, 0.22))
+        shape = mesh_shape(rng, size, log_uniform(rng, max(16, 8 * width), 200), width, roughness=rng.uniform(0, 0.22))
     if kind == "rough" and rng.random() < 0.5 + width / 50:
         shape = weathering.chipped(rng, shape)
     share = coverage(shape.strokes, size)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -70,13 +70,13 @@ def _model_labelled(entry: TrainingSet, labeller: Finder | None) -> list[Example
     """
     examples = []
     for name, photo in _photos(entry):
-        mask = certain = np.zeros(photo.rgb.shape[:2], bool)
+        mask, doubtful = np.zeros(photo.rgb.shape[:2], bool), np.ones(photo.rgb.shape[:2], bool)
         if labeller:
             found = labeller.find(photo)
             assert found.candidates is not None
-            mask, certain = found.mask, cv2.dilate(found.candidates.view(np.uint8), _BESIDE_A_CANDIDATE) == 0
+            mask, doubtful = found.mask, cv2.dilate(found.candidates.view(np.uint8), _BESIDE_A_CANDIDATE) > 0
         if mask.any() or not labeller:
-            examples.append(_example(name, replace(photo, surface=certain), mask))
+            examples.append(_example(name, photo, mask, doubtful))
     if not examples:
         raise UsageError(f"{entry.folder}: the labeller finds no crack here")
     return examples
@@ -86,14 +86,14 @@ def _sound(entry: TrainingSet) -> Iterator[Example]:
     lines = json.loads(entry.lines.read_bytes()) if entry.lines else {}
     for name, photo in _photos(entry):
         cracks, doubtful = (lines.get(name, {}).get(kind, []) for kind in ("cracks", "doubtful"))
-        if doubtful:
-            photo = replace(photo, surface=~_drawn(doubtful, 30, photo.size) | _drawn(cracks, 12, photo.size))
+        in_doubt = _drawn(doubtful, 30, photo.size) & ~_drawn(cracks, 12, photo.size) if doubtful else None
         match = re.search(entry.source_pattern, name) if entry.source_pattern else None
-        yield _example(match[0] if match else name, photo, _drawn(cracks, 2, photo.size))
+        yield _example(match[0] if match else name, photo, _drawn(cracks, 2, photo.size), in_doubt)
 
 
-def _example(source_photo: str, photo: Photo, mask: Mask) -> Example:
-    doubtful = None if photo.surface is None else ~photo.surface
+def _example(source_photo: str, photo: Photo, mask: Mask, doubtful: Mask | None = None) -> Example:
+    if photo.surface is not None:
+        doubtful = ~photo.surface if doubtful is None else doubtful | ~photo.surface
     return Example(source_photo, photo.rgb, mask, doubtful, _crack_spots(mask), _busy_spots(photo.rgb, mask))
 
 

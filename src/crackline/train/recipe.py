@@ -13,6 +13,7 @@ from crackline.train.settings import RATE, DataSet, RunSettings, set_names
 
 LabelKind = Literal["tight", "loose", "partial", "none", "unknown"]
 _PRESET = Option("compact (the default), deep, teacher or paper. With --from a model, that model's.", "NAME")
+_LABELLER = Option('A model that labels the sets of a --recipe that have labels = "unknown".', "MODEL")
 _FINE_TUNING = {"steps": 600, "learning_rate": 5e-4, "validation_share": 0.25, "validate_every": 100}
 
 
@@ -32,7 +33,7 @@ class Recipe(RunSettings):
     sets: tuple[TrainingSet, ...] = Field(min_length=1)
     preset: Annotated[SegmenterPreset | None, _PRESET] = None
     teacher: Annotated[str | Path | None, Option("A model whose answers are learnt beside the labels.", "MODEL")] = None
-    labeller: Annotated[str | Path | None, Option("A model that labels the sets that have none.", "MODEL")] = None
+    labeller: Annotated[str | Path | None, _LABELLER] = None
     steps: Annotated[int, Option("How many batches the U-Net learns from.", "N")] = Field(3000, ge=0)
     judge_steps: Annotated[int | None, Option("And then its judge of marks, if not half as many.", "N")] = Field(
         None, ge=0
@@ -59,6 +60,10 @@ class Recipe(RunSettings):
         if not preset and self.is_fine_tuning:
             preset = open_model(self.start, SegmenterCard)[1].preset
         sets = tuple(entry for entry in self.sets if self.teacher or self.labeller or entry.labels != "unknown")
+        if self.labeller and all(entry.labels != "unknown" for entry in sets):
+            raise UsageError('--labeller has nothing to label. Give a --recipe in which a set has labels = "unknown"')
+        if all(entry.labels == "unknown" for entry in sets):
+            raise UsageError('every set has labels = "unknown". Add one with labels, for a model to be scored on')
         return self.changed(sets=sets, preset=preset or "compact")
 
 

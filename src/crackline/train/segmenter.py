@@ -168,7 +168,9 @@ def train_segmenter(
     The paper preset's `design` is `crackline.papers.stereo.unet.PaperUNet`.
     """
     resumed = SegmenterLog.in_folder(out)
-    recipe = recipe.settled(resumed.settings if resumed else None)
+    given, recipe = recipe, recipe.settled(resumed.settings if resumed else None)
+    if left_out := [entry.name for entry in given.sets if entry not in recipe.sets]:
+        on_warning(f"left out, since there is no --labeller or --teacher: {', '.join(left_out)}")
     design = _DESIGNS.get(str(recipe.preset), design)
     if not design or design.preset != recipe.preset:
         raise UsageError(f"the recipe's preset is {recipe.preset}, so give that network as the design")
@@ -187,7 +189,8 @@ def train_segmenter(
     elif recipe.start == "imagenet":
         log.inherited = manifest.of_encoders(design.encoders)
     teacher, labeller = _teacher(recipe), UNetFinder(recipe.labeller) if recipe.labeller else None
-    teachers = [open_model(model, SegmenterCard) for model in (recipe.teacher, recipe.labeller) if model]
+    models = [open_model(model, SegmenterCard) for model in (recipe.teacher, recipe.labeller) if model]
+    their_sources = [source for folder, card in models for source in manifest.of_model(folder, card)]
     sets = [load_split(entry, recipe.validation_share, on_warning, labeller) for entry in recipe.sets]
     if not any(split.validation for split in sets):
         raise UsageError("training needs pictures from at least two source photos, so that one can be held out")
@@ -201,7 +204,7 @@ def train_segmenter(
         write_checkpoint(out, log, run.networks, run.optimiser)
     run.train(out, on_progress)
     run.train_judge(out, on_progress)
-    return _export(run, out, [source for each in teachers for source in manifest.of_model(*each)])
+    return _export(run, out, their_sources)
 
 
 def _teacher(recipe: Recipe) -> UNet | None:
