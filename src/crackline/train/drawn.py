@@ -107,7 +107,8 @@ def _shape(rng: Rng, size: Size, width: float, kind: str, angle_deg: float | Non
 
 def bare_wall(light: Floats) -> Floats:
     """0 on cables, gaps and fittings, which are far darker than the wall or full of bold edges, and 1 elsewhere."""
-    level = np.log(cv2.resize(light[..., 1], None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) + 0.004)
+    shrunk = cv2.resize(light[..., 1], None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    level = np.log(shrunk.clip(min=0) + 0.004)
     edges = cv2.blur(np.abs(level - cv2.blur(level, (5, 5))), (7, 7))
     is_wall = (cv2.blur(level, (3, 3)) > np.percentile(level, 80) - 1.9) & (edges < 0.4)
     return np.asarray(cv2.resize(is_wall.astype(np.float32), size_of(light)))
