@@ -6,6 +6,7 @@ from scipy.special import expit, logit
 
 from crackline.find.decide import Level, decide, weighed_stretches
 from crackline.find.marks import close_up
+from crackline.find.pyramid import pyramid
 from crackline.find.stretches import stretches_of
 from crackline.geometry import heading
 from crackline.models.card import Thresholds, Verdict
@@ -45,6 +46,19 @@ def test_a_doubtful_line_is_a_candidate_with_its_probability():
     assert decided.mask[10::60, 150].tolist() == [True, False, False]
     assert decided.candidates[10::60, 150].tolist() == [False, True, False]
     assert decided.probability[10::60, 150] == pytest.approx([*255 * expit(np.array([240, 120]) / 25.5 - 5), 0], abs=1)
+
+
+@pytest.mark.parametrize(("beyond", "is_closed"), [(250, True), (100, False)])
+def test_the_coarser_view_closes_a_gap_but_does_not_reach_out_to_a_faint_speck(beyond, is_closed):
+    def segment(rgb):
+        near = np.zeros(rgb.shape[:2], np.uint8)
+        if len(near) == 64:
+            near[28:36, :100], near[28:36, 200:230] = 250, beyond
+        else:
+            near[len(near) // 2] = 250
+        return near, near
+
+    assert pyramid(np.zeros((64, 256, 3), np.uint8), segment)[0].near[:, 150].any() == is_closed
 
 
 def test_waviness_is_the_distance_from_a_parabola():

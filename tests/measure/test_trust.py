@@ -57,6 +57,15 @@ def test_a_hairlines_darker_stretch_may_be_no_wider_than_the_rest():
     assert high > 2.7
 
 
+@pytest.mark.parametrize(("usual_px", "dark_px", "expected_px"), [(0.5, 3, 0.75), (0.5, 8, 5), (2, 5, 5)])
+def test_a_short_dark_stretch_of_a_hairline_counts_less_what_a_wet_streak_may_add(usual_px, dark_px, expected_px):
+    readings = readings_of(usual_px, 1, 900)
+    readings.log_widths[:, 430:460] += np.log(dark_px / usual_px)
+    width, _, high = sustained_widths(readings, sure_log_width([readings]), np.log(usual_px)).widths_px.max(axis=1)
+    assert width == pytest.approx(expected_px, rel=0.02)
+    assert high > dark_px
+
+
 def test_a_widening_whose_edges_are_seen_is_sure():
     assert with_a_darker_stretch(4) == pytest.approx([2, 1.8, 2.2], rel=0.01)
 

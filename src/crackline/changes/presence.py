@@ -32,6 +32,8 @@ _SHORTEST_PX = 20.0  # in the pixels that were compared
 _LEAST_DARKNESS_PX = 5.0  # depth times length. Lesser marks come and go with the light
 _CLOSED_SHARE, _CHANCE_SHARE = 0.6, 0.25
 _LEAST_GLOOM = 0.2  # of a pit or a dark stain that would swallow a line
+RELIT = 0.2
+"""A reading of `relit` beyond which the light has moved."""
 _LEAST_NOISE, _UNLIKE = 0.003, 0.2
 _LIGHTS_DIFFER, _PATCHES_DIFFER = 0.3, 0.4  # in the log of the grain's contrast
 
@@ -39,8 +41,9 @@ _LIGHTS_DIFFER, _PATCHES_DIFFER = 0.3, 0.4  # in the log of the grain's contrast
 def presence_along(trail: Trail) -> np.ndarray:
     """A `Presence` for each station."""
     readings = trail.readings
-    is_open, is_listed = readings.shown == View.OPEN, readings.partner >= 0
-    found = np.where(is_open, Presence.FAINT, readings.shown)
+    shown = _shown(trail)
+    is_open, is_listed = shown == View.OPEN, readings.partner >= 0
+    found = np.where(is_open, Presence.FAINT, shown)
     is_open &= _is_matched(readings)
     own, other = readings.depth.T
     # Where both list the crack shows how the light differs: under a flash, all of it may be pale.
@@ -55,7 +58,7 @@ def presence_along(trail: Trail) -> np.ndarray:
     odds = np.where(is_listed, -_MOST_ODDS, np.clip(odds, -_MOST_ODDS, _MOST_ODDS) * is_telling)
     odds *= readings.step / _INDEPENDENT_PX
     standing_out = np.clip(other / (readings.noise + _LEAST_NOISE), -_MOST_ODDS, _MOST_ODDS)
-    is_by_a_cover = np.convolve(readings.shown == View.HIDDEN, np.ones(3))[1:-1] > 0
+    is_by_a_cover = np.convolve(shown == View.HIDDEN, np.ones(3))[1:-1] > 0
     for stretch in (part.start + run for part in trail.branches for run in runs(is_open[part])):
         is_absent = best_split(odds[stretch], _SWITCH_ODDS)
         for run in (stretch[run][~trail.is_bridged[stretch[run]]] for run in runs(is_absent)):
@@ -64,7 +67,8 @@ def presence_along(trail: Trail) -> np.ndarray:
             if odds[run].sum() > _SURE_ODDS and step.sum() >= shortest_px and own[run] @ step >= _LEAST_DARKNESS_PX:
                 found[run] = Presence.ABSENT
         for run in (stretch[run] for run in runs(~is_absent & ~is_listed[stretch])):
-            if standing_out[run].mean() > 1.5 and other[run].mean() > expected[run].mean() / 2:
+            is_a_speck = is_absent.any() and readings.step[run].sum() < _SHORTEST_PX  # such as a pore past the tip
+            if standing_out[run].mean() > 1.5 and other[run].mean() > expected[run].mean() / 2 and not is_a_speck:
                 found[run] = Presence.THERE
     found[is_listed & (readings.shown >= View.HIDDEN)] = Presence.THERE
     there_px, absent_px = (readings.step[found == each].sum() for each in (Presence.THERE, Presence.ABSENT))
@@ -73,6 +77,15 @@ def presence_along(trail: Trail) -> np.ndarray:
     if not there_px and absent_px < min(3 * _SHORTEST_PX, _CHANCE_SHARE * readings.step.sum()):
         found[found == Presence.ABSENT] = Presence.FAINT  # a cover's grain may match for a moment
     return _from_tips(trail, found)
+
+
+def _shown(trail: Trail) -> np.ndarray:
+    """In changed light a repair looks like a cover. So on a branch that runs under one, another grain is more of it."""
+    readings, shown = trail.readings, trail.readings.shown.copy()
+    may_be_covered = (shown == View.OPEN) & readings.is_other_grain & (readings.relit > RELIT)
+    for part in trail.branches:
+        shown[part][may_be_covered[part] & (View.HIDDEN in shown[part])] = View.HIDDEN
+    return np.asarray(shown)
 
 
 def _is_matched(readings: np.recarray) -> Mask:

@@ -87,9 +87,10 @@ def _surroundings(own: Side, other: Side, places: Floats, width_px: float, unit_
     is_wall = is_as_fine & np.where(is_flanked, apart < _TONES_APART[1], is_as_coarse & (apart < _TONES_APART[0]))
     odds = np.clip(np.mean(likeness, axis=0) / least - 1, -1, 1)
     is_alike, may_be = (best_split(each, _SHORTEST_COVER_ROWS / 2) for each in (odds, np.where(is_wall, 1, odds)))
+    is_open = is_alike.copy()
     for run in runs(~is_alike):  # a cover may pass for wall in places, but not for the most part
-        is_alike[run] = may_be[run] & (may_be[run].mean() > _MOSTLY)
-    views = np.where(is_alike, View.OPEN, View.HIDDEN)
+        is_open[run] = may_be[run] & (may_be[run].mean() > _MOSTLY)
+    views = np.where(is_open, View.OPEN, View.HIDDEN)
     middle = places[:, aside_px <= 2]
     for side in (own, other):
         if side.photo.surface is not None:
@@ -97,7 +98,8 @@ def _surroundings(own: Side, other: Side, places: Floats, width_px: float, unit_
     for side in (own, other):
         views[sampled(side.is_in_frame.view(np.uint8), middle).min(axis=1) == 0] = View.OUT_OF_FRAME
     views[((middle < 0) | (middle > np.array(own.photo.size) - 1)).any(axis=(1, 2))] = View.OUT_OF_FRAME
-    return {"shown": views, "gain": np.minimum(*gains), "relit": np.full(len(views), 1 - usual[-1])}
+    relit = np.full(len(views), 1 - usual[-1])
+    return {"shown": views, "is_other_grain": ~is_alike, "gain": np.minimum(*gains), "relit": relit}
 
 
 def _tones_apart(own: Side, other: Side, places: Floats) -> Floats:

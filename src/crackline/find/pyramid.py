@@ -38,11 +38,12 @@ def pyramid(rgb: Pixels, segment: Callable[[Pixels], Maps]) -> list[Level]:
 def _close_gaps(near: Pixels, coarse_near: Pixels) -> None:
     """In a soft photo a crack drops out at full size where the coarser view still sees it. Draw it across, in place.
 
-    Only between two pieces: past a tip, the coarser view merely overshoots.
+    Only between two pieces that the full size believes in: past a tip, the coarser view merely overshoots.
     """
     height, width = coarse_near.shape
-    seen = cv2.resize(near[: height * SHRINK, : width * SHRINK], (width, height), interpolation=cv2.INTER_AREA) > 64
-    _, pieces = cv2.connectedComponents(seen.view(np.uint8))
+    shrunk = cv2.resize(near[: height * SHRINK, : width * SHRINK], (width, height), interpolation=cv2.INTER_AREA)
+    _, pieces = cv2.connectedComponents((shrunk > 64).view(np.uint8))
+    seen = np.isin(pieces, pieces[shrunk > 127])
     line = np.zeros_like(seen)
     line[tuple(thin(coarse_near > 127).T[::-1])] = True
     _, gaps, stats, _ = cv2.connectedComponentsWithStats((line & ~seen).view(np.uint8))

@@ -25,6 +25,7 @@ _SURE_ROWS, _USUAL_SWELL = 60, 1.5
 _VAGUE = np.log([1.3, 1.8])  # a reading over its lower end: from where it begins to be vague, to wholly so
 _SCANT_TRUST = 0.1
 _DAMP_PX = 3.0  # a stain that adds more to a width is seen for what it is
+_HAIRLINE_PX = 0.7, 1.4  # the median of one, and of a crack that is none
 _REASONS = {
     Sight.CHIP: Station.CHIPPED,
     Sight.NEIGHBOUR: Station.CROWDED,
@@ -78,6 +79,8 @@ def sustained_widths(readings: Readings, sure_log: float, median_log: float = np
     around -= _damp_share(around, median_log) * _SCANT_TRUST / (_SCANT_TRUST + along(firm, _SURROUNDINGS_ROWS))
     doubt = np.clip((0.9 - cleanness) / (0.9 - _TRUSTED), 0, 1)
     pulled = logs - doubt * np.maximum(logs[0] - np.minimum(around, usual_log), 0)
+    # A crack that mostly shows only by its darkness cannot be told from the wet streak that it feeds.
+    pulled -= np.interp(np.exp(median_log), _HAIRLINE_PX, (1, 0)) * _damp_share(pulled[0], usual_log)
     # The doubt stays in the upper end, but not that at a tip, where the network has little to go by.
     usual_high = pulled[0] + along(weights * (logs[2] - logs[0]), _TYPICAL_ROWS) / along(weights, _TYPICAL_ROWS)
     is_near_nothing = maximum_filter1d(readings.sights[:, Sight.NOTHING], WINDOW_ROWS) > 0.5
