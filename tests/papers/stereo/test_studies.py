@@ -51,7 +51,7 @@ def test_the_stereo_study_shows_what_tilt_does_to_mean_depth(monkeypatch):
     monkeypatch.setattr(
         "crackline.papers.stereo.studies.chain.VIEWS", {name: VIEWS[name] for name in ("Flat, 0°", "Tunnel, 35°")}
     )
-    errors, widths = study_stereo(1).tables
+    errors, widths = study_stereo(1, seed=1).tables
     assert errors.cell("Tunnel, 35°, ours", "Length %") < 2
     assert errors.cell("Tunnel, 35°, ours", "Angle °") < 1 < errors.cell("Tunnel, 35°, paper's", "Angle °")
     assert len(widths.rows) == 5
