@@ -30,7 +30,7 @@ import speed_inputs as inputs
 from threadpoolctl import threadpool_limits
 from yardstick import resnet_onnx, yardstick_seconds_per_megapixel
 
-from crackline.find.pyramid import cracks_in, pyramid
+from crackline.find.pyramid import pyramid
 from crackline.find.unet import UNetFinder
 from crackline.io.photos import picture_bytes, read_photo, stored_size
 from crackline.io.video import Video
@@ -163,8 +163,9 @@ class Bench:
         with threadpool_limits(1), thread_limit(self.cores):
             photo = stage("Decode", lambda: read_photo(self.pier))
             stage("Look for a target, check the capture", lambda: (find_markers(photo), check_capture(photo, None)))
-            levels = stage("Network, at three sizes", lambda: pyramid(photo.rgb, finder.probabilities))
-            found = stage("Judge the marks", lambda: cracks_in(levels, finder.thresholds, finder.judge))
+            stage(first := "Network, at three sizes", lambda: pyramid(photo.rgb, finder.probabilities))
+            found = stage(rest := "Judge the marks, and look again", lambda: finder.find(photo))
+            spent[rest] -= spent[first]
             networks = stage("Trace", lambda: trace(found.mask))
             cracks = stage("Measure", lambda: in_parallel(lambda one: measure(photo, [one])[0], networks))
             stage(

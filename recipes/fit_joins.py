@@ -50,8 +50,8 @@ def turned(rng, direction, spread_deg):
 def some_cracks(rng):
     """The strokes to draw; the lines that make two of them one crack, unseen; and bands that two cracks end under."""
     strokes, ties, bands = [], [], []
-    for _ in range(rng.integers(2, 5)):
-        width, roughness = log_uniform(rng, 1, 10), rng.uniform(0.03, 0.25)
+    for _ in range(rng.integers(1, 4)):
+        width, roughness = log_uniform(rng, 1, 10), rng.uniform(0.05, 0.33)
 
         def crack(start, direction, length, width=width, roughness=roughness):
             width *= np.exp(rng.normal(0, 0.2))
@@ -61,7 +61,8 @@ def some_cracks(rng):
             strokes.extend(shape.strokes)
             return shape.strokes[0].points
 
-        direction, length = heading(rng.uniform(0, 360)), rng.uniform(200, 1300)
+        direction = heading(rng.uniform(0, 360))
+        length = rng.uniform(200, 700) if rng.random() < 1 / 3 else rng.uniform(300, 1500)
         trunk = crack(rng.uniform(0.15, 0.85, 2) * SIDE - rng.uniform(0.4, 1) * length * direction, direction, length)
         aside, further = direction[::-1] * (-1, 1) * rng.choice([-1, 1]), rng.uniform(100, 600)
         match rng.choice(list(COMPANIONS), p=list(COMPANIONS.values())):
@@ -87,6 +88,15 @@ def some_cracks(rng):
     return strokes, ties, bands
 
 
+def one_long_crack(rng):
+    """Right across the picture. Few of the others leave room for a broad cover with a long piece on each side."""
+    reach, middle = SIDE * 0.65 * heading(rng.uniform(0, 360)), rng.uniform(0.4, 0.6, 2) * SIDE
+    width, roughness = log_uniform(rng, 1, 10), rng.uniform(0.08, 0.33)
+    grain, branches = max(2 * width, rng.uniform(5, 14)), rng.choice([0, 0, 1])
+    shape = crack_shape(rng, middle - reach, middle + reach, width, roughness=roughness, grain=grain, branches=branches)
+    return list(shape.strokes), [], []
+
+
 def false_marks(rng, strokes):
     """Specks and scratches, which crowd round the cracks so that there are enough to learn from."""
     for _ in range(rng.integers(2, 14)):
@@ -101,7 +111,7 @@ def false_marks(rng, strokes):
 def plate(rng, light, stroke, followed):
     """A tell-tale, a bracket or a patch of mortar, on a crack. Lines of print that a finder follows join `followed`."""
     at = int(len(stroke.points) * rng.beta(3, 3))
-    middle, sides = stroke.points[at], np.array([log_uniform(rng, 40, 640), log_uniform(rng, 20, 480)])
+    middle, sides = stroke.points[at], np.array([rng.uniform(40, 640), log_uniform(rng, 20, 560)])
     course = unit(stroke.points[min(at + 60, len(stroke.points) - 1)] - stroke.points[max(at - 60, 0)])
     direction = turned(rng, course, rng.choice([8, 360]))  # a fitting is often square to its crack
     axes = np.array([direction, direction[::-1] * (-1, 1)])[:: rng.choice([-1, 1])]
@@ -132,6 +142,16 @@ def plate(rng, light, stroke, followed):
             line = end.astype(int).tolist(), (end + rng.uniform(0, 0.9) * (middle - end)).astype(int).tolist()
             cv2.line(followed, *line, 1, 4)
     return whole
+
+
+def hooks(rng, mask, hidden):
+    """Where a crack meets a cover, a finder often follows the cover's edge for a little."""
+    drawn, rim = np.zeros(SIZE, np.uint8), cv2.dilate(hidden.view(np.uint8), np.ones((25, 25), np.uint8)).view(bool)
+    for tip in cv2.connectedComponentsWithStats((mask & rim).view(np.uint8))[3][1:]:
+        if rng.random() < 0.3:
+            end = tip + rng.uniform(10, PRINT_ASTRAY_PX + 4) * heading(rng.uniform(0, 360))
+            cv2.line(drawn, tip.astype(int).tolist(), end.astype(int).tolist(), 1, 3)
+    return drawn.view(bool)
 
 
 def _on(mask, points):
@@ -186,7 +206,7 @@ def covered_wall(rng, walls, strokes, bands):
 
 def scene(rng, walls):
     """A photo, its mask, its candidates, the numbers of the strokes as the cracks truly run, and followed print."""
-    strokes, ties, bands = some_cracks(rng)
+    strokes, ties, bands = one_long_crack(rng) if rng.random() < 0.2 else some_cracks(rng)
     marks, (light, hidden, followed) = list(false_marks(rng, strokes)), covered_wall(rng, walls, strokes, bands)
     faint, closed, roots = discs(rng, strokes, 3, (8, 130)), discs(rng, strokes, 5, (2, 10)), np.zeros(SIZE, bool)
     for stroke in strokes:  # a side branch often fades just short of its trunk
@@ -202,10 +222,10 @@ def scene(rng, walls):
             and not hidden[window].any()
         )
 
-    sound = discs(rng, strokes, 6, (17, 110), is_plain)
+    sound = discs(rng, strokes, 4, (17, 110), is_plain)
     strength = np.where(faint, rng.uniform(0.25, 1), 1) * ~(closed | sound | hidden)
     shade(light, coverage(strokes + marks, SIZE) * strength.astype(np.float32), rng.uniform(0.1, 0.6))
-    margin = np.ones((2 * int(log_uniform(rng, 0.5, 20)) + 1,) * 2, np.uint8)
+    margin = np.ones((2 * int(log_uniform(rng, 0.5, 60)) + 1,) * 2, np.uint8)
     reach = cv2.dilate if rng.random() < 0.8 else cv2.erode  # a mask stops short of a cover, or runs onto it
     unseen = reach(hidden.view(np.uint8), margin).view(bool) | closed | sound
     unseen &= ~(cv2.dilate(followed.view(np.uint8), margin).view(bool) & ~hidden & ~sound)
@@ -213,6 +233,8 @@ def scene(rng, walls):
     doubted = blobs(rng, SIZE, 150) > 0
     mask = ((cracks & ~faint) | (others & ~doubted)) & ~unseen
     mask |= followed & (cv2.dilate(cracks.view(np.uint8), np.ones((2 * PRINT_ASTRAY_PX + 1,) * 2, np.uint8)) > 0)
+    hooked = hooks(rng, mask, unseen & ~closed & ~sound)
+    mask, followed = mask | hooked, followed | hooked
     candidates = ((cracks & faint) | others) & doubted & ~unseen & ~mask
     truth = brushed(strokes + [Stroke.uniform(tie, 1) for tie in ties], 1) * ~sound
     photo = Photo(Camera(noise=rng.uniform(0.002, 0.01), contrast=rng.uniform(1, 1.6)).photograph(rng, light))
@@ -231,8 +253,9 @@ def examples(rng, walls):
         lengths, shares = np.linalg.norm((ends - starts)[:, :2], axis=1), np.linspace(0, 1, 11)
         distances, nearest = tree.query(starts[:, None, :2] + shares[:, None] * (ends - starts)[:, None, :2])
         from_end, first, last = np.outer(lengths, np.minimum(shares, 1 - shares)), nearest[:, 0], nearest[:, -1]
-        astray = np.where(_on(on_print, starts[:, :2]) | _on(on_print, ends[:, :2]), PRINT_ASTRAY_PX + 5, 3)[:, None]
-        follows = (stroke_of[first] == stroke_of[last]) & (distances <= astray + 0.7 * from_end).all(axis=1)
+        astray = np.where(_on(on_print, starts[:, :2]) | _on(on_print, ends[:, :2]), PRINT_ASTRAY_PX + 5, 3)
+        follows = (stroke_of[first] == stroke_of[last]) & (crack_of[first] == crack_of[last])
+        follows &= distances[:, [0, -1]].max(axis=1) <= astray
         meets = (crack_of[first] == crack_of[last]) & (distances <= 2 + 0.5 * from_end).all(axis=1) & (lengths < 45)
         rows.append(np.column_stack([evidence, follows | meets]))
         return (follows | meets) * (1 - lengths / 1e4)
@@ -265,7 +288,7 @@ def fitted(evidence, is_true):
     return np.vstack([biases, hidden]), output / NETWORKS
 
 
-def main(data, scenes=2300):
+def main(data, scenes=5600):
     folder, rng = Path(data, "segmentation/tongji-tunnel/train"), np.random.default_rng(0)
     photos = files_below(folder / "images")
     walls = [file for file in photos if not read_photo(folder / "masks" / f"{file.stem}.png").rgb.any()]

@@ -357,6 +357,20 @@ def tip_of(**tip):
     return Presence(presence_along(trail)[-1])
 
 
+@pytest.mark.parametrize(
+    ("relit", "cover_ends", "absent_px", "expected"),
+    [(0.4, 240, 60, "HIDDEN"), (0.1, 240, 60, "ABSENT"), (0.4, 100, 60, "ABSENT"), (0.4, 130, 170, "ABSENT")],
+    ids=["in other light", "in the same light", "far from it", "a long stretch"],
+)
+def test_a_short_tip_that_comes_out_from_under_a_cover_may_be_its_rim(relit, cover_ends, absent_px, expected):
+    trail = dark_crack()
+    readings, cover = trail.readings, slice(cover_ends - 40, cover_ends)
+    readings.relit, readings.across_px = relit, 1
+    readings.shown[cover], readings.partner[cover] = View.HIDDEN, -1
+    readings.depth[-absent_px:], readings.partner[-absent_px:] = (0.3, 0), -1
+    assert presence_along(trail)[-1] == Presence[expected]
+
+
 def test_a_patch_that_was_not_brought_to_one_sharpness_shows_no_growth():
     assert tip_of(partner=-1) == tip_of(partner=0) == Presence.ABSENT
     assert tip_of(partner=-1, log_contrast=0.5) == Presence.FAINT

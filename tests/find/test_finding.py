@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 import crackline
 from crackline.evaluate.scores import count
+from crackline.find.decide import Level
+from crackline.find.marks import remembering
 from crackline.find.second_look import look_again
 from crackline.find.unet import UNetFinder
 from crackline.find.views import own_view
@@ -105,20 +107,29 @@ def test_formwork_a_cable_a_shadow_and_chalk_are_seldom_cracks(finder):
     assert np.mean(false_px) < 200
 
 
-def test_a_doubtful_line_is_looked_at_from_four_sides():
-    rgb = np.zeros((200, 300, 3), np.uint8)
-    rgb[50:53, 20:120], rgb[150:153, 200:280] = 100, 250
+def test_a_doubtful_line_is_looked_at_from_four_sides_unless_its_verdict_is_settled():
+    rgb, verdicts = np.zeros((200, 1300, 3), np.uint8), np.zeros((200, 1300), np.uint8)
+    rgb[50:53, 20:120], rgb[150:153, 200:280], rgb[50:53, 400:500], rgb[90:93, 1100:1300] = 100, 250, 90, 100
+    rgb[150:153, 600:700] = 80
+    verdicts[rgb[..., 0] >= 100], verdicts[rgb[..., 0] == 80] = 128, 250
     seen = []
 
     def segment(view):
         seen.append(view.shape[:2])
         return view[..., 0] * 2, view[..., 0] * 2
 
-    maps = rgb[..., 0].copy(), rgb[..., 0].copy()
-    look_again(rgb, maps, (slice(0, 200), slice(0, 300)), segment)
+    level = Level(rgb, rgb[..., 0].copy(), rgb[..., 0].copy())
+    look_again(level, segment, verdicts)
     expected = np.where(rgb[..., 0] == 100, (100 + 3 * 200) / 4, rgb[..., 0])
-    assert np.array_equal(maps[0], expected) and np.array_equal(maps[1], expected)
-    assert len(seen) == 3
+    assert np.array_equal(level.near, expected) and np.array_equal(level.body, expected)
+    assert len(seen) == 2 * 3
+
+
+def test_no_close_up_is_judged_twice():
+    close_ups, counts = np.arange(4, dtype=np.uint8).repeat(24).reshape(4, 2, 4, 3), []
+    judge = remembering(lambda batch: counts.append(len(batch)) or batch[:, 0, 0, 0] / 2)
+    assert [judge(close_ups[chosen]).tolist() for chosen in ([0, 1], [3, 1, 2], [2])] == [[0, 0.5], [1.5, 0.5, 1], [1]]
+    assert counts == [2, 2]
 
 
 def test_a_folder_that_is_no_model_is_refused(tmp_path):

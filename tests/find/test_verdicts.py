@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 
 from crackline.find.decide import Level, decide, weighed_stretches
 from crackline.find.marks import close_up
-from crackline.find.pyramid import pyramid
+from crackline.find.pyramid import close_gaps, pyramid
 from crackline.find.stretches import stretches_of
 from crackline.geometry import heading
 from crackline.models.card import Thresholds, Verdict
@@ -58,7 +58,9 @@ def test_the_coarser_view_closes_a_gap_but_does_not_reach_out_to_a_faint_speck(b
             near[len(near) // 2] = 250
         return near, near
 
-    assert pyramid(np.zeros((64, 256, 3), np.uint8), segment)[0].near[:, 150].any() == is_closed
+    fine, coarse, _ = pyramid(np.zeros((64, 256, 3), np.uint8), segment)
+    close_gaps(fine.near, coarse.near)
+    assert fine.near[:, 150].any() == is_closed
 
 
 def test_waviness_is_the_distance_from_a_parabola():

@@ -5,6 +5,7 @@ from enum import IntEnum
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import cKDTree
 
 from crackline.branches import runs
 from crackline.changes.splitting import best_split
@@ -34,6 +35,8 @@ _CLOSED_SHARE, _CHANCE_SHARE = 0.6, 0.25
 _LEAST_GLOOM = 0.2  # of a pit or a dark stain that would swallow a line
 RELIT = 0.2
 """A reading of `relit` beyond which the light has moved."""
+SHORT_PX = 150
+"""Shorter marks come and go when it does."""
 _LEAST_NOISE, _UNLIKE = 0.003, 0.2
 _LIGHTS_DIFFER, _PATCHES_DIFFER = 0.3, 0.4  # in the log of the grain's contrast
 
@@ -41,7 +44,7 @@ _LIGHTS_DIFFER, _PATCHES_DIFFER = 0.3, 0.4  # in the log of the grain's contrast
 def presence_along(trail: Trail) -> np.ndarray:
     """A `Presence` for each station."""
     readings = trail.readings
-    shown = _shown(trail)
+    shown = readings.shown
     is_open, is_listed = shown == View.OPEN, readings.partner >= 0
     found = np.where(is_open, Presence.FAINT, shown)
     is_open &= _is_matched(readings)
@@ -72,20 +75,22 @@ def presence_along(trail: Trail) -> np.ndarray:
                 found[run] = Presence.THERE
     found[is_listed & (readings.shown >= View.HIDDEN)] = Presence.THERE
     there_px, absent_px = (readings.step[found == each].sum() for each in (Presence.THERE, Presence.ABSENT))
-    if there_px < _CHANCE_SHARE * (there_px + absent_px):  # a new crack runs through old pores and along old marks
+    # A new crack runs through old pores and along old marks, and the longer it is the more.
+    if there_px < min(absent_px, _CHANCE_SHARE * readings.step[is_open].sum()):
         found[(found == Presence.THERE) & ~is_listed] = Presence.FAINT
     if not there_px and absent_px < min(3 * _SHORTEST_PX, _CHANCE_SHARE * readings.step.sum()):
         found[found == Presence.ABSENT] = Presence.FAINT  # a cover's grain may match for a moment
-    return _from_tips(trail, found)
+    return _from_tips(trail, _cover_runs_on(trail, found))
 
 
-def _shown(trail: Trail) -> np.ndarray:
-    """In changed light a repair looks like a cover. So on a branch that runs under one, another grain is more of it."""
-    readings, shown = trail.readings, trail.readings.shown.copy()
-    may_be_covered = (shown == View.OPEN) & readings.is_other_grain & (readings.relit > RELIT)
-    for part in trail.branches:
-        shown[part][may_be_covered[part] & (View.HIDDEN in shown[part])] = View.HIDDEN
-    return np.asarray(shown)
+def _cover_runs_on(trail: Trail, found: np.ndarray) -> np.ndarray:
+    """In changed light a cover's rim, or a clear plate, passes for wall. A short loss next to one is more of it."""
+    readings, is_absent, is_hidden = trail.readings, found == Presence.ABSENT, found == Presence.HIDDEN
+    is_short = 0 < readings.step[is_absent].sum() < SHORT_PX
+    if not (is_short and is_hidden.any() and readings.relit[is_absent].max() > RELIT):
+        return found
+    apart_px = cKDTree(trail.points_px[is_hidden]).query(trail.points_px[is_absent])[0] / readings.across_px[is_absent]
+    return np.where(is_absent & (apart_px.min() < 2 * _SHORTEST_PX), Presence.HIDDEN, found)
 
 
 def _is_matched(readings: np.recarray) -> Mask:

@@ -99,7 +99,7 @@ def _surroundings(own: Side, other: Side, places: Floats, width_px: float, unit_
         views[sampled(side.is_in_frame.view(np.uint8), middle).min(axis=1) == 0] = View.OUT_OF_FRAME
     views[((middle < 0) | (middle > np.array(own.photo.size) - 1)).any(axis=(1, 2))] = View.OUT_OF_FRAME
     relit = np.full(len(views), 1 - usual[-1])
-    return {"shown": views, "is_other_grain": ~is_alike, "gain": np.minimum(*gains), "relit": relit}
+    return {"shown": views, "gain": np.minimum(*gains), "relit": relit}
 
 
 def _tones_apart(own: Side, other: Side, places: Floats) -> Floats:

@@ -39,7 +39,6 @@ READING = np.dtype(
         ("depth", np.float32, 2),  # of the line. From here on, pairs are its own and the other's
         ("noise", np.float32),  # of the other's depth
         ("gloom", np.float32),  # how dark the other is there, apart from any line
-        ("is_other_grain", np.bool_),  # beside it. If it counts as in view, that is by its tone and strength
         ("gain", np.float32),  # how strongly the other shows the grain beside it
         ("log_contrast", np.float32),  # of its own grain over the other's, in the whole patch
         ("relit", np.float32),  # 1 less the correlation of the patch's coarse grain in the two pictures

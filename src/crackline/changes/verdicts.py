@@ -10,7 +10,7 @@ import shapely
 from crackline.branches import runs
 from crackline.changes.by_people import gauged_changes_mm, given_maximum_mm
 from crackline.changes.model import GROWTH, Figures, Verdict
-from crackline.changes.presence import RELIT, Presence, presence_along
+from crackline.changes.presence import RELIT, SHORT_PX, Presence, presence_along
 from crackline.changes.smoothness import is_as_smooth_as_drawn
 from crackline.changes.trails import Trail
 from crackline.changes.visits import Picture, Visit
@@ -19,7 +19,7 @@ from crackline.geometry import Floats, Mask
 
 _LEAST_SHARED_PX, _LEAST_SHARED_SHARE = 16.0, 0.3
 _COMPARED_SHARE, _NEW_SHARE = 1 / 3, 0.25
-_PALER, _LEAST_UNLISTED_PX, _LEAST_CANDIDATE_PX = 0.5, 150, 40
+_PALER, _LEAST_CANDIDATE_PX = 0.5, 40
 _GAUGE_STEP_MM = 0.05
 _REJECTED_WITHIN_PX = 6
 _CAUSES = {
@@ -141,7 +141,7 @@ class Judged:
     def _may_be_a_shadow(self) -> bool:
         """Where the grain itself looks different, the light has moved, and so have the shadows of pits and chips."""
         readings = self.trail.readings
-        is_short, is_relit = readings.step.sum() < _LEAST_UNLISTED_PX, readings.relit.max() > RELIT
+        is_short, is_relit = readings.step.sum() < SHORT_PX, readings.relit.max() > RELIT
         has_changed = self._as_seen not in ("unchanged", "not comparable")
         is_vouched_for = any(each.crack and each.crack.review for each in (self.trail, *self.partners))
         return bool(is_short and is_relit and has_changed and not is_vouched_for and self.gauged_mm is None)
@@ -182,7 +182,7 @@ class Judged:
         if self.widening and self.widening.direction == 1:
             has_grown[self.widening.stations] = True
         grown_px = self.trail.readings.step[has_grown].sum()
-        least_px = _LEAST_CANDIDATE_PX if self.trail.candidate_id else _LEAST_UNLISTED_PX
+        least_px = _LEAST_CANDIDATE_PX if self.trail.candidate_id else SHORT_PX
         return self.verdict in GROWTH and (bool(self.partners) or grown_px >= least_px)
 
     @property

@@ -1,5 +1,6 @@
 """Close-ups of a line, each turned so that the line runs along it, for the judge to say whether it is a crack."""
 
+import hashlib
 from collections.abc import Callable
 
 import cv2
@@ -27,3 +28,16 @@ def opinions(rgb: Pixels, places: Floats, judge: Judge) -> Floats:
     """The judge's log odds at each (x, y, angle in radians)."""
     batches = np.split(places, range(_BATCH, len(places), _BATCH))
     return np.concatenate(in_parallel(lambda batch: judge(np.stack([close_up(rgb, at) for at in batch])), batches))
+
+
+def remembering(judge: Judge) -> Judge:
+    """One that reads each close-up once, since a second look leaves most stretches as they were."""
+    said: dict[bytes, float] = {}
+
+    def judged(close_ups: Pixels) -> Floats:
+        keys = [hashlib.sha1(each, usedforsecurity=False).digest() for each in close_ups]
+        if fresh := [index for index, key in enumerate(keys) if key not in said]:
+            said.update(zip((keys[index] for index in fresh), judge(close_ups[fresh]), strict=True))
+        return np.array([said[key] for key in keys])
+
+    return judged

@@ -1,5 +1,6 @@
 """What every way of finding cracks, or areas, offers the pipeline."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -7,6 +8,10 @@ from crackline.geometry import Mask, Pixels
 from crackline.io.photos import Photo
 from crackline.notices import Notices
 from crackline.results import Box
+
+Maps = tuple[Pixels, Pixels]
+"""*near* and *body*, 0 to 255."""
+Segment = Callable[[Pixels], Maps]
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,14 @@
 """Finding cracks in a picture and in shrunken copies of it, with any source of the segmenter's two maps."""
 
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 
 from crackline.find.decide import SHRINK, Decided, Level, decide
 from crackline.find.marks import Judge
-from crackline.find.protocol import Found
+from crackline.find.protocol import Found, Segment
 from crackline.geometry import Mask, Pixels
 from crackline.models.card import Thresholds
 from crackline.skeleton import thin
-
-Maps = tuple[Pixels, Pixels]
-"""*near* and *body*, 0 to 255."""
 
 _SMALLEST_COARSE_PX = 96
 _WIDE_PX = 5  # the network is taught cracks up to 26 px; a coarser view answers only for what is about that wide
@@ -22,7 +17,7 @@ _LONGEST_GAP_PX = 100
 _SURE_SOFT, _SOFT_AREA_PX, _SOFT_SEEN_SHARE = 0.9, 100, 0.2
 
 
-def pyramid(rgb: Pixels, segment: Callable[[Pixels], Maps]) -> list[Level]:
+def pyramid(rgb: Pixels, segment: Segment) -> list[Level]:
     """At full size, at a quarter and at a sixteenth."""
     views = [rgb]
     for _ in range(2):
@@ -30,12 +25,10 @@ def pyramid(rgb: Pixels, segment: Callable[[Pixels], Maps]) -> list[Level]:
         views.append(
             cv2.resize(views[-1][: height * SHRINK, : width * SHRINK], (width, height), interpolation=cv2.INTER_AREA)
         )
-    levels = [Level(view, *segment(view)) for view in views]
-    _close_gaps(levels[0].near, levels[1].near)
-    return levels
+    return [Level(view, *segment(view)) for view in views]
 
 
-def _close_gaps(near: Pixels, coarse_near: Pixels) -> None:
+def close_gaps(near: Pixels, coarse_near: Pixels) -> None:
     """In a soft photo a crack drops out at full size where the coarser view still sees it. Draw it across, in place.
 
     Only between two pieces that the full size believes in: past a tip, the coarser view merely overshoots.

@@ -3,40 +3,49 @@
 A faint line can come and go with the way the picture is held. The mean of several views does so far less.
 """
 
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 
-from crackline.find.pyramid import Maps
+from crackline.find.decide import Level
+from crackline.find.protocol import Segment
 from crackline.find.views import View
-from crackline.geometry import Pixels
-from crackline.tiling import Window
+from crackline.geometry import Mask, Pixels
+from crackline.tiling import Tile, Window, grown, in_parallel, tiles
 
 _VIEWS = (View(True, True, False, 7, 9), View(False, False, True, 3, 12), View(True, True, True, 10, 5))
 _SUSPECT, _SURE = 60, 215  # of *near*, out of 255
-_CELL_PX = 32
+_CERTAIN = 0.95 * 255  # the small windows of a second look would only harm a broad, soft crack
+_CELL_PX, _TILE_PX = 32, 1024
 _SKIRT_PX = 9  # a sure line fades through every level on its way out
 _LEAST_DOUBT_PX = 24
 _MARGIN_PX = 32
 
 
-def look_again(rgb: Pixels, maps: Maps, core: Window, segment: Callable[[Pixels], Maps]) -> None:
-    """Within `core`, replace the doubtful parts of `maps` with the mean of four views, in place."""
-    for box in _doubtful_boxes(maps[0][core]):
-        rows, columns = (
-            slice(c.start + b.start, min(c.stop, c.start + b.stop)) for c, b in zip(core, box, strict=True)
-        )
-        top, left = max(0, rows.start - _MARGIN_PX), max(0, columns.start - _MARGIN_PX)
-        window = rgb[top : rows.stop + _MARGIN_PX, left : columns.stop + _MARGIN_PX]
-        inner = slice(rows.start - top, rows.stop - top), slice(columns.start - left, columns.stop - left)
-        views = [[view.undone(plane) for plane in segment(view.applied(window))] for view in _VIEWS]
-        for plane, others in zip(maps, zip(*views, strict=True), strict=True):
-            plane[rows, columns] = np.rint(np.mean([plane[rows, columns], *(other[inner] for other in others)], axis=0))
+def look_again(level: Level, segment: Segment, verdicts: Pixels | None = None) -> None:
+    """Replace the doubtful parts of the level's maps with the mean of four views, in place.
+
+    With `verdicts`, as in `Decided.probability`, only on lines that are neither ruled out nor certain.
+    """
+    size = level.near.shape[1], level.near.shape[0]
+
+    def look(tile: Tile) -> None:
+        maps = level.near[tile.core], level.body[tile.core]
+        suspect = maps[0] > _SUSPECT
+        if verdicts is not None:
+            suspect &= (verdicts[tile.core] > 0) & (verdicts[tile.core] < _CERTAIN)
+        for box in _doubtful_boxes(maps[0], suspect):
+            rows, columns = (
+                slice(c.start + b.start, min(c.stop, c.start + b.stop)) for c, b in zip(tile.core, box, strict=True)
+            )
+            part = Tile((rows, columns), grown((rows, columns), _MARGIN_PX, size))
+            views = [[view.undone(plane) for plane in segment(view.applied(level.rgb[part.window]))] for view in _VIEWS]
+            for plane, others in zip(maps, zip(*views, strict=True), strict=True):
+                plane[box] = np.rint(np.mean([plane[box], *(other[part.core_in_window] for other in others)], axis=0))
+
+    in_parallel(look, tiles(size, _TILE_PX, 0, _CELL_PX))
 
 
-def _doubtful_boxes(near: Pixels) -> list[Window]:
-    suspect = near > _SUSPECT
+def _doubtful_boxes(near: Pixels, suspect: Mask) -> list[Window]:
     if not suspect.any():
         return []
     beside_sure = cv2.dilate((near > _SURE).view(np.uint8), np.ones((_SKIRT_PX, _SKIRT_PX), np.uint8)).view(bool)

@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from crackline.find.protocol import Found
-from crackline.find.pyramid import Maps, cracks_in, pyramid
+from crackline.find.decide import decide
+from crackline.find.marks import remembering
+from crackline.find.protocol import Found, Maps
+from crackline.find.pyramid import close_gaps, cracks_in, pyramid
 from crackline.find.second_look import look_again
 from crackline.find.views import View, own_view
 from crackline.geometry import Floats, Mask, Pixels
@@ -17,11 +19,11 @@ from crackline.models.card import JUDGE_FILE, NETWORK_FILE, SegmenterCard, open_
 from crackline.models.runtime import OnnxNetwork
 from crackline.tiling import Tile, in_parallel, tiles
 
-_MARGIN_PX = 32  # beyond one stride
+_MARGIN_PX = 32  # a multiple of every stride
 
 
 class UNetFinder:
-    def __init__(self, model: str | Path = "bundled", *, tile_px: int = 768) -> None:
+    def __init__(self, model: str | Path = "bundled", *, tile_px: int = 1024) -> None:
         folder, card = open_model(model, SegmenterCard)
         self.thresholds = card.thresholds
         self._network = OnnxNetwork(folder / NETWORK_FILE)
@@ -44,24 +46,25 @@ class UNetFinder:
         return Found(mask, view.undone(found.probability), candidates=candidates)
 
     def _find_in(self, view: View, rgb: Pixels, surface: Mask | None) -> Found:
-        rgb = view.applied(rgb)
-        levels = pyramid(rgb, self.probabilities)
-        near = levels[0].near
-        near[: view.down_px] = near[:, : view.right_px] = 0
+        fine, *coarser = levels = pyramid(view.applied(rgb), self.probabilities)
+        judge = self.judge and remembering(self.judge)
+        for level in coarser:
+            look_again(level, self._segment)
+        look_again(fine, self._segment, decide(fine, coarser[0].near, self.thresholds, judge).probability)
+        close_gaps(fine.near, coarser[0].near)
+        fine.near[: view.down_px] = fine.near[:, : view.right_px] = 0
         if surface is not None:
-            near *= view.applied(surface.view(np.uint8))
-        return cracks_in(levels, self.thresholds, self.judge)
+            fine.near[...] *= view.applied(surface.view(np.uint8))
+        return cracks_in(levels, self.thresholds, judge)
 
     def probabilities(self, rgb: Pixels) -> Maps:
         near, body = np.empty(rgb.shape[:2], np.uint8), np.empty(rgb.shape[:2], np.uint8)
 
         def run(tile: Tile) -> None:
             maps = self._segment(rgb[tile.window])
-            look_again(rgb[tile.window], maps, tile.core_in_window, self._segment)
             near[tile.core], body[tile.core] = (plane[tile.core_in_window] for plane in maps)
 
-        size, stride = (rgb.shape[1], rgb.shape[0]), self._stride_px
-        in_parallel(run, tiles(size, self._tile_px, _MARGIN_PX + stride, stride))
+        in_parallel(run, tiles((rgb.shape[1], rgb.shape[0]), self._tile_px, _MARGIN_PX, self._stride_px))
         return near, body
 
     def _segment(self, rgb: Pixels) -> Maps:

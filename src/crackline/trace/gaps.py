@@ -19,7 +19,7 @@ from crackline.trace.graph import GAP, RADIUS, CrackGraph
 from crackline.trace.links import Lines, Links
 
 WEIGHTS_FILE = Path(__file__).with_name("joins.json")
-LEAST_ODDS = 0.4  # about where F1 peaks on held-out scenes, which hold far more near misses than a wall does
+LEAST_ODDS = 0.35  # just under where F1 peaks on held-out scenes, which hold far more near misses than a wall does
 _RIVAL_ODDS = 0.15
 _MOST_PAIRED = 40  # pairing takes cubic time, so in a thicket of tips the surest link simply comes first
 

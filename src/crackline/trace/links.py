@@ -1,6 +1,7 @@
 """Where a tip might be joined to something, and what the lines on either side say about it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import networkx as nx
 import numpy as np
@@ -12,8 +13,8 @@ from crackline.trace.graph import RADIUS, CrackGraph
 SHORT_PX, LONGEST_PX = 24.0, 640.0
 _SIDEWAYS_PX = 32.0
 _GAP_PER_LENGTH = 2  # of the shorter piece
-_NEIGHBOURS = 16
-_COURSE_PX = 80
+_NEIGHBOURS, _MOST_SAMPLES = 16, 500
+_COURSE_PX, _TREND_PX = 80, 400
 _FAR_FROM_TIP_PX = 200
 _SHARES = np.linspace(0.1, 0.9, 9)
 
@@ -56,10 +57,8 @@ class Lines:
         return np.asarray(np.maximum(0, distances - starts[:, RADIUS] - ends[:, RADIUS]))
 
     def nearby_tips(self) -> Links:
-        """These may also close a ring, but not make a hairpin of two cracks that end side by side."""
-        links = self._tip_pairs(SHORT_PX)
-        kept = _dot(self._heading(links.starts, 12), self._heading(links.ends, 12)) < 0.7
-        return Links(links.starts[kept], links.ends[kept])
+        """These may also close a ring."""
+        return self._without_hairpins(self._tip_pairs(SHORT_PX))
 
     def facing_tips(self) -> Links:
         """Of two pieces that run towards each other, with no third one along the way."""
@@ -84,7 +83,13 @@ class Lines:
             if len(near := near[self.piece_of_row[near] != self.piece_of_row[tip]]):
                 steps = self.points[near] - self.points[tip]
                 found.append((tip, near[(2 * np.linalg.norm(steps, axis=1) - steps @ heading).argmin()]))
-        return Links(*np.array(found, int).reshape(-1, 2).T)
+        return self._without_hairpins(Links(*np.array(found, int).reshape(-1, 2).T))
+
+    def _without_hairpins(self, links: Links) -> Links:
+        """Two cracks that end side by side stay two."""
+        is_parallel = _dot(self._heading(links.starts, 12), self._heading(links.ends, 12)) >= 0.7
+        kept = ~(is_parallel & np.isin(links.ends, self.tips))
+        return Links(links.starts[kept], links.ends[kept])
 
     def share_beside(self, links: Links, points: Floats) -> Floats:
         """How much of each link has one of the points beside it, as far out as a crack might wander on the way."""
@@ -109,6 +114,7 @@ class Lines:
             columns += [
                 _dot(self._heading(rows, 12), unit(towards)),
                 _dot(course, unit(towards)),
+                _dot(self._trend(rows), unit(towards)),
                 np.log1p(aside_px),
                 np.log(np.minimum(self._piece_px[rows], 1000)),
             ]
@@ -116,6 +122,7 @@ class Lines:
         to_tip = np.where(self._is_tip[self.edge_of_row[links.ends], side], to_end, _FAR_FROM_TIP_PX)
         columns += [
             -_dot(self._heading(links.starts), self._heading(links.ends)),
+            -_dot(self._trend(links.starts), self._trend(links.ends)),
             np.log1p(np.minimum(to_tip, _FAR_FROM_TIP_PX)),
             np.log(np.minimum(np.ptp(self.bounds[self.edge_of_row[links.starts]], axis=1), 200)),
             *_leads(links, misfits_px),
@@ -151,6 +158,21 @@ class Lines:
         """Towards the nearer end of the edge. A wide crack's is taken over a longer stretch."""
         count = behind_px + (3 * self.rows[self._behind(rows, 8), RADIUS]).astype(int)
         return unit(self.points[rows] - self.points[self._behind(rows, count)])
+
+    def _trend(self, rows: Ints) -> Floats:
+        """From the middle of all that its piece has round about, which neither a fork nor a bend near the tip turns."""
+        trends = np.empty((len(rows), 2))
+        for index, row in enumerate(rows):
+            steps = self.points[row] - self._samples[self.piece_of_row[row]]
+            trends[index] = steps[np.abs(steps @ (1, 1j)) < _TREND_PX].sum(axis=0)
+        return unit(trends)
+
+    @cached_property
+    def _samples(self) -> list[Floats]:
+        """Of each piece's points."""
+        order = np.argsort(self.piece_of_row, kind="stable")
+        pieces = np.split(self.points[order], np.bincount(self.piece_of_row).cumsum()[:-1])
+        return [points[:: 1 + len(points) // _MOST_SAMPLES] for points in pieces]
 
 
 def _leads(links: Links, misfits: Floats) -> Floats:

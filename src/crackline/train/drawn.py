@@ -35,6 +35,8 @@ def draw_crack(rng: Rng, light: Floats, targets: Floats) -> None:
     share = coverage(shape.strokes, size)
     if width < 1.5 and kind == "rough" and rng.random() < 0.25:
         _draw_stained_trace(rng, light, share * wall)
+    elif kind == "smooth" and width > 2 and rng.random() < 0.5:  # clean and fresh: only its shape tells it from a cable
+        shade(light, blurred(share, rng.uniform(0.35, 1)) * wall, rng.uniform(0.06, 0.22))
     else:
         softest_px = 1.1 if width < 1.6 or rng.random() < 0.75 else 2.2
         _draw_opening(rng, light, shape, blurred(share, rng.uniform(0.35, softest_px)) * wall, width, kind)
@@ -88,7 +90,7 @@ def _shape(rng: Rng, size: Size, width: float, kind: str, angle_deg: float | Non
     middle, direction = rng.uniform(0.2, 0.8, 2) * size, heading(angle_deg + rng.normal(0, 2))
     roughness, grain, variation = {
         "rough": ((0.11, 0.3), max(rng.uniform(2.5, 7), width * rng.uniform(0.4, 1)), (0.08, 0.45)),
-        "smooth": ((0.05, 0.2), max(log_uniform(rng, 10, 90), width), (0.08, 0.25)),
+        "smooth": ((0.07, 0.18), max(log_uniform(rng, 12, 60), width), (0.1, 0.22)),
         "straight": ((0.09, 0.25), max(rng.uniform(4, 12), width), (0.15, 0.45)),
     }[kind]
     return crack_shape(

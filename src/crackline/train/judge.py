@@ -1,7 +1,7 @@
 """The judge of marks: a small network that reads one close-up of a line, and how it is trained."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from crackline.errors import UsageError
 from crackline.find.marks import CLOSE_UP_PX
-from crackline.find.pyramid import Maps
+from crackline.find.protocol import Segment
 from crackline.geometry import Floats, Pixels
 from crackline.io.atomic import write_atomic
 from crackline.models.card import JUDGE_FILE, JUDGE_WEIGHTS_FILE
@@ -82,7 +82,7 @@ class JudgeRun(Run):
         return functional.binary_cross_entropy_with_logits(said, (is_crack - _LABEL_DOUBT).abs().to(said))
 
 
-def close_ups_for(recipe: Recipe, sets: Sequence[SplitSet], segment: Callable[[Pixels], Maps]) -> CloseUps:
+def close_ups_for(recipe: Recipe, sets: Sequence[SplitSet], segment: Segment) -> CloseUps:
     """A third of the crops have nothing drawn on them. No checkpoint holds these: a resumed run mines them again."""
     drawn = Batches(sets, recipe.changed(crop_px=_CROP_PX))
     crops = Batches(sets, drawn.recipe.changed(rendered_share=0)), drawn, drawn

@@ -1,13 +1,13 @@
 """What the judge learns from: close-ups of the lines that a U-Net marks in training crops, rightly or wrongly."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from crackline.find.marks import CLOSE_UP_PX, close_up
-from crackline.find.pyramid import Maps
+from crackline.find.protocol import Segment
 from crackline.find.stretches import stretches_of
 from crackline.geometry import Floats, Mask, Pixels
 from crackline.synth.noise import Rng
@@ -21,7 +21,7 @@ _MOST_MARKED, _MOST_DARK = (5, 2), (1, 1)  # of one crop: places off a crack, an
 _SHORTEST_DARK_PX = 40
 
 
-def mined(rng: Rng, crops: Batches, segment: Callable[[Pixels], Maps]) -> Iterator[tuple[Pixels, bool, float]]:
+def mined(rng: Rng, crops: Batches, segment: Segment) -> Iterator[tuple[Pixels, bool, float]]:
     """From one new crop: close-ups, whether each shows a crack, and how far its label is trusted.
 
     Plain dark lines are taken too. They are the joints that the U-Net knows by heart here, and will mark elsewhere.

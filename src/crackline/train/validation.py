@@ -10,7 +10,8 @@ import torch
 from crackline.evaluate.scores import Counts, count
 from crackline.find.decide import Level, weighed_stretches
 from crackline.find.marks import Judge
-from crackline.find.pyramid import Maps, cracks_in, pyramid
+from crackline.find.protocol import Maps
+from crackline.find.pyramid import close_gaps, cracks_in, pyramid
 from crackline.geometry import Mask, Pixels
 from crackline.models.card import SetScore, Thresholds, stride_px
 from crackline.synth.noise import Rng, log_uniform
@@ -144,6 +145,7 @@ def _seen(network: UNet, picture: HeldOut) -> tuple[float, list[Level]]:
         return _as_maps(seen[-1])
 
     levels, targets = pyramid(picture.rgb, segment), planes.blank_targets(picture.mask.shape)
+    close_gaps(levels[0].near, levels[1].near)
     levels[0].near[~picture.counted] = 0
     if picture.labels == "tight":
         planes.add_tight(targets, picture.mask.astype(np.float32))

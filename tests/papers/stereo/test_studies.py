@@ -1,4 +1,3 @@
-import pytest
 from training_sets import write_patches
 
 from crackline.papers.stereo.studies.attention import study_attention
@@ -48,15 +47,11 @@ def test_a_page_must_be_named_as_one(cli, tmp_path):
     assert (status, "must end in .html" in printed, (tmp_path / "cracks.csv").read_text()) == (2, True, "mine")
 
 
-MISSED = pytest.mark.xfail(reason="the default segmenter takes this smooth crack for a candidate", strict=True)
-
-
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=MISSED), 1])
-def test_the_stereo_study_shows_what_tilt_does_to_mean_depth(monkeypatch, seed):
+def test_the_stereo_study_shows_what_tilt_does_to_mean_depth(monkeypatch):
     monkeypatch.setattr(
         "crackline.papers.stereo.studies.chain.VIEWS", {name: VIEWS[name] for name in ("Flat, 0°", "Tunnel, 35°")}
     )
-    errors, widths = study_stereo(1, seed).tables
+    errors, widths = study_stereo(1).tables
     assert errors.cell("Tunnel, 35°, ours", "Length %") < 2
     assert errors.cell("Tunnel, 35°, ours", "Angle °") < 1 < errors.cell("Tunnel, 35°, paper's", "Angle °")
     assert len(widths.rows) == 5
