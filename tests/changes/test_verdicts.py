@@ -16,6 +16,7 @@ from crackline.changes.model import GROWTH
 from crackline.changes.presence import Presence, presence_along
 from crackline.changes.sharpness import blurred_by, extra_blur
 from crackline.changes.trails import Strand, Trail, View
+from crackline.changes.verdicts import Judged
 from crackline.models.card import BUNDLED, CARD_FILE
 from crackline.store.folder import ResultFolder
 from crackline.synth import CrackShape, Stroke, crack_shape
@@ -369,6 +370,18 @@ def test_a_short_tip_that_comes_out_from_under_a_cover_may_be_its_rim(relit, cov
     readings.shown[cover], readings.partner[cover] = View.HIDDEN, -1
     readings.depth[-absent_px:], readings.partner[-absent_px:] = (0.3, 0), -1
     assert presence_along(trail)[-1] == Presence[expected]
+
+
+@pytest.mark.parametrize(("relit", "expected"), [(0.1, "longer"), (0.4, "not comparable")])
+def test_a_line_that_was_never_listed_is_not_called_longer_in_other_light(relit, expected):
+    trail = dark_crack()
+    trail.readings.relit, trail.readings.partner, trail.readings.other, trail.readings.depth[240:] = (
+        relit,
+        -1,
+        -1,
+        (0.3, 0),
+    )
+    assert Judged(None, trail, None, is_later=True).verdict == expected
 
 
 def test_a_patch_that_was_not_brought_to_one_sharpness_shows_no_growth():

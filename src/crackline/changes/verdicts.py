@@ -139,12 +139,17 @@ class Judged:
 
     @cached_property
     def _may_be_a_shadow(self) -> bool:
-        """Where the grain itself looks different, the light has moved, and so have the shadows of pits and chips."""
+        """Where the grain itself looks different, the light has moved, and so have the shadows of pits and chips.
+
+        A line that was too slight to be listed in the earlier light may show only in part there.
+        """
         readings = self.trail.readings
         is_short, is_relit = readings.step.sum() < SHORT_PX, readings.relit.max() > RELIT
         has_changed = self._as_seen not in ("unchanged", "not comparable")
         is_vouched_for = any(each.crack and each.crack.review for each in (self.trail, *self.partners))
-        return bool(is_short and is_relit and has_changed and not is_vouched_for and self.gauged_mm is None)
+        was_mostly_there = self.shares[Presence.THERE] > self.shares[Presence.ABSENT]
+        is_slight = is_short or (self._as_seen == "longer" and was_mostly_there and not self.partners)
+        return bool(is_slight and is_relit and has_changed and not is_vouched_for and self.gauged_mm is None)
 
     @property
     def is_set_aside(self) -> bool:
@@ -209,7 +214,7 @@ class Judged:
         if self.is_rejected:
             return [f"rejected in review at the {visit} visit"]
         if self._may_be_a_shadow:
-            return [f"it looks {self._as_seen}, but the light has changed, and so short a mark may be a pit's shadow"]
+            return [f"it looks {self._as_seen}, but the light has changed, and so slight a mark may be a shadow"]
         said = []
         if self.trail.candidate_id:
             said.append(f"it is candidate {self.trail.candidate_id} of the later visit: accept or dismiss it in review")

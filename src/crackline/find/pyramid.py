@@ -14,7 +14,7 @@ _SMALLEST_COARSE_PX = 96
 _WIDE_PX = 5  # the network is taught cracks up to 26 px; a coarser view answers only for what is about that wide
 _WIDE_LENGTH_PX = 50
 _LONGEST_GAP_PX = 100
-_SURE_SOFT, _SOFT_AREA_PX, _SOFT_SEEN_SHARE = 0.9, 100, 0.2
+_SURE_SOFT, _SOFT_AREA_PX, _SOFT_SEEN_SHARE, _BROAD_PX = 0.9, 100, 0.2, 4
 
 
 def pyramid(rgb: Pixels, segment: Segment) -> list[Level]:
@@ -70,7 +70,7 @@ def cracks_in(levels: list[Level], thresholds: Thresholds, judge: Judge | None) 
 
 
 def _soft_cracks(coarse: Decided, fine_mask: Mask) -> Mask:
-    """Those that the coarser view is sure of, and that are too blurred for the full size to see at all."""
+    """What the coarser view is sure of, and is too blurred for the full size: a crack, or the rest of a broad one."""
     if not (sure := coarse.mask & (coarse.probability > 255 * _SURE_SOFT)).any():
         return sure
     count, labels = cv2.connectedComponents((coarse.probability > 0).view(np.uint8))
@@ -78,7 +78,10 @@ def _soft_cracks(coarse: Decided, fine_mask: Mask) -> Mask:
     seen = cv2.dilate(shrunk, np.ones((3, 3), np.uint8)) > 0
     pieces = np.asarray(labels, int)
     areas, seen_areas = (np.bincount(pieces[each], minlength=count) for each in (sure, sure & seen))
-    return np.asarray(((areas > _SOFT_AREA_PX) & (seen_areas < _SOFT_SEEN_SHARE * areas))[pieces] & sure)
+    lengths = np.bincount(pieces[tuple(thin(sure).T[::-1])], minlength=count)
+    is_missed = (areas > _SOFT_AREA_PX) & (seen_areas < _SOFT_SEEN_SHARE * areas)
+    is_cut_short = (areas - seen_areas > _SOFT_AREA_PX) & (areas > _BROAD_PX * lengths)
+    return np.asarray(sure & (is_missed[pieces] | (is_cut_short[pieces] & ~seen)))
 
 
 def _wide_parts(mask: Mask) -> Mask:

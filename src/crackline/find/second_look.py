@@ -14,7 +14,7 @@ from crackline.tiling import Tile, Window, grown, in_parallel, tiles
 
 _VIEWS = (View(True, True, False, 7, 9), View(False, False, True, 3, 12), View(True, True, True, 10, 5))
 _SUSPECT, _SURE = 60, 215  # of *near*, out of 255
-_CERTAIN = 0.95 * 255  # the small windows of a second look would only harm a broad, soft crack
+_CERTAIN = 0.95 * 255  # of a verdict
 _CELL_PX, _TILE_PX = 32, 1024
 _SKIRT_PX = 9  # a sure line fades through every level on its way out
 _LEAST_DOUBT_PX = 24
