@@ -249,7 +249,7 @@ def examples(rng, walls):
     crack_of = cv2.connectedComponents(is_crack.view(np.uint8))[1][is_crack]
 
     def judge(starts, ends, evidence):
-        """A link follows one stroke without a break, or is short and keeps close to two that meet."""
+        """A link has both ends on one stroke of one crack, or is short and keeps close to two that meet."""
         lengths, shares = np.linalg.norm((ends - starts)[:, :2], axis=1), np.linspace(0, 1, 11)
         distances, nearest = tree.query(starts[:, None, :2] + shares[:, None] * (ends - starts)[:, None, :2])
         from_end, first, last = np.outer(lengths, np.minimum(shares, 1 - shares)), nearest[:, 0], nearest[:, -1]

@@ -368,7 +368,7 @@ def test_a_short_tip_that_comes_out_from_under_a_cover_may_be_its_rim(relit, cov
     readings, cover = trail.readings, slice(cover_ends - 40, cover_ends)
     readings.relit, readings.across_px = relit, 1
     readings.shown[cover], readings.partner[cover] = View.HIDDEN, -1
-    readings.depth[-absent_px:], readings.partner[-absent_px:] = (0.3, 0), -1
+    readings.depth[-absent_px:], readings.partner[-absent_px:] = (0.15, 0), -1
     assert presence_along(trail)[-1] == Presence[expected]
 
 

@@ -63,6 +63,8 @@ def new_lines(later: Side, earlier: Side, is_listed: Mask, finder: Finder) -> It
     change += cv2.blur(is_listed.astype(np.float32), (5, 5)) * (lines - change)
     grey = cv2.convertScaleAbs(_PLAIN_LEVEL * np.exp(change))
     mask = finder.find(Photo(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), surface=is_shown)).mask
+    # Its edges are still darker than its middle, which leaves holes in the mask.
+    mask = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8)).view(bool)
     for line in (line for network in trace_skeleton(Skeleton.of(mask)) for line in network):
         yield line.points, 2 * median(line.radii_px)
 

@@ -38,6 +38,7 @@ RELIT = 0.2
 SHORT_PX = 150
 """Shorter marks come and go when it does."""
 _LEAST_NOISE, _UNLIKE = 0.003, 0.2
+_BOLD = 0.25  # a depth
 _LIGHTS_DIFFER, _PATCHES_DIFFER = 0.3, 0.4  # in the log of the grain's contrast
 
 
@@ -68,7 +69,8 @@ def presence_along(trail: Trail) -> np.ndarray:
             step = readings.step[run]
             shortest_px = _SHORTEST_PX * (1 + is_by_a_cover[run].any())  # its rim still has the wall's grain beside it
             if odds[run].sum() > _SURE_ODDS and step.sum() >= shortest_px and own[run] @ step >= _LEAST_DARKNESS_PX:
-                found[run] = Presence.ABSENT
+                dark = np.flatnonzero(own[run] >= _UNLIKE * np.median(own[run]))  # a traced line may overrun its tip
+                found[run[dark[0] : dark[-1] + 1]] = Presence.ABSENT
         for run in (stretch[run] for run in runs(~is_absent & ~is_listed[stretch])):
             is_a_speck = is_absent.any() and readings.step[run].sum() < _SHORTEST_PX  # such as a pore past the tip
             if standing_out[run].mean() > 1.5 and other[run].mean() > expected[run].mean() / 2 and not is_a_speck:
@@ -84,10 +86,10 @@ def presence_along(trail: Trail) -> np.ndarray:
 
 
 def _cover_runs_on(trail: Trail, found: np.ndarray) -> np.ndarray:
-    """In changed light a cover's rim, or a clear plate, passes for wall. A short loss next to one is more of it."""
+    """In changed light a cover's rim, or a clear plate, passes for wall. A slight loss next to one is more of it."""
     readings, is_absent, is_hidden = trail.readings, found == Presence.ABSENT, found == Presence.HIDDEN
-    is_short = 0 < readings.step[is_absent].sum() < SHORT_PX
-    if not (is_short and is_hidden.any() and readings.relit[is_absent].max() > RELIT):
+    is_slight = 0 < readings.step[is_absent].sum() < SHORT_PX and np.median(readings.depth[is_absent, 0]) < _BOLD
+    if not (is_slight and is_hidden.any() and readings.relit[is_absent].max() > RELIT):
         return found
     apart_px = cKDTree(trail.points_px[is_hidden]).query(trail.points_px[is_absent])[0] / readings.across_px[is_absent]
     return np.where(is_absent & (apart_px.min() < 2 * _SHORTEST_PX), Presence.HIDDEN, found)

@@ -81,7 +81,7 @@ def _soft_cracks(coarse: Decided, fine_mask: Mask) -> Mask:
     lengths = np.bincount(pieces[tuple(thin(sure).T[::-1])], minlength=count)
     is_missed = (areas > _SOFT_AREA_PX) & (seen_areas < _SOFT_SEEN_SHARE * areas)
     is_cut_short = (areas - seen_areas > _SOFT_AREA_PX) & (areas > _BROAD_PX * lengths)
-    return np.asarray(sure & (is_missed[pieces] | (is_cut_short[pieces] & ~seen)))
+    return np.asarray((is_missed | is_cut_short)[pieces] & sure)
 
 
 def _wide_parts(mask: Mask) -> Mask:

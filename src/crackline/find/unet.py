@@ -19,7 +19,7 @@ from crackline.models.card import JUDGE_FILE, NETWORK_FILE, SegmenterCard, open_
 from crackline.models.runtime import OnnxNetwork
 from crackline.tiling import Tile, in_parallel, tiles
 
-_MARGIN_PX = 32  # a multiple of every stride
+_MARGIN_PX = 32  # a multiple of every stride. Faint lines near a seam differ from an untiled run, as they do at 64
 
 
 class UNetFinder:

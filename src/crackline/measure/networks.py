@@ -12,7 +12,7 @@ from crackline.measure.following import Followed, follow
 from crackline.measure.hidden import measured_in_sight
 from crackline.measure.marks import without_marks
 from crackline.measure.reader import WidthReader, width_reader
-from crackline.measure.widths import Widths, median_log_width, sure_log_width, sustained_widths
+from crackline.measure.widths import STREAK_ROWS, Widths, median_log_width, sure_log_width, sustained_widths
 from crackline.results import BOUNDED_STATIONS, Branch, Crack, Sight, Station
 from crackline.scale.protocol import Scale
 from crackline.trace import Network
@@ -42,9 +42,9 @@ def _measure_seen(photo: Photo, network: Network, reader: WidthReader | None) ->
     branches: dict[int, Branch] = {}
     read = [(course, follow(photo, course, reader or width_reader())) for course in courses(network)]
     whole = [followed.readings for _, followed in read]
-    sure_log, median_log = sure_log_width(whole), median_log_width(whole)
+    logs = sure_log_width(whole), median_log_width(whole), sure_log_width(whole, STREAK_ROWS)
     for course, followed in read:
-        widths = sustained_widths(followed.readings, sure_log, median_log)
+        widths = sustained_widths(followed.readings, *logs)
         branches.update(_branches(network, course, followed, widths))
     return [branches[index] for index in range(len(network))]
 

@@ -22,6 +22,8 @@ _LEAST_PLAIN_ROWS = 9
 _SHOULDER_ROWS = 24
 _SCATTER = np.log(1.07)  # of the readings along an even hairline, which its own interval already holds
 _SURE_ROWS, _USUAL_SWELL = 60, 1.5
+STREAK_ROWS = 120
+"""A wet streak seldom passes for a plain opening for this long."""
 _VAGUE = np.log([1.3, 1.8])  # a reading over its lower end: from where it begins to be vague, to wholly so
 _SCANT_TRUST = 0.1
 _DAMP_PX = 3.0  # a stain that adds more to a width is seen for what it is
@@ -43,13 +45,13 @@ class Widths:
     """A `Station` letter for each row."""
 
 
-def sure_log_width(courses: Sequence[Readings]) -> float:
+def sure_log_width(courses: Sequence[Readings], rows: int = _SURE_ROWS) -> float:
     """The logarithm of the widest opening that a good length of the whole crack plainly shows."""
     logs = np.concatenate([readings.log_widths[0] for readings in courses])
     weights = np.concatenate([readings.sights[:, Sight.OPENING] ** 8 for readings in courses]) + 1e-9
     order = np.argsort(-logs)
     evidence = weights[order].cumsum()
-    return float(np.interp(min(_SURE_ROWS, evidence[-1] / 3), evidence, logs[order]))
+    return float(np.interp(min(rows, evidence[-1] / 3), evidence, logs[order]))
 
 
 def median_log_width(courses: Sequence[Readings]) -> float:
@@ -59,8 +61,13 @@ def median_log_width(courses: Sequence[Readings]) -> float:
     return float(np.quantile(logs, 0.5, weights=weights, method="inverted_cdf"))
 
 
-def sustained_widths(readings: Readings, sure_log: float, median_log: float = np.inf) -> Widths:
-    """The widths are continuous in the readings: one that is about to stop counting no longer stands out."""
+def sustained_widths(
+    readings: Readings, sure_log: float, median_log: float = np.inf, dry_log: float = np.inf
+) -> Widths:
+    """The widths are continuous in the readings: one that is about to stop counting no longer stands out.
+
+    `dry_log` is the sure width over `STREAK_ROWS`.
+    """
     logs, by_looks = readings.log_widths, along(readings.sights[:, Sight.OPENING], 1.5)
     # The network sees one stretch at a time. The more that one outdoes the rest, the likelier it is a stain or a chip.
     usual_log = sure_log + np.log(_USUAL_SWELL)
@@ -80,7 +87,8 @@ def sustained_widths(readings: Readings, sure_log: float, median_log: float = np
     doubt = np.clip((0.9 - cleanness) / (0.9 - _TRUSTED), 0, 1)
     pulled = logs - doubt * np.maximum(logs[0] - np.minimum(around, usual_log), 0)
     # A crack that mostly shows only by its darkness cannot be told from the wet streak that it feeds.
-    pulled -= np.interp(np.exp(median_log), _HAIRLINE_PX, (1, 0)) * _damp_share(pulled[0], usual_log)
+    by_damp = _damp_share(pulled[0], min(usual_log, dry_log + np.log(_USUAL_SWELL)))
+    pulled -= np.interp(np.exp(median_log), _HAIRLINE_PX, (1, 0)) * by_damp
     # The doubt stays in the upper end, but not that at a tip, where the network has little to go by.
     usual_high = pulled[0] + along(weights * (logs[2] - logs[0]), _TYPICAL_ROWS) / along(weights, _TYPICAL_ROWS)
     is_near_nothing = maximum_filter1d(readings.sights[:, Sight.NOTHING], WINDOW_ROWS) > 0.5

@@ -15,7 +15,7 @@ _SIDEWAYS_PX = 32.0
 _GAP_PER_LENGTH = 2  # of the shorter piece
 _NEIGHBOURS, _MOST_SAMPLES = 16, 500
 _COURSE_PX, _TREND_PX = 80, 400
-_FAR_FROM_TIP_PX = 200
+_HAIRPIN_PX, _FAR_FROM_TIP_PX = 12, 200
 _SHARES = np.linspace(0.1, 0.9, 9)
 
 
@@ -88,7 +88,7 @@ class Lines:
     def _without_hairpins(self, links: Links) -> Links:
         """Two cracks that end side by side stay two."""
         is_parallel = _dot(self._heading(links.starts, 12), self._heading(links.ends, 12)) >= 0.7
-        kept = ~(is_parallel & np.isin(links.ends, self.tips))
+        kept = ~(is_parallel & (self._to_tip(links.ends) < _HAIRPIN_PX))
         return Links(links.starts[kept], links.ends[kept])
 
     def share_beside(self, links: Links, points: Floats) -> Floats:
@@ -118,12 +118,10 @@ class Lines:
                 np.log1p(aside_px),
                 np.log(np.minimum(self._piece_px[rows], 1000)),
             ]
-        side, to_end = self._nearer_end(links.ends)
-        to_tip = np.where(self._is_tip[self.edge_of_row[links.ends], side], to_end, _FAR_FROM_TIP_PX)
         columns += [
             -_dot(self._heading(links.starts), self._heading(links.ends)),
             -_dot(self._trend(links.starts), self._trend(links.ends)),
-            np.log1p(np.minimum(to_tip, _FAR_FROM_TIP_PX)),
+            np.log1p(np.minimum(self._to_tip(links.ends), _FAR_FROM_TIP_PX)),
             np.log(np.minimum(np.ptp(self.bounds[self.edge_of_row[links.starts]], axis=1), 200)),
             *_leads(links, misfits_px),
         ]
@@ -149,6 +147,10 @@ class Lines:
         """0 for the first end of each row's edge and 1 for the last, and how many rows away it is."""
         away = np.abs(self.bounds[self.edge_of_row[rows]] - rows[:, None])
         return away.argmin(axis=1), away.min(axis=1)
+
+    def _to_tip(self, rows: Ints) -> Ints:
+        side, to_end = self._nearer_end(rows)
+        return np.where(self._is_tip[self.edge_of_row[rows], side], to_end, _FAR_FROM_TIP_PX)
 
     def _behind(self, rows: Ints, count: int | Ints) -> Ints:
         first, last = self.bounds[self.edge_of_row[rows]].T
