@@ -384,6 +384,13 @@ def test_a_line_that_was_never_listed_is_not_called_longer_in_other_light(relit,
     assert Judged(None, trail, None, is_later=True).verdict == expected
 
 
+@pytest.mark.parametrize(("beyond", "expected"), [(0.3, "FAINT"), (0.06, "ABSENT")])
+def test_a_pale_old_mark_past_a_tip_does_not_make_a_gap_of_its_growth(beyond, expected):
+    trail = dark_crack()
+    trail.readings.depth[230:260], trail.readings.depth[260:], trail.readings.partner[230:260] = (0.3, 0), beyond, -1
+    assert presence_along(trail)[245] == Presence[expected]
+
+
 def test_a_patch_that_was_not_brought_to_one_sharpness_shows_no_growth():
     assert tip_of(partner=-1) == tip_of(partner=0) == Presence.ABSENT
     assert tip_of(partner=-1, log_contrast=0.5) == Presence.FAINT

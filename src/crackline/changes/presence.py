@@ -38,7 +38,7 @@ RELIT = 0.2
 SHORT_PX = 150
 """Shorter marks come and go when it does."""
 _LEAST_NOISE, _UNLIKE = 0.003, 0.2
-_BOLD = 0.25  # a depth
+_BOLD, _FAR_PALER = 0.25, 1 / 3  # a depth, and a share of one
 _LIGHTS_DIFFER, _PATCHES_DIFFER = 0.3, 0.4  # in the log of the grain's contrast
 
 
@@ -107,7 +107,9 @@ def _from_tips(trail: Trail, found: np.ndarray) -> np.ndarray:
     Nor have two cracks joined unless the other visit lists them, and none between: a flash pales a crack in parts.
     """
     step, (first, second) = trail.readings.step, trail.neighbours.T
-    is_there = found == Presence.THERE
+    is_there, depths = found == Presence.THERE, trail.readings.depth[:, 0]
+    if (is_absent := found == Presence.ABSENT).any():  # the finder may run on past a tip, along a pale old mark
+        is_there &= depths > _FAR_PALER * np.median(depths[is_absent])
     joined = ~is_there[first] & ~is_there[second]
     graph = coo_array((np.ones(joined.sum()), (first[joined], second[joined])), (len(found),) * 2)
     count, parts = connected_components(graph, directed=False)
