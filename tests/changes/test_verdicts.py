@@ -196,6 +196,16 @@ def test_a_pale_joint_that_a_finder_follows_past_a_tip_hides_no_growth(tmp_path,
     assert (row.change, row.length_change_px) == (change, pytest.approx(60 if change == "longer" else 210, rel=0.15))
 
 
+@pytest.mark.parametrize("joint_shade", [0.3, 1])
+def test_a_new_crack_s_length_leaves_out_a_joint_or_bare_wall_that_the_finder_ran_on_to(tmp_path, joint_shade):
+    wall = concrete(np.random.default_rng(0), (420, 300), grit=0.09)
+    wall[:, 278:282] *= joint_shade
+    crack = crack_shape(np.random.default_rng(0), (40, 80), (280, 80), 5)
+    overrun = CrackShape((Stroke(np.linspace((280, 80), (280, 220), 100), np.full(100, 3.0)),))
+    row = pair_of(tmp_path, wall, [], [crack], [overrun])
+    assert (row.change, row.length_change_px) == ("new", pytest.approx(crack.length, rel=0.08))
+
+
 def test_a_smear_across_a_crack_is_not_growth(tmp_path):
     wall = concrete(np.random.default_rng(0), (420, 300), grit=0.09)
     crack = crack_shape(np.random.default_rng(0), (40, 150), (380, 150), 5)

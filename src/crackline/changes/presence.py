@@ -19,10 +19,12 @@ class Presence(IntEnum):
     OUT_OF_FRAME = 0
     EXCLUDED = 1
     HIDDEN = 2
-    FAINT = 3
+    OLD_MARK = 3
+    """The other picture shows a line here, but it is a joint or a pore that the crack has run into."""
+    FAINT = 4
     """The other picture is too blurred, coarse or rough to have shown it."""
-    ABSENT = 4
-    THERE = 5
+    ABSENT = 5
+    THERE = 6
 
 
 _PALEST = 0.55  # of the depth that is expected: how faint a crack that is there may yet be
@@ -77,12 +79,30 @@ def presence_along(trail: Trail) -> np.ndarray:
                 found[run] = Presence.THERE
     found[is_listed & (readings.shown >= View.HIDDEN)] = Presence.THERE
     there_px, absent_px = (readings.step[found == each].sum() for each in (Presence.THERE, Presence.ABSENT))
-    # A new crack runs through old pores and along old marks, and the longer it is the more.
-    if there_px < min(absent_px, _CHANCE_SHARE * readings.step[is_open].sum()):
-        found[(found == Presence.THERE) & ~is_listed] = Presence.FAINT
+    # A new crack runs through old pores and along old joints, and the longer it is the more.
+    if there_px < min(absent_px, _CHANCE_SHARE * readings.step[is_open].sum() if is_listed.any() else np.inf):
+        found[(found == Presence.THERE) & ~is_listed] = Presence.OLD_MARK
     if not there_px and absent_px < min(3 * _SHORTEST_PX, _CHANCE_SHARE * readings.step.sum()):
         found[found == Presence.ABSENT] = Presence.FAINT  # a cover's grain may match for a moment
     return _from_tips(trail, _cover_runs_on(trail, found))
+
+
+def with_what_is_unsure(trail: Trail, found: np.ndarray) -> Mask:
+    """The stations of a crack that the other visit lacks whole.
+
+    An unsure stretch is among them if it lies between sure ones, or is about as dark. Else the finder has overrun a tip.
+    """
+    is_absent, depths = found == Presence.ABSENT, trail.readings.depth[:, 0]
+    is_unsure, least_depth = (
+        np.isin(found, (Presence.OLD_MARK, Presence.FAINT)),
+        _FAR_PALER * np.median(depths[is_absent]),
+    )
+    for part in trail.branches:
+        for run in (part.start + run for run in runs(is_unsure[part])):
+            is_between = is_absent[part.start : run[0]].any() and is_absent[run[-1] : part.stop].any()
+            is_as_dark = np.median(depths[run] * (found[run] == Presence.FAINT)) > least_depth
+            is_absent[run] = is_between or is_as_dark
+    return is_absent
 
 
 def _cover_runs_on(trail: Trail, found: np.ndarray) -> np.ndarray:

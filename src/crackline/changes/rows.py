@@ -62,7 +62,7 @@ class Rows:
             each.reasons,
         )
         for partner in partners[:1]:
-            if (lost := 1 - partner.shares[Presence.THERE] - partner.shares[Presence.FAINT]) > _WORTH_A_WORD:
+            if (lost := partner.shares[: Presence.OLD_MARK].sum() + partner.shares[Presence.ABSENT]) > _WORTH_A_WORD:
                 reasons.append(f"{lost:.0%} of the earlier crack is not seen now: {partner.cause(Presence.ABSENT)}")
             if partner.counterpart[0] is each.picture and next(iter(partner.partners), None) is trail:
                 stretches += _in_later_picture(partner, partner.presence != Presence.THERE)

@@ -10,7 +10,7 @@ import shapely
 from crackline.branches import runs
 from crackline.changes.by_people import gauged_changes_mm, given_maximum_mm
 from crackline.changes.model import GROWTH, Figures, Verdict
-from crackline.changes.presence import RELIT, SHORT_PX, Presence, presence_along
+from crackline.changes.presence import RELIT, SHORT_PX, Presence, presence_along, with_what_is_unsure
 from crackline.changes.smoothness import is_as_smooth_as_drawn
 from crackline.changes.trails import Trail
 from crackline.changes.visits import Picture, Visit
@@ -26,6 +26,7 @@ _CAUSES = {
     Presence.OUT_OF_FRAME: "out of frame at the {} visit",
     Presence.EXCLUDED: "at a scale target, or in a part that is ignored",
     Presence.HIDDEN: "hidden, or on another surface, at the {} visit",
+    Presence.OLD_MARK: "it runs along a joint or another old mark",
     Presence.FAINT: "the {} picture is too blurred, coarse or rough to show it",
     Presence.ABSENT: "gone",
 }
@@ -174,9 +175,10 @@ class Judged:
 
     @cached_property
     def is_absent(self) -> Mask:
-        """The stations that the other visit lacks. A new crack's faint ones are new too."""
-        kinds = (Presence.ABSENT, Presence.FAINT) if self.verdict in ("new", "gone") else (Presence.ABSENT,)
-        return np.isin(self.presence, kinds) & (not self.is_set_aside)
+        """The stations that the other visit lacks."""
+        if self.verdict in ("new", "gone"):
+            return with_what_is_unsure(self.trail, self.presence)
+        return np.asarray((self.presence == Presence.ABSENT) & (not self.is_set_aside))
 
     @property
     def has_a_row(self) -> bool:
