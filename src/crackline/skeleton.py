@@ -5,6 +5,7 @@ Library thinning sweeps the whole picture once for each pixel of width, which ta
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import cycle
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -33,20 +34,21 @@ def thin(mask: Mask) -> Ints:
     """
     stride = mask.shape[1] + 2
     grid = np.pad(mask, 1).ravel()
-    ring = np.array([dy * stride + dx for dy, dx in _RING])
-    inside = np.flatnonzero(grid)
+    ring = [dy * stride + dx for dy, dx in _RING]
+    pixels = touched = inside = np.flatnonzero(grid)
     # A pixel's verdict can change only when a neighbour has gone since the same table last saw it.
-    pending = [inside, inside]
-    turn = 0
-    while len(pending[0]) or len(pending[1]):
-        pixels = pending[turn][grid[pending[turn]]]
-        code = np.packbits(grid[pixels[:, None] + ring].ravel(), bitorder="little")
-        gone = pixels[_removable()[turn][code]]
+    for table in cycle(_removable()):
+        if not len(pixels):
+            break
+        code = sum(grid.take(pixels + step).view(np.uint8) * np.uint8(1 << bit) for bit, step in enumerate(ring))
+        gone, beside = pixels[table.take(code)], []
         grid[gone] = False
-        touched = (gone[:, None] + ring).ravel()
-        pending[turn] = _distinct(touched[grid[touched]])
-        pending[1 - turn] = _distinct(np.concatenate([pending[1 - turn], pending[turn]]))
-        turn = 1 - turn
+        for step in ring:  # each is hidden once it is listed, so that none is listed twice
+            beside.append((gone + step).compress(grid.take(gone + step)))
+            grid[beside[-1]] = False
+        earlier, touched = touched.compress(grid.take(touched)), np.concatenate(beside)
+        grid[touched] = True
+        pixels = np.concatenate([earlier, touched])
     y, x = np.divmod(inside[grid[inside]], stride)
     return np.column_stack([x - 1, y - 1])
 
@@ -107,8 +109,3 @@ def chains(adjacent: Ints) -> Iterator[list[int]]:
     for pixel in np.flatnonzero(degrees == 2).tolist():  # what is left lies on closed rings
         if not walked[pixel]:
             yield walk(pixel, first[pixel])
-
-
-def _distinct(values: Ints) -> Ints:
-    values = np.sort(values)
-    return values[np.diff(values, prepend=-1) > 0]

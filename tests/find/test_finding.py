@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import crackline
 from crackline.evaluate.scores import count
 from crackline.find.decide import Level
-from crackline.find.marks import remembering
+from crackline.find.marks import opinions
 from crackline.find.second_look import look_again
 from crackline.find.unet import UNetFinder
 from crackline.find.views import own_view
@@ -126,9 +126,15 @@ def test_a_doubtful_line_is_looked_at_from_four_sides_unless_its_verdict_is_sett
 
 
 def test_no_close_up_is_judged_twice():
-    close_ups, counts = np.arange(4, dtype=np.uint8).repeat(24).reshape(4, 2, 4, 3), []
-    judge = remembering(lambda batch: counts.append(len(batch)) or batch[:, 0, 0, 0] / 2)
-    assert [judge(close_ups[chosen]).tolist() for chosen in ([0, 1], [3, 1, 2], [2])] == [[0, 0.5], [1.5, 0.5, 1], [1]]
+    rgb, counts, said = np.arange(4, dtype=np.uint8).repeat(2400).reshape(80, 40, 3), [], {}
+    places = np.array([(20, row, 0.0) for row in (10, 30, 50, 70)])
+
+    def judge(batch):
+        counts.append(len(batch))
+        return batch[:, 32, 64, 0] / 2
+
+    answers = [opinions(rgb, places[chosen], judge, said).tolist() for chosen in ([0, 1], [3, 1, 2], [2])]
+    assert answers == [[0, 0.5], [1.5, 0.5, 1], [1]]
     assert counts == [2, 2]
 
 

@@ -2,13 +2,16 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from walls import long_wall
 
+from crackline.find.contrast import LEVELS_A_UNIT, ZERO_LEVEL, with_contrast
 from crackline.find.unet import UNetFinder
 from crackline.models.card import BUNDLED, CARD_FILE, JUDGE_FILE, NETWORK_FILE
 from crackline.models.runtime import integer_file
 from crackline.train import quantise, speed_up
+from crackline.train.unet import with_local_contrast
 
 
 @pytest.fixture
@@ -23,6 +26,7 @@ def model(tmp_path):
 def labelled(tmp_path, monkeypatch):
     monkeypatch.setattr(speed_up, "_CROPS", 8)
     monkeypatch.setattr(speed_up, "_CROP_PX", 96)
+    monkeypatch.setattr(speed_up, "_CLOSE_UP_STEPS", 4)
     monkeypatch.setattr(speed_up, "_EVENNESSES", speed_up._EVENNESSES[:3])
     for kind, picture in (("images", long_wall().rgb), ("masks", long_wall().mask())):
         (tmp_path / "site" / kind).mkdir(parents=True)
@@ -40,9 +44,20 @@ def test_the_twin_finds_the_same_cracks_and_is_never_taken_for_other_weights(cli
     before, after = (np.array(finder.probabilities(rgb)) > 127 for finder in (floats, integers))
     assert 2 * (before & after).sum() / (before.sum() + after.sum()) > 0.96
 
-    twin = integer_file(model / NETWORK_FILE)
-    twin.rename(twin.with_name(f"int8-{'0' * 12}.onnx"))
+    close_ups = np.stack([long_wall().rgb[top : top + 64, 128:256] for top in range(0, 384, 48)])
+    assert 0 < np.abs(integers.judge(close_ups) - floats.judge(close_ups)).mean() < 0.5
+
+    for digit, name in enumerate((NETWORK_FILE, JUDGE_FILE)):
+        integer_file(model / name).rename(model / f"int8-{str(digit) * 12}.onnx")
     assert UNetFinder(model).name == floats.name
+
+
+@pytest.mark.parametrize("size", [(4, 4), (64, 128), (160, 36)])
+def test_a_twin_is_given_the_planes_that_its_network_works_out(size):
+    pictures = np.stack([long_wall().rgb[: size[0], : size[1]], np.full((*size, 3), 200, np.uint8)])
+    pictures[1, 2, 1] = 0
+    expected = with_local_contrast(torch.from_numpy(pictures).permute(0, 3, 1, 2).float()).permute(0, 2, 3, 1).numpy()
+    assert np.abs(with_contrast(pictures) - (expected * LEVELS_A_UNIT + ZERO_LEVEL)).max() < 0.51
 
 
 def test_a_twin_that_scores_worse_is_not_kept(cli, model, labelled, monkeypatch):

@@ -20,6 +20,7 @@ from crackline.models.card import (
     SetScore,
     open_model,
 )
+from crackline.models.runtime import integer_file
 from crackline.train import segmenter, validation
 from crackline.train.examples import load_split
 from crackline.train.judge import JudgeNetwork
@@ -87,11 +88,14 @@ def test_a_bundled_network_is_its_bundled_weights(tmp_path, model):
     assert np.abs(in_floats - expected).max() < 1.1
     assert 0 < np.abs(in_integers - in_floats.astype(int))[expected > 25].mean() < 4
     sizes = {file.name: file.stat().st_size for file in folder.iterdir()}
-    assert sizes.pop(JUDGE_FILE) + sizes.pop(JUDGE_WEIGHTS_FILE) < 4e6
+    assert (
+        sizes.pop(JUDGE_FILE) + sizes.pop(JUDGE_WEIGHTS_FILE) + sizes.pop(integer_file(folder / JUDGE_FILE).name) < 4e6
+    )
     assert sum(sizes.values()) < 10e6
     judge, close_ups = JudgeNetwork(network), rgb[:, 64:192].reshape(4, 64, 128, 3).copy()
     judge.load_state_dict(load_file(folder / JUDGE_WEIGHTS_FILE))
-    assert UNetFinder(folder).judge(close_ups) == pytest.approx(judge.judged(close_ups), abs=1e-3)
+    assert UNetFinder(tmp_path).judge(close_ups) == pytest.approx(judge.judged(close_ups), abs=1e-3)
+    assert 0 < np.abs(UNetFinder(folder).judge(close_ups) - judge.judged(close_ups)).mean() < 0.3
 
 
 @pytest.mark.parametrize("kind", ["segmenter", "detector"])

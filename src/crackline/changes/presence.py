@@ -90,7 +90,7 @@ def presence_along(trail: Trail) -> np.ndarray:
 def with_what_is_unsure(trail: Trail, found: np.ndarray) -> Mask:
     """The stations of a crack that the other visit lacks whole.
 
-    An unsure stretch is among them if it lies between sure ones, or is about as dark. Else the finder has overrun a tip.
+    An unsure stretch is among them if it lies between sure ones, or is about as dark. Else a tip was overrun.
     """
     is_absent, depths = found == Presence.ABSENT, trail.readings.depth[:, 0]
     is_unsure, least_depth = (
@@ -102,7 +102,7 @@ def with_what_is_unsure(trail: Trail, found: np.ndarray) -> Mask:
             is_between = is_absent[part.start : run[0]].any() and is_absent[run[-1] : part.stop].any()
             is_as_dark = np.median(depths[run] * (found[run] == Presence.FAINT)) > least_depth
             is_absent[run] = is_between or is_as_dark
-    return is_absent
+    return np.asarray(is_absent)
 
 
 def _cover_runs_on(trail: Trail, found: np.ndarray) -> np.ndarray:

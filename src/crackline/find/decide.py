@@ -1,12 +1,13 @@
 """From probabilities to a mask, with a verdict for each stretch of line."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from crackline.find.marks import Judge, opinions
+from crackline.find.marks import Judge, Said, opinions
 from crackline.find.stretches import Stretches, stretches_of
 from crackline.geometry import Floats, Ints, Mask, Pixels
 from crackline.models.card import Thresholds, Verdict
@@ -24,6 +25,7 @@ class Level(NamedTuple):
     rgb: Pixels
     near: Pixels
     body: Pixels
+    said: Said | None = None
 
 
 def weighed_stretches(
@@ -43,7 +45,7 @@ def weighed_stretches(
         stretches.means(level.near[y, x] / 255),
         stretches.means(coarse_near[coarse_y, coarse_x] / 255),
         np.log(np.clip(np.bincount(stretches.of_pixel, minlength=count) / stretches.lengths_px, 1, 25)),
-        opinions(level.rgb, stretches.places(), judge) if judge else np.zeros(count),
+        opinions(level.rgb, stretches.places(), judge, level.said) if judge else np.zeros(count),
     ]
     pooled, worth = stretches.pooled(np.column_stack(own))
     near, coarse, log_width, opinion = pooled.T
@@ -78,21 +80,34 @@ def _waviness_px(line: Ints, piece: Ints) -> Floats:
 
 @dataclass(frozen=True)
 class Decided:
-    mask: Mask
-    candidates: Mask
-    probability: Pixels
-    """0 to 255 over each accepted or doubtful stretch, that it is a crack."""
+    """Each plane is painted only if it is asked for."""
+
+    stretches: Stretches
+    verdicts: Floats
+    body: Pixels
+    thresholds: Thresholds
+
+    @cached_property
+    def mask(self) -> Mask:
+        return _mask_of(self.stretches, self.verdicts > self.thresholds.accept, self.body, self.thresholds.body)
+
+    @cached_property
+    def candidates(self) -> Mask:
+        doubtful = (self.verdicts > self.thresholds.doubt) & (self.verdicts <= self.thresholds.accept)
+        return _mask_of(self.stretches, doubtful, self.body, self.thresholds.body)
+
+    @cached_property
+    def probability(self) -> Pixels:
+        """0 to 255 over each accepted or doubtful stretch, that it is a crack."""
+        plane = np.zeros(self.body.shape, np.uint8)
+        is_kept = self.verdicts > min(self.thresholds.doubt, self.thresholds.accept)
+        plane.ravel()[self.stretches.pixels] = (255 * self.verdicts * is_kept)[self.stretches.of_pixel]
+        return plane
 
 
 def decide(level: Level, coarse_near: Pixels, thresholds: Thresholds, judge: Judge | None = None) -> Decided:
     stretches, evidence = weighed_stretches(level, coarse_near, thresholds.follow, judge)
-    verdicts = expit(evidence @ thresholds.verdict.weights)
-    accepted = verdicts > thresholds.accept
-    doubtful = ~accepted & (verdicts > thresholds.doubt)
-    probability = np.zeros(level.near.shape, np.uint8)
-    probability.ravel()[stretches.pixels] = (255 * verdicts * (accepted | doubtful))[stretches.of_pixel]
-    mask, candidates = (_mask_of(stretches, chosen, level.body, thresholds.body) for chosen in (accepted, doubtful))
-    return Decided(mask, candidates, probability)
+    return Decided(stretches, expit(evidence @ thresholds.verdict.weights), level.body, thresholds)
 
 
 def _mask_of(stretches: Stretches, chosen: Mask, body: Pixels, least_body: float) -> Mask:

@@ -1,6 +1,5 @@
 """Close-ups of a line, each turned so that the line runs along it, for the judge to say whether it is a crack."""
 
-import hashlib
 from collections.abc import Callable
 
 import cv2
@@ -11,6 +10,8 @@ from crackline.tiling import in_parallel
 
 Judge = Callable[[Pixels], Floats]
 """From (n, 64, 128, 3) close-ups to the log odds that the line through each one's middle is a crack."""
+Said = dict[bytes, float]
+"""What a judge has said of places in one picture. A second look leaves most stretches where they were."""
 
 CLOSE_UP_PX = (128, 64)
 _BATCH = 8
@@ -24,20 +25,15 @@ def close_up(rgb: Pixels, place: Floats, size: tuple[int, int] = CLOSE_UP_PX, zo
     return cv2.warpAffine(rgb, warp, size, flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REFLECT)
 
 
-def opinions(rgb: Pixels, places: Floats, judge: Judge) -> Floats:
-    """The judge's log odds at each (x, y, angle in radians)."""
-    batches = np.split(places, range(_BATCH, len(places), _BATCH))
-    return np.concatenate(in_parallel(lambda batch: judge(np.stack([close_up(rgb, at) for at in batch])), batches))
+def opinions(rgb: Pixels, places: Floats, judge: Judge, said: Said | None = None) -> Floats:
+    """The judge's log odds at each (x, y, angle in radians). `said` gains them."""
+    said = {} if said is None else said
+    fresh = [place for place in places if place.tobytes() not in said]
 
+    def ask(first: int) -> None:
+        batch = fresh[first : first + _BATCH]
+        answers = judge(np.stack([close_up(rgb, place) for place in batch]))
+        said.update(zip((place.tobytes() for place in batch), answers, strict=True))
 
-def remembering(judge: Judge) -> Judge:
-    """One that reads each close-up once, since a second look leaves most stretches as they were."""
-    said: dict[bytes, float] = {}
-
-    def judged(close_ups: Pixels) -> Floats:
-        keys = [hashlib.sha1(each, usedforsecurity=False).digest() for each in close_ups]
-        if fresh := [index for index, key in enumerate(keys) if key not in said]:
-            said.update(zip((keys[index] for index in fresh), judge(close_ups[fresh]), strict=True))
-        return np.array([said[key] for key in keys])
-
-    return judged
+    in_parallel(ask, range(0, len(fresh), _BATCH))
+    return np.array([said[place.tobytes()] for place in places])

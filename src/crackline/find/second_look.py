@@ -49,7 +49,7 @@ def _doubtful_boxes(near: Pixels, suspect: Mask) -> list[Window]:
     if not suspect.any():
         return []
     beside_sure = cv2.dilate((near > _SURE).view(np.uint8), np.ones((_SKIRT_PX, _SKIRT_PX), np.uint8)).view(bool)
-    y, x = np.nonzero(suspect & ~beside_sure)
+    y, x = np.divmod(np.flatnonzero(suspect & ~beside_sure), near.shape[1])
     counts = np.zeros((near.shape[0] // _CELL_PX + 1, near.shape[1] // _CELL_PX + 1), int)
     np.add.at(counts, (y // _CELL_PX, x // _CELL_PX), 1)
     cells = cv2.dilate((counts >= _LEAST_DOUBT_PX).view(np.uint8), np.ones((3, 3), np.uint8))

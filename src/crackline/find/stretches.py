@@ -14,6 +14,7 @@ from crackline.skeleton import chains, components, neighbours, thin
 STRETCH_PX = 64
 SHORTEST_PX = 12
 _SPUR_PX = 16
+_ROW_PX = 32
 _HEADING_PX = 32  # of line, that sets the direction in which an end points
 _LONGEST_GAP_PX, _OVERLAP_PX = 48, 8
 # How firmly two ends are tied; and the turn, gap and step aside that each loosen them by e. Chosen on training photos.
@@ -90,11 +91,21 @@ def stretches_of(band: Mask) -> Stretches:
     is_kept = np.isin(piece_of_pixel, piece)
     # A third axis holds pieces apart, so that each pixel goes to the nearest stretch of its own piece.
     spots = np.column_stack([*np.divmod(pixels, width), piece_of_pixel * sum(band.shape)])
-    nearest = cKDTree(spots[pixel_of_line[np.concatenate(runs)]], balanced_tree=False).query(spots[is_kept])[1]
     owners = np.full(len(pixels), -1)
-    owners[is_kept] = np.repeat(np.arange(len(runs)), [len(run) for run in runs])[nearest]
+    owners[is_kept] = _nearest([spots[pixel_of_line[run]] for run in runs], spots[is_kept])
     paths, on_line = [line[run] @ (1, 1j) for run in runs], is_kept[pixel_of_line]
     return Stretches(pixels[is_kept], owners[is_kept], line[on_line], owners[pixel_of_line[on_line]], paths, piece)
+
+
+def _nearest(lines: list[Ints], spots: Ints) -> Ints:
+    """The nearest line to each (row, column, piece), in reading order. A short row whose ends agree is taken whole."""
+    tree = cKDTree(np.concatenate(lines), balanced_tree=False)
+    line_of_point = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
+    begins = (np.diff(spots[:, :2], axis=0, prepend=-2) != (0, 1)).any(axis=1) | (spots[:, 1] % _ROW_PX == 0)
+    first, last = (line_of_point[tree.query(spots[each])[1]] for each in (begins, np.roll(begins, -1)))
+    nearest = np.where(first == last, first, -1)[begins.cumsum() - 1]
+    nearest[nearest < 0] = line_of_point[tree.query(spots[nearest < 0])[1]]
+    return np.asarray(nearest)
 
 
 def _between_junctions(line: Ints) -> list[Ints]:

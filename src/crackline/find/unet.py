@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
+from crackline.find.contrast import WITH_CONTRAST, with_contrast
 from crackline.find.decide import decide
-from crackline.find.marks import remembering
 from crackline.find.protocol import Found, Maps
 from crackline.find.pyramid import close_gaps, cracks_in, pyramid
 from crackline.find.second_look import look_again
@@ -46,16 +46,15 @@ class UNetFinder:
         return Found(mask, view.undone(found.probability), candidates=candidates)
 
     def _find_in(self, view: View, rgb: Pixels, surface: Mask | None) -> Found:
-        fine, *coarser = levels = pyramid(view.applied(rgb), self.probabilities)
-        judge = self.judge and remembering(self.judge)
+        fine, *coarser = levels = [level._replace(said={}) for level in pyramid(view.applied(rgb), self.probabilities)]
         for level in coarser:
             look_again(level, self._segment)
-        look_again(fine, self._segment, decide(fine, coarser[0].near, self.thresholds, judge).probability)
+        look_again(fine, self._segment, decide(fine, coarser[0].near, self.thresholds, self.judge).probability)
         close_gaps(fine.near, coarser[0].near)
         fine.near[: view.down_px] = fine.near[:, : view.right_px] = 0
         if surface is not None:
             fine.near[...] *= view.applied(surface.view(np.uint8))
-        return cracks_in(levels, self.thresholds, judge)
+        return cracks_in(levels, self.thresholds, self.judge)
 
     def probabilities(self, rgb: Pixels) -> Maps:
         near, body = np.empty(rgb.shape[:2], np.uint8), np.empty(rgb.shape[:2], np.uint8)
@@ -70,12 +69,16 @@ class UNetFinder:
     def _segment(self, rgb: Pixels) -> Maps:
         height, width = rgb.shape[:2]
         padded = cv2.copyMakeBorder(rgb, 0, -height % self._stride_px, 0, -width % self._stride_px, cv2.BORDER_REFLECT)
-        near, body = self._network(padded[None])[0][0, :, :height, :width]
+        near, body = _answer(self._network, padded[None])[0, :, :height, :width]
         return near, body
 
     def _judged(self, close_ups: Pixels) -> Floats:
         assert self._judge
-        return self._judge(close_ups)[0]
+        return _answer(self._judge, close_ups)
+
+
+def _answer(network: OnnxNetwork, pictures: Pixels) -> np.ndarray:
+    return network(with_contrast(pictures) if network.input_names == [WITH_CONTRAST] else pictures)[0]
 
 
 def painted_over(rgb: Pixels, surface: Mask) -> Pixels:

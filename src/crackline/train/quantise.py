@@ -1,4 +1,4 @@
-"""The compact network in 8-bit integers, which a CPU runs about twice as fast.
+"""A small U-Net or its judge in 8-bit integers, which a CPU runs two or three times as fast.
 
 Plain min-max quantisation moves this small network's probabilities by several percent. Three steps bring that down:
 channels are scaled to share one range, ranges leave out the rarest values, and each weight's rounding error is made
@@ -14,6 +14,7 @@ import onnx
 from numpy.lib.stride_tricks import sliding_window_view
 from onnx import helper, numpy_helper
 
+from crackline.find.contrast import LEVELS_A_UNIT, WITH_CONTRAST, ZERO_LEVEL
 from crackline.geometry import Floats, Pixels
 from crackline.models.runtime import onnxruntime  # type: ignore[attr-defined]  # loaded with telemetry off
 
@@ -44,20 +45,22 @@ class _Layer:
 
 
 def quantised(network: bytes, crops: Pixels, evenness: float = 0.7) -> bytes:
-    """From the exported compact network and (n, h, w, 3) training crops. It takes and gives the same.
+    """From the exported network and (n, h, w, 3) training crops. It gives the same, but takes them `with_contrast`.
 
     At an `evenness` of 1 all channels of a tensor get the same range, and at 0 they are left as they are.
     """
     model = onnx.load_from_string(network)
-    front, layers = _split(model)
+    constants, layers, tail = _split(model)
+    has_maps = tail[0].op_type == "DepthToSpace"
     tensors = [layers[0].inputs[0], *(layer.output for layer in layers)]
     seen = _activations(model, tensors, crops)
     gains = _channel_gains(layers, seen, evenness)
-    ranges = {name: _range(seen[name] * gains[name][:, None, None]) for name in tensors}
-    ranges[tensors[-1]] = -_TOP_LOGIT, _TOP_LOGIT
+    ranges = {name: _range(seen[name] * gains[name][:, None, None]) for name in tensors[1:]}
+    if has_maps:
+        ranges[tensors[-1]] = -_TOP_LOGIT, _TOP_LOGIT
 
-    graph = _Graph(front, list(model.graph.initializer))
-    graph.store(tensors[0], tensors[0], ranges[tensors[0]])
+    graph = _Graph(constants, list(model.graph.initializer))
+    graph.take_pairs(tensors[0])
     for layer in layers:
         inputs = [graph.read(name) for name in layer.inputs]
         if layer.weight is None or layer.bias is None:
@@ -69,36 +72,46 @@ def quantised(network: bytes, crops: Pixels, evenness: float = 0.7) -> bytes:
             patches = _patches(seen[layer.inputs[0]] * gain_in[:, None, None], weight.shape[2])
             steps, scales, shift = _rounded(weight, patches)
             parts, options = (steps, scales, layer.bias * gain_out + shift), layer.options
-            if layer is layers[-1]:
+            if layer is layers[0]:
+                parts, options = (_over_pairs(steps), *parts[1:]), {"strides": [2, 1], "pads": [1, 1, 1, 0]}
+            if layer is layers[-1] and has_maps:
                 parts, options = _four_at_once(*parts), {"strides": [2, 2], "pads": [1] * 4}
             result = graph.convolve(layer.inputs[0], *parts, options)
         graph.store(layer.output, result, ranges[layer.output])
-    levels = graph.add("QuantizeLinear", graph.add("Sigmoid", graph.read(tensors[-1])), *graph.constants(1 / 255, 0))
-    graph.nodes.append(helper.make_node("DepthToSpace", [levels], ["near_and_body"], blocksize=4, mode="CRD"))
+    last = graph.read(tensors[-1])
+    if has_maps:
+        levels = graph.add("QuantizeLinear", graph.add("Sigmoid", last), *graph.constants(1 / 255, 0))
+        graph.nodes.append(helper.make_node("DepthToSpace", [levels], ["near_and_body"], blocksize=4, mode="CRD"))
+    else:
+        graph.nodes += [helper.make_node("Identity", [last], [tensors[-1]]), *tail]
     return graph.to_bytes(model)
 
 
-def _split(model: onnx.ModelProto) -> tuple[list[onnx.NodeProto], list[_Layer]]:
-    """The nodes that stay as they are, and the layers from the first convolution to the last."""
+def _split(model: onnx.ModelProto) -> tuple[list[onnx.NodeProto], list[_Layer], list[onnx.NodeProto]]:
+    """Its constants; the layers from the first convolution on; and a U-Net's shuffle or a judge's head, after them."""
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
-    front: list[onnx.NodeProto] = []
+    constants: list[onnx.NodeProto] = []
     layers: list[_Layer] = []
+    tail: list[onnx.NodeProto] = []
     for node in model.graph.node:
-        if node.op_type == "DepthToSpace":
-            break
-        if node.op_type == "Identity":
-            weights[node.output[0]] = weights[node.input[0]]
+        is_oblong = node.op_type == "Conv" and len(set(weights[node.input[1]].shape[2:])) > 1
+        if tail or is_oblong or node.op_type == "DepthToSpace":
+            tail.append(node)
+        elif node.op_type in ("Identity", "Constant"):
+            constants.append(node)
+            if node.input:
+                weights[node.output[0]] = weights[node.input[0]]
         elif node.op_type == "Conv":
             weight = weights[node.input[1]]
             bias = weights[node.input[2]] if len(node.input) > 2 else np.zeros(len(weight))
             layers.append(_Layer(node, node.output[0], weight, bias))
-        elif not layers or node.op_type == "Constant":
-            front.append(node)
+        elif not layers:
+            continue  # `with_contrast` does their work
         elif node.op_type == "Relu":  # an integer range that starts at zero does the same
             layers[-1].output = node.output[0]
         else:
             layers.append(_Layer(node, node.output[0]))
-    return front, layers
+    return constants, layers, tail
 
 
 def _activations(model: onnx.ModelProto, tensors: Sequence[str], crops: Pixels) -> dict[str, Floats]:
@@ -122,9 +135,8 @@ def _channel_gains(layers: Sequence[_Layer], seen: dict[str, Floats], evenness: 
     for names in tied.to_sets():
         peaks = np.max([np.abs(seen[name]).max(axis=(0, 2, 3)) for name in names], axis=0)
         gain = np.maximum(peaks / peaks.max(), 0.02) ** -evenness
-        is_fixed = not names.isdisjoint((layers[0].inputs[0], layers[-1].output))
-        gains |= dict.fromkeys(names, np.ones_like(gain) if is_fixed else gain)
-    return gains
+        gains |= dict.fromkeys(names, np.ones_like(gain) if layers[-1].output in names else gain)
+    return gains | {layers[0].inputs[0]: np.array(LEVELS_A_UNIT, np.float32)}
 
 
 def _range(values: Floats) -> tuple[float, float]:
@@ -162,6 +174,12 @@ def _rounded(weight: Floats, patches: Floats) -> tuple[Floats, Floats, Floats]:
     return steps.reshape(weight.shape), scales, ((flat - steps * scales[:, None]) * means).sum(axis=1)
 
 
+def _over_pairs(steps: Floats) -> Floats:
+    """The first filters, for pairs of pixels taken as 8 channels: kernels for only 4 are slow."""
+    widened = np.pad(steps, ((0, 0), (0, 0), (0, 0), (1, 0))).reshape(len(steps), 4, 3, 2, 2)
+    return widened.transpose(0, 4, 1, 2, 3).reshape(len(steps), 8, 3, 2)
+
+
 def _four_at_once(steps: Floats, scales: Floats, bias: Floats) -> tuple[Floats, Floats, Floats]:
     """The head's 8 filters at four neighbouring places, as 32 with a stride of 2: kernels for so few are slow."""
     spread = np.zeros((2, 2, 2, 2, 2, steps.shape[1], 4, 4))  # map, row, row within it, column, column within it
@@ -189,6 +207,10 @@ class _Graph:
         self._initializers.append(numpy_helper.from_array(value, f"c{len(self._initializers)}"))
         return str(self._initializers[-1].name)
 
+    def take_pairs(self, tensor: str) -> None:
+        pairs = self.add("Reshape", WITH_CONTRAST, self._constant(np.array([0, 0, -1, 8], np.int64)))
+        self._stored[tensor] = self.add("Transpose", pairs, perm=[0, 3, 1, 2]), 1, ZERO_LEVEL
+
     def store(self, tensor: str, result: str, limits: tuple[float, float]) -> None:
         scale = (limits[1] - limits[0]) / 255
         zero = round(-limits[0] / scale)
@@ -211,6 +233,7 @@ class _Graph:
         used = {name for node in self.nodes for name in node.input}
         nodes = [node for node in self.nodes if node.output[0] in used or node is self.nodes[-1]]
         initializers = [tensor for tensor in self._initializers if tensor.name in used]
-        graph = helper.make_graph(nodes, "segmenter", like.graph.input, like.graph.output, initializers)
+        planes = helper.make_tensor_value_info(WITH_CONTRAST, onnx.TensorProto.UINT8, ["count", "height", "width", 4])
+        graph = helper.make_graph(nodes, "twin", [planes], like.graph.output, initializers)
         model = helper.make_model(graph, opset_imports=like.opset_import, ir_version=like.ir_version)
         return bytes(model.SerializeToString())

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from crackline.find.contrast import CONTRAST_GAIN, LEAST_DETAIL, LEVELS_A_UNIT, MOST_CONTRAST, ZERO_LEVEL
 from crackline.train.weights import backbone
 
 COMPACT_ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
@@ -61,7 +62,7 @@ class UNet(nn.Module):
 
 
 def centred(rgb: Tensor) -> Tensor:
-    return (rgb - 115) / 58
+    return (rgb - ZERO_LEVEL) / LEVELS_A_UNIT[0]
 
 
 def conv_norm(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1, stride: int = 1) -> nn.Module:
@@ -112,8 +113,8 @@ def with_local_contrast(rgb: Tensor) -> Tensor:
     colours = centred(rgb)
     grey = colours.mean(dim=1, keepdim=True)
     detail = grey - _local_mean(grey)
-    detail = detail / (_local_mean(detail.abs()) + 0.025)
-    return torch.cat([colours, detail.clamp(-6, 6) * 0.6], dim=1)
+    detail = detail / (_local_mean(detail.abs()) + LEAST_DETAIL)
+    return torch.cat([colours, detail.clamp(-MOST_CONTRAST, MOST_CONTRAST) * CONTRAST_GAIN], dim=1)
 
 
 def _local_mean(grey: Tensor) -> Tensor:

@@ -1,3 +1,4 @@
+import os
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Unpack
@@ -16,6 +17,8 @@ def command(
     **options: Unpack[InspectOptions],
 ) -> None:
     """Find and measure the cracks in photos, stereo pairs and videos."""
+    # Inspecting shares out the cores by itself. OpenBLAS would start threads as it loads, which only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     on_recording = partial(say, "Recording. Press Ctrl+C to stop and inspect.")
     with progress_bar("Inspecting") as on_progress:
         notes = crackline.inspect_into(out, inputs, on_progress=on_progress, on_recording=on_recording, **options)
