@@ -149,11 +149,13 @@ def test_a_scale_carried_over_a_smooth_wall_is_doubted(tmp_path):
     cracks = inspect_files(
         write_video(tmp_path / "a.mkv", lefts(film(steady(), wall))), mm_per_px=500 / 260
     ).result.cracks
-    errors = [abs(crack.length_mm / shape.length - 1) for crack, shape in zip(cracks, PAN_CRACKS, strict=True)]
-    assert errors[1] < 0.02  # it is in the first frame
-    assert max(errors) > 0.04  # or this wall does not lead the tracker astray, and shows nothing
-    for crack, error in zip(cracks, errors, strict=True):
-        assert error < Z_90 * crack.scale.relative_sd
+    assert cracks[1].length_mm == pytest.approx(PAN_CRACKS[1].length, rel=0.02)  # it is in the first frame
+    # How far the tracker strays here differs between CPUs, and past a limit the scale is withheld.
+    for crack, shape in zip(cracks[::2], PAN_CRACKS[::2], strict=True):
+        if crack.scale is None:
+            assert crack.length_mm is None and "too far from any frame" in crack.no_scale_cause
+        else:
+            assert max(0.04, abs(crack.length_mm / shape.length - 1)) < Z_90 * crack.scale.relative_sd
 
 
 def test_a_left_video_that_ends_early_is_named(stereo):

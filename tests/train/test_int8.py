@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 from walls import long_wall
 
-from crackline.find.contrast import LEVELS_A_UNIT, ZERO_LEVEL, with_contrast
+from crackline.find.contrast import with_contrast
 from crackline.find.unet import UNetFinder
 from crackline.models.card import BUNDLED, CARD_FILE, JUDGE_FILE, NETWORK_FILE
 from crackline.models.runtime import integer_file
@@ -57,7 +57,7 @@ def test_a_twin_is_given_the_planes_that_its_network_works_out(size):
     pictures = np.stack([long_wall().rgb[: size[0], : size[1]], np.full((*size, 3), 200, np.uint8)])
     pictures[1, 2, 1] = 0
     expected = with_local_contrast(torch.from_numpy(pictures).permute(0, 3, 1, 2).float()).permute(0, 2, 3, 1).numpy()
-    assert np.abs(with_contrast(pictures) - (expected * LEVELS_A_UNIT + ZERO_LEVEL)).max() < 0.51
+    assert np.abs(with_contrast(pictures, 0.02, 150) - (expected / 0.02 + 150).clip(0, 255)).max() < 0.51
 
 
 def test_a_twin_that_scores_worse_is_not_kept(cli, model, labelled, monkeypatch):

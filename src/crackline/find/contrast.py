@@ -1,6 +1,6 @@
-"""The plane of local contrast that the small networks read beside the colours, as 8-bit twins are given it.
+"""The planes that the small networks read, colours and local contrast, as their 8-bit twins are given them.
 
-The networks in floats work it out for themselves, in `train/unet.py`. OpenCV does so several times as fast.
+The networks in floats work them out for themselves, in `train/unet.py`. OpenCV does so several times as fast.
 """
 
 import cv2
@@ -8,32 +8,33 @@ import numpy as np
 
 from crackline.geometry import Floats, Pixels
 
-WITH_CONTRAST = "planes"
-"""What a network that takes them calls its input."""
-ZERO_LEVEL = 115
-LEVELS_A_UNIT = (58, 58, 58, 32)
-"""Of red, green, blue and contrast: a network reads each plane's levels over zero, divided by these."""
+MID_GREY, GREY_SPREAD = 115, 58
 LEAST_DETAIL, MOST_CONTRAST, CONTRAST_GAIN = 0.025, 6, 0.6
 
 
-def with_contrast(pictures: Pixels) -> Pixels:
-    """From (n, h, w, 3) to (n, h, w, 4). The sides are multiples of 4."""
+def with_contrast(pictures: Pixels, step: float, zero: float) -> Pixels:
+    """From (n, h, w, 3) to (n, h, w, 4), in whole steps over `zero`. The sides are multiples of 4."""
     planes = np.empty((*pictures.shape[:3], 4), np.uint8)
+    levels = np.rint((np.arange(256) - MID_GREY) / GREY_SPREAD / step + zero).clip(0, 255).astype(np.uint8)
+    gain = CONTRAST_GAIN / step
     for rgb, own in zip(pictures, planes, strict=True):
-        cv2.insertChannel(_contrast(rgb), cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA, own), 3)
+        contrast = _contrast(rgb)
+        contrast.clip(max(-MOST_CONTRAST, -zero / gain), MOST_CONTRAST, out=contrast)
+        cv2.cvtColor(cv2.LUT(rgb, levels), cv2.COLOR_RGB2RGBA, own)
+        cv2.insertChannel(cv2.convertScaleAbs(contrast, alpha=gain, beta=zero), own, 3)
     return planes
 
 
-def _contrast(rgb: Pixels) -> Pixels:
+def _contrast(rgb: Pixels) -> Floats:
     """In place, since each thread keeps the memory that it has used."""
     detail = np.zeros(rgb.shape[:2], np.float32)
     for channel in range(3):
         cv2.accumulate(cv2.extractChannel(rgb, channel), detail)
-    usual, gain = np.empty_like(detail), CONTRAST_GAIN * LEVELS_A_UNIT[3]
-    cv2.subtract(detail, cv2.resize(_block_means(detail), detail.shape[::-1], usual), detail)
-    strength = _block_means(np.abs(detail, out=usual)) + 3 * LEVELS_A_UNIT[0] * LEAST_DETAIL
-    cv2.divide(detail, cv2.resize(strength, detail.shape[::-1], usual), detail)
-    return cv2.convertScaleAbs(detail.clip(-MOST_CONTRAST, MOST_CONTRAST, out=detail), alpha=gain, beta=ZERO_LEVEL)
+    usual = cv2.resize(_block_means(detail), detail.shape[::-1])
+    detail -= usual
+    strength = _block_means(np.abs(detail, out=usual)) + 3 * GREY_SPREAD * LEAST_DETAIL
+    detail /= cv2.resize(strength, detail.shape[::-1], usual)
+    return detail
 
 
 def _block_means(plane: Floats) -> Floats:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from crackline.find.contrast import WITH_CONTRAST, with_contrast
+from crackline.find.contrast import with_contrast
 from crackline.find.decide import decide
 from crackline.find.protocol import Found, Maps
 from crackline.find.pyramid import close_gaps, cracks_in, pyramid
@@ -78,7 +78,9 @@ class UNetFinder:
 
 
 def _answer(network: OnnxNetwork, pictures: Pixels) -> np.ndarray:
-    return network(with_contrast(pictures) if network.input_names == [WITH_CONTRAST] else pictures)[0]
+    if "step" in network.metadata:
+        pictures = with_contrast(pictures, float(network.metadata["step"]), float(network.metadata["zero"]))
+    return network(pictures)[0]
 
 
 def painted_over(rgb: Pixels, surface: Mask) -> Pixels:

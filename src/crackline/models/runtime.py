@@ -82,8 +82,9 @@ class OnnxNetwork:
         self._session.disable_fallback()
         self._turn = Lock() if self.device == "directml" else nullcontext()  # it takes one call at a time
         self.digest = _digest(content)
-        self.input_names = [entry.name for entry in self._session.get_inputs()]
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        names = [entry.name for entry in self._session.get_inputs()]
         with self._turn:
-            return list(self._session.run(None, dict(zip(self.input_names, inputs, strict=True))))
+            return list(self._session.run(None, dict(zip(names, inputs, strict=True))))

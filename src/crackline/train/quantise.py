@@ -14,7 +14,6 @@ import onnx
 from numpy.lib.stride_tricks import sliding_window_view
 from onnx import helper, numpy_helper
 
-from crackline.find.contrast import LEVELS_A_UNIT, WITH_CONTRAST, ZERO_LEVEL
 from crackline.geometry import Floats, Pixels
 from crackline.models.runtime import onnxruntime  # type: ignore[attr-defined]  # loaded with telemetry off
 
@@ -45,7 +44,8 @@ class _Layer:
 
 
 def quantised(network: bytes, crops: Pixels, evenness: float = 0.7) -> bytes:
-    """From the exported network and (n, h, w, 3) training crops. It gives the same, but takes them `with_contrast`.
+    """From the exported network and (n, h, w, 3) training crops. It gives the same, but takes them `with_contrast`,
+    at the step and zero in its metadata.
 
     At an `evenness` of 1 all channels of a tensor get the same range, and at 0 they are left as they are.
     """
@@ -55,12 +55,12 @@ def quantised(network: bytes, crops: Pixels, evenness: float = 0.7) -> bytes:
     tensors = [layers[0].inputs[0], *(layer.output for layer in layers)]
     seen = _activations(model, tensors, crops)
     gains = _channel_gains(layers, seen, evenness)
-    ranges = {name: _range(seen[name] * gains[name][:, None, None]) for name in tensors[1:]}
+    ranges = {name: _range(seen[name] * gains[name][:, None, None]) for name in tensors}
     if has_maps:
         ranges[tensors[-1]] = -_TOP_LOGIT, _TOP_LOGIT
 
     graph = _Graph(constants, list(model.graph.initializer))
-    graph.take_pairs(tensors[0])
+    graph.take_pairs(tensors[0], ranges[tensors[0]])
     for layer in layers:
         inputs = [graph.read(name) for name in layer.inputs]
         if layer.weight is None or layer.bias is None:
@@ -135,14 +135,20 @@ def _channel_gains(layers: Sequence[_Layer], seen: dict[str, Floats], evenness: 
     for names in tied.to_sets():
         peaks = np.max([np.abs(seen[name]).max(axis=(0, 2, 3)) for name in names], axis=0)
         gain = np.maximum(peaks / peaks.max(), 0.02) ** -evenness
-        gains |= dict.fromkeys(names, np.ones_like(gain) if layers[-1].output in names else gain)
-    return gains | {layers[0].inputs[0]: np.array(LEVELS_A_UNIT, np.float32)}
+        is_fixed = not names.isdisjoint((layers[0].inputs[0], layers[-1].output))
+        gains |= dict.fromkeys(names, np.ones_like(gain) if is_fixed else gain)
+    return gains
 
 
 def _range(values: Floats) -> tuple[float, float]:
     sample = values.ravel()[:: 1 + 2 * (values.size // _RANGE_SAMPLES)]
     low, high = np.percentile(sample, [100 - _KEPT_PERCENT, _KEPT_PERCENT])
     return min(0.0, 1.1 * low), max(1e-6, 1.1 * high)
+
+
+def _scale_and_zero(limits: tuple[float, float]) -> tuple[float, int]:
+    scale = (limits[1] - limits[0]) / 255
+    return scale, round(-limits[0] / scale)
 
 
 def _patches(values: Floats, side: int) -> Floats:
@@ -207,13 +213,14 @@ class _Graph:
         self._initializers.append(numpy_helper.from_array(value, f"c{len(self._initializers)}"))
         return str(self._initializers[-1].name)
 
-    def take_pairs(self, tensor: str) -> None:
-        pairs = self.add("Reshape", WITH_CONTRAST, self._constant(np.array([0, 0, -1, 8], np.int64)))
-        self._stored[tensor] = self.add("Transpose", pairs, perm=[0, 3, 1, 2]), 1, ZERO_LEVEL
+    def take_pairs(self, tensor: str, limits: tuple[float, float]) -> None:
+        scale, zero = _scale_and_zero(limits)
+        self._metadata = {"step": str(scale), "zero": str(zero)}
+        pairs = self.add("Reshape", "planes", self._constant(np.array([0, 0, -1, 8], np.int64)))
+        self._stored[tensor] = self.add("Transpose", pairs, perm=[0, 3, 1, 2]), scale, zero
 
     def store(self, tensor: str, result: str, limits: tuple[float, float]) -> None:
-        scale = (limits[1] - limits[0]) / 255
-        zero = round(-limits[0] / scale)
+        scale, zero = _scale_and_zero(limits)
         self._stored[tensor] = self.add("QuantizeLinear", result, *self.constants(scale, zero)), scale, zero
 
     def read(self, tensor: str) -> str:
@@ -233,7 +240,8 @@ class _Graph:
         used = {name for node in self.nodes for name in node.input}
         nodes = [node for node in self.nodes if node.output[0] in used or node is self.nodes[-1]]
         initializers = [tensor for tensor in self._initializers if tensor.name in used]
-        planes = helper.make_tensor_value_info(WITH_CONTRAST, onnx.TensorProto.UINT8, ["count", "height", "width", 4])
+        planes = helper.make_tensor_value_info("planes", onnx.TensorProto.UINT8, ["count", "height", "width", 4])
         graph = helper.make_graph(nodes, "twin", [planes], like.graph.output, initializers)
         model = helper.make_model(graph, opset_imports=like.opset_import, ir_version=like.ir_version)
+        helper.set_model_props(model, self._metadata)
         return bytes(model.SerializeToString())

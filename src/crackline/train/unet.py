@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from crackline.find.contrast import CONTRAST_GAIN, LEAST_DETAIL, LEVELS_A_UNIT, MOST_CONTRAST, ZERO_LEVEL
+from crackline.find.contrast import CONTRAST_GAIN, GREY_SPREAD, LEAST_DETAIL, MID_GREY, MOST_CONTRAST
 from crackline.train.weights import backbone
 
 COMPACT_ENCODER = "mobilenetv4_conv_small.e2400_r224_in1k"
@@ -62,7 +62,7 @@ class UNet(nn.Module):
 
 
 def centred(rgb: Tensor) -> Tensor:
-    return (rgb - ZERO_LEVEL) / LEVELS_A_UNIT[0]
+    return (rgb - MID_GREY) / GREY_SPREAD
 
 
 def conv_norm(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1, stride: int = 1) -> nn.Module:
