@@ -30,7 +30,7 @@ from crackline.synth.noise import log_uniform
 from crackline.synth.revisit import any_camera, shortened, visit, widened
 
 SPLIT = os.environ.get("SPLIT", "test")  # develop on train
-SEED = 7  # take another whenever a miss has shaped the method
+SEED = 8  # take another whenever a miss has shaped the method
 SIDE_PX, WIDTHS_PX, GROWN_PX, WIDER = 520, (3, 12), 50, 1.3
 TRIALS = {"unchanged": 100, "wider": 60, "longer": 40, "new": 40, "a little wider": 40}
 CLOSE_UPS = ("640.jpg", "659.jpg", "662.jpg")

@@ -183,7 +183,7 @@ def compare(
     """
     from crackline.changes.run import compare_into
 
-    dates = _day("before_date", before_date), _day("after_date", after_date)
+    dates = _day("earlier", before_date), _day("later", after_date)
     with TemporaryDirectory(prefix="crackline-") as scratch:
         folders, past = (Path(out or scratch), Path(before), Path(after)), Path(follows) if follows else None
         return _noted(*compare_into(*folders, follows=past, dates=dates, on_progress=on_progress))
@@ -203,10 +203,10 @@ def _noted(comparison: "Comparison", notes: Sequence[str]) -> "Comparison":
     return comparison.model_copy(update={"warnings": (*comparison.warnings, *notes)})
 
 
-def _day(name: str, given: date | str | None) -> date | None:
+def _day(visit: str, given: date | str | None) -> date | None:
     day = None if given is None else parse_date(str(given))
     if given is not None and day is None:
-        raise UsageError(f"{name} {given!r} is no date, or could mean two days. Write it as in 2026-03-25")
+        raise UsageError(f"the {visit} date {given!r} is no date, or could mean two days. Write it as in 2026-03-25")
     return day
 
 

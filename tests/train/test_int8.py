@@ -6,6 +6,7 @@ import torch
 from PIL import Image
 from walls import long_wall
 
+from crackline.errors import UsageError
 from crackline.find.contrast import with_contrast
 from crackline.find.unet import UNetFinder
 from crackline.models.card import BUNDLED, CARD_FILE, JUDGE_FILE, NETWORK_FILE
@@ -50,6 +51,13 @@ def test_the_twin_finds_the_same_cracks_and_is_never_taken_for_other_weights(cli
     for digit, name in enumerate((NETWORK_FILE, JUDGE_FILE)):
         integer_file(model / name).rename(model / f"int8-{str(digit) * 12}.onnx")
     assert UNetFinder(model).name == floats.name
+
+
+@pytest.mark.parametrize("name", [NETWORK_FILE, JUDGE_FILE])
+def test_a_twin_that_is_cut_short_is_the_file_that_is_blamed(model, name):
+    (twin := integer_file(model / name)).write_bytes(integer_file(BUNDLED / name).read_bytes()[:9000])
+    with pytest.raises(UsageError, match=f"{twin.name}: not a readable.*Delete it to run {name} in floats"):
+        UNetFinder(model)
 
 
 @pytest.mark.parametrize("size", [(4, 4), (64, 128), (160, 36)])

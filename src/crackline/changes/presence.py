@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from crackline.branches import runs
+from crackline.changes.smoothness import is_as_smooth_as_drawn
 from crackline.changes.splitting import best_split
 from crackline.changes.trails import Trail, View
 from crackline.geometry import Mask
@@ -79,29 +80,37 @@ def presence_along(trail: Trail) -> np.ndarray:
                 found[run] = Presence.THERE
     found[is_listed & (readings.shown >= View.HIDDEN)] = Presence.THERE
     there_px, absent_px = (readings.step[found == each].sum() for each in (Presence.THERE, Presence.ABSENT))
-    # A new crack runs through old pores and along old joints, and the longer it is the more.
-    if there_px < min(absent_px, _CHANCE_SHARE * readings.step[is_open].sum() if is_listed.any() else np.inf):
-        found[(found == Presence.THERE) & ~is_listed] = Presence.OLD_MARK
+    if there_px < absent_px:
+        chance_px = _CHANCE_SHARE * readings.step[is_open].sum()
+        found[_old_marks(trail, found == Presence.THERE, chance_px) & ~is_listed] = Presence.OLD_MARK
     if not there_px and absent_px < min(3 * _SHORTEST_PX, _CHANCE_SHARE * readings.step.sum()):
         found[found == Presence.ABSENT] = Presence.FAINT  # a cover's grain may match for a moment
     return _from_tips(trail, _cover_runs_on(trail, found))
 
 
+def _old_marks(trail: Trail, is_there: Mask, chance_px: float) -> Mask:
+    """Of a line that is mostly new. A joint is smooth, and pores are short and few. What is neither is an old crack."""
+    step, is_joint, is_short = trail.readings.step, np.zeros_like(is_there), np.zeros_like(is_there)
+    for run in (part.start + run for part in trail.branches for run in runs(is_there[part])):
+        is_joint[run] = is_as_smooth_as_drawn(trail.points_px[run], trail.widths_px[run[0]])
+        is_short[run] = step[run].sum() < 3 * _SHORTEST_PX
+    return np.asarray(is_joint | (is_short & (step[is_there & ~is_joint].sum() < chance_px)))
+
+
 def with_what_is_unsure(trail: Trail, found: np.ndarray) -> Mask:
     """The stations of a crack that the other visit lacks whole.
 
-    An unsure stretch is among them if it lies between sure ones, or is about as dark. Else a tip was overrun.
+    A faint stretch is among them if it lies between sure ones, or is about as dark. Else a tip was overrun.
+    An old mark is among them only where the crack crosses it.
     """
     is_absent, depths = found == Presence.ABSENT, trail.readings.depth[:, 0]
-    is_unsure, least_depth = (
-        np.isin(found, (Presence.OLD_MARK, Presence.FAINT)),
-        _FAR_PALER * np.median(depths[is_absent]),
-    )
+    is_old, least_depth = found == Presence.OLD_MARK, _FAR_PALER * np.median(depths[is_absent])
     for part in trail.branches:
-        for run in (part.start + run for run in runs(is_unsure[part])):
+        for run in (part.start + run for run in runs(is_old[part] | (found[part] == Presence.FAINT))):
             is_between = is_absent[part.start : run[0]].any() and is_absent[run[-1] : part.stop].any()
-            is_as_dark = np.median(depths[run] * (found[run] == Presence.FAINT)) > least_depth
-            is_absent[run] = is_between or is_as_dark
+            is_as_dark = np.median(depths[run] * ~is_old[run]) > least_depth
+            is_followed = trail.readings.step[run] @ is_old[run] >= 2 * _SHORTEST_PX
+            is_absent[run] = (is_between or is_as_dark) & ~(is_old[run] & is_followed)
     return np.asarray(is_absent)
 
 

@@ -224,7 +224,10 @@ class Judged:
             unlisted = "the later visit does not list it" if self.partners else "neither visit lists it"
             said.append(f"{unlisted}, but the difference of the two pictures shows it")
         elif self.was_there and not any(partner.crack for partner in self.partners):
-            said.append(f"the {visit} picture shows it, though that visit does not list it")
+            part = " part of" * bool(self.shares[Presence.THERE] < 0.9)
+            said.append(f"the {visit} picture shows{part} it, though that visit does not list it")
+        if self.was_there and not self.is_later and self.shares[Presence.ABSENT]:
+            said.append(f"{self.shares[Presence.ABSENT]:.0%} of it is gone")
         if self.verdict in GROWTH and self._looks_drawn:
             said.append("what is new is as smooth as a pen line, a wire or a streak, so check that it is a crack")
         is_gauged = [bool(each.crack and each.crack.gauge_mm) for each in (self.trail, *self.partners)]
@@ -234,7 +237,7 @@ class Judged:
             said.append(f"the photos give {self.widening.sizes(self.mm_per_px[:, 1])[0]:+.2f} mm")
         if self.verdict == "not comparable" and self.shares[Presence.THERE] >= _COMPARED_SHARE:
             said.append("it is there at both visits, but its width cannot be read in both")
-        elif unseen > 0.9:
+        elif unseen > 0.9 and not self.was_there:
             said.append(self.cause(Presence.FAINT))
         elif unseen > 0.1:
             said.append(f"{unseen:.0%} of it is not compared: {self.cause(Presence.FAINT)}")

@@ -70,12 +70,14 @@ class OnnxNetwork:
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # it would keep a plan, and its memory, for every picture size
         options.log_severity_level = 3
+        advice = ""
         try:
-            twin = integer_file(path)
-            content = (twin if self.device == "cpu" and twin.exists() else path).read_bytes()
+            if self.device == "cpu" and (twin := integer_file(path)).exists():
+                path, advice = twin, f". Delete it to run {path.name} in floats, or run `crackline train int8` again"
+            content = path.read_bytes()
             self._session = onnxruntime.InferenceSession(content, options, [provider])
         except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise UsageError(f"{path}: not a readable network: {error}") from error
+            raise UsageError(f"{path}: not a readable network ({error}){advice}") from error
         # ONNX Runtime falls back to the CPU by itself, which would pass for a very slow GPU.
         if self._session.get_providers()[0] != provider:
             raise UsageError(f"the device {self.device} did not start: {provider} found no such device, or no driver")
