@@ -12,6 +12,7 @@ from crackline.store.folder import ResultFolder
 from crackline.synth import Camera, CrackShape, Stroke, crack_shape
 from crackline.synth.hand_held import Optics, build_face
 from crackline.synth.revisit import shortened, widened
+from crackline.synth.revisit import visit as photographed
 from crackline.synth.stereo import Pose
 from crackline.synth.surfaces import concrete
 
@@ -75,3 +76,21 @@ def edit(out, source, action, **fields):
 
 def contents(folder):
     return {file: (file.stat().st_mtime_ns, file.read_bytes()) for file in folder.rglob("*") if file.is_file()}
+
+
+def earlier_changed(site, tmp_path, change, mask=None, **options):
+    rgb = shot(0)[0].copy()
+    change(rgb)
+    before = inspected(tmp_path, {"a.png": (rgb, shot(0)[1] if mask is None else mask)}, **options)
+    return crackline.compare(before, site / "2025/out")
+
+
+def pair_of(tmp_path, wall, earlier, later, listed=(), change=lambda rgb: rgb):
+    """The one row of two square-on visits. Both list the `listed` as well, and the later photo gets the `change`."""
+    folders = []
+    for number, cracks in enumerate((earlier, later)):
+        rgb, _ = photographed(np.random.default_rng(number), wall, cracks, is_first=True)
+        _, mask = photographed(np.random.default_rng(number), wall, [*cracks, *listed] * bool(cracks), is_first=True)
+        folders.append(inspected(tmp_path / str(number), {"a.png": (change(rgb) if number else rgb, mask)}))
+    (row,) = crackline.compare(*folders).changes
+    return row
