@@ -4,7 +4,7 @@
 `inspect_wall` starts from the results of overlapping photos.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
@@ -37,7 +37,7 @@ from crackline.scale.protocol import Scale
 from crackline.scale.stored import scale_of
 from crackline.sources import Source, all_sources
 from crackline.sources.scene import Scene, without
-from crackline.tiling import Tile, corner_of, in_parallel, whole
+from crackline.tiling import Tile, Window, corner_of, in_parallel, whole
 from crackline.trace import Network
 from crackline.trace.between import Surroundings
 from crackline.trace.found import trace_found
@@ -125,10 +125,15 @@ def inspect_scene(scene: Scene, means: Means) -> Inspected:
     return Inspected(result_of(scene, means, searches, cracks, candidates, areas), photo.rgb, mask)
 
 
-def inspect_wall(scene: Scene, means: Means, pyramid: Pyramid) -> InputResult:
-    """From what its photos showed. Each answers for the part of the wall that no finer one shows."""
+def inspect_wall(scene: Scene, means: Means, pyramid: Pyramid, read: Callable[[Window], Photo]) -> InputResult:
+    """From what its photos showed. Each answers for the part of the wall that no finer one shows.
+
+    `read` gives parts of its blended picture, which says only whether something covers a crack.
+    """
     tracings = [Tracing(seen) for seen in scene.seen]
-    merged, candidates = merge(tracings)
+    doubtful = np.vstack([tracing.candidates.points for tracing in tracings])
+    around = Surroundings(scene.picture.size_px, read, doubtful, is_given=bool(scene.given.options["masks"]))
+    merged, candidates = merge(tracings, None if means.measures else around)
     cracks, disputed = [], []
     for number, each in enumerate(merged, 1):
         network = tuple(map(as_line, each.branches))

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 
 from crackline.geometry import resample
+from crackline.io.photos import Photo
 from crackline.measure import assemble
 from crackline.measure.walls.merging import merge
 from crackline.measure.walls.tracings import Seen, Tracing, own_areas_px
 from crackline.results import Branch, InputResult, WallPhoto
+from crackline.synth import render
+from crackline.trace.between import Surroundings
 
 SIZE = np.array([400, 300])
 
@@ -147,3 +150,39 @@ def test_a_line_that_one_photo_puts_on_another_surface_and_another_on_the_wall_c
     cracks, _ = merge([photo(0, crack), photo(298, crack, off=(0, off_px), elsewhere_px=beyond)])
     lengths = {each.is_off_plane: each.length_px for each in cracks}
     assert lengths == pytest.approx({False: 380, True: 200}, abs=3)
+
+
+def wall_with(cover_px=None):
+    """The picture of a wall, with a dark plate across it between these two columns."""
+    rgb = render(np.random.default_rng(0), (900, 300), []).rgb
+    if cover_px:
+        rgb[:, slice(*cover_px)] //= 4
+    return Surroundings((900, 300), lambda window: Photo(rgb[window]))
+
+
+def either_side(*lefts_px):
+    pieces = [line((20, 90), (290, 100))], [line((440, 106), (690, 100))]
+    return [photo(left_px, *pieces) for left_px in lefts_px]
+
+
+def test_a_crack_is_joined_across_a_cover_that_no_one_photo_shows_both_sides_of():
+    (merged,), _ = merge(either_side(0, 310), wall_with(cover_px=(292, 438)))
+    crack = assemble(1, merged.branches, None)
+    assert (crack.length_px, crack.bridged_px) == (pytest.approx(670, abs=2), pytest.approx(150, abs=5))
+    assert (len(crack.branches), crack.max_width_px, merged.confidence) == (1, 4, 0.9)
+
+
+@pytest.mark.parametrize(
+    ("lefts_px", "cover_px"),
+    [((0, 310), None), ((0, 420), (292, 438))],
+    ids=["sound surface", "a strip that no photo shows"],
+)
+def test_two_cracks_in_line_stay_two_across(lefts_px, cover_px):
+    assert len(merge(either_side(*lefts_px), wall_with(cover_px))[0]) == 2
+
+
+def test_a_wall_does_not_join_what_a_photo_saw_whole_and_left_apart():
+    pieces = [line((20, 100), (150, 100))], [line((230, 100), (390, 100))]
+    around = wall_with(cover_px=(152, 228))
+    assert len(merge([photo(0, *pieces), photo(300, *pieces)], around)[0]) == 2
+    assert len(merge([photo(-200, *pieces), photo(180, *pieces)], around)[0]) == 1

@@ -59,6 +59,12 @@ def bridge_gaps(graph: CrackGraph, around: Surroundings | None = None, judge: Ju
     return bridges + [_bridge(graph, *pair) for pair in pairs if all(node in graph.links for node in pair)]
 
 
+def tips_across_covers(graph: CrackGraph, around: Surroundings) -> list[tuple[int, int]]:
+    """The second round of `bridge_gaps` alone, as pairs of nodes. The graph is left as it is."""
+    lines = Lines(graph)
+    return list(_tip_pairs(lines, _judged(lines, lines.facing_tips(), around, _by_weights), closes_rings=False))
+
+
 def _judged(lines: Lines, links: Links, around: Surroundings | None, judge: Judge) -> Odds:
     pairs = np.column_stack([links.starts, links.ends])
     if not len(pairs):

@@ -14,7 +14,7 @@ SHORT_PX, LONGEST_PX = 24.0, 640.0
 _SIDEWAYS_PX = 32.0
 _GAP_PER_LENGTH = 2  # of the shorter piece
 _NEIGHBOURS, _MOST_SAMPLES = 16, 500
-_COURSE_PX, _TREND_PX = 80, 400
+_COURSE_PX, TREND_PX = 80, 400
 _HAIRPIN_PX, _FAR_FROM_TIP_PX = 12, 200
 _SHARES = np.linspace(0.1, 0.9, 9)
 
@@ -166,7 +166,7 @@ class Lines:
         trends = np.empty((len(rows), 2))
         for index, row in enumerate(rows):
             steps = self.points[row] - self._samples[self.piece_of_row[row]]
-            trends[index] = steps[np.abs(steps @ (1, 1j)) < _TREND_PX].sum(axis=0)
+            trends[index] = steps[np.abs(steps @ (1, 1j)) < TREND_PX].sum(axis=0)
         return unit(trends)
 
     @cached_property

@@ -14,7 +14,7 @@ from crackline.measure.walls.tracings import Tracing
 
 _NEARING = 0.4  # a line that nears another more slowly than this already runs along it
 _LOOP_REACHES, _STUB_REACHES, _BRIDGE_REACHES = 3, 2, 2
-_STEP_PX, _BEND = 2, 8
+STEP_PX, _BEND = 2, 8
 
 
 @dataclass(eq=False)
@@ -140,7 +140,7 @@ class _Wall:
             (one, here), (other, there) = map(near.at, rows)
             at_tip = (min(at, len(piece.points) - 1 - at) <= 3 for piece, at in ((one, here), (other, there)))
             if any(at_tip) and not self._are_joined(near, *rows):
-                points = resample(np.array([one.points[here], other.points[there] + 1e-6]), _STEP_PX)
+                points = resample(np.array([one.points[here], other.points[there] + 1e-6]), STEP_PX)
                 link = Piece(photo, np.full(len(points), rows[0]), points, self._tracings[photo].reach_px)
                 self._put(link, self._node_on(one, here), self._node_on(other, there))
 

@@ -11,11 +11,13 @@ from scipy.spatial import cKDTree
 
 from crackline.geometry import Floats, Ints, Mask, Points, arc_lengths, fill, polyline_length
 from crackline.measure.cracks import rounded
+from crackline.measure.walls.covers import bridges_at_seams
 from crackline.measure.walls.lines import lay_lines
 from crackline.measure.walls.readings import Readings, read_points
 from crackline.measure.walls.tracings import Tracing
 from crackline.results import BOUNDED_STATIONS, WIDTH_FIELDS, Branch, Candidate, Point, Station
 from crackline.trace import Line
+from crackline.trace.between import Surroundings
 
 LEAST_CONFIDENCE = 0.4
 """A mark that the other views leave with less is only a candidate."""
@@ -40,8 +42,8 @@ class Merged:
         return sum(polyline_length(np.array(branch.points_px)) for branch in self.branches)
 
 
-def merge(tracings: Sequence[Tracing]) -> tuple[list[Merged], list[Candidate]]:
-    """Longest first, and surest first."""
+def merge(tracings: Sequence[Tracing], around: Surroundings | None = None) -> tuple[list[Merged], list[Candidate]]:
+    """Longest first, and surest first. With the wall's picture `around` them, lines are joined across covers."""
     is_off = [shapely.intersects_xy(tracing.elsewhere, tracing.cracks.points) for tracing in tracings]
     only_off = [
         own & ~_is_on_the_wall(tracing, own, tracings, is_off) for tracing, own in zip(tracings, is_off, strict=True)
@@ -49,9 +51,12 @@ def merge(tracings: Sequence[Tracing]) -> tuple[list[Merged], list[Candidate]]:
     cracks, outvoted = list[Merged](), list[Merged]()
     for wanted, looseness in (([~own for own in is_off], 1), (only_off, _OFF_PLANE_LOOSENESS)):
         if pieces := lay_lines(tracings, wanted, looseness):
+            traced = len(pieces)
+            pieces += list(bridges_at_seams(pieces, tracings, around)) if around and wanted is not only_off else []
             points, starts = np.vstack([each.points for each in pieces]), np.cumsum([0, *(len(p.rows) for p in pieces)])
             photos = np.repeat([each.photo for each in pieces], np.diff(starts))
             readings = read_points(tracings, points, photos, np.concatenate([each.rows for each in pieces]))
+            readings.letters[starts[traced] :], readings.photos[starts[traced] :] = Station.GAP, -1
             graph, numbers = nx.MultiGraph(), dict[Hashable, int]()
             for piece, start, stop in zip(pieces, starts, starts[1:], strict=False):
                 first, last = (numbers.setdefault(end, len(numbers)) for end in piece.ends)

@@ -1,6 +1,8 @@
 """One wall's files: its cracks from its photos' records, and its picture window by window."""
 
+from functools import partial
 from math import prod
+from pathlib import Path
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from crackline.edits.mask import drawn_mask
 from crackline.errors import InputError
 from crackline.io import pyramid
 from crackline.io.atomic import write_atomic
-from crackline.io.photos import picture_bytes
+from crackline.io.photos import Photo, picture_bytes
 from crackline.io.tiff import LARGEST_PHOTO_PIXELS
 from crackline.pipeline import Means, inspect_wall
 from crackline.results import Pyramid
@@ -45,7 +47,7 @@ def build(folder: ResultFolder, entry: Entry, scene: Scene, means: Means, pool: 
     if faults:
         raise faults[0]
     tiles = Pyramid(tile_px=pyramid.TILE_PX, levels=pyramid.level_within(size_px, pyramid.TILE_PX) + 1)
-    result, parts = inspect_wall(scene, means, tiles), ["overlay"]
+    result, parts = inspect_wall(scene, means, tiles, partial(_from_tiles, folder.part("views", source))), ["overlay"]
     finish_pictures(folder, result, levels)
     if prod(size_px) <= LARGEST_PHOTO_PIXELS:
         mask = drawn_mask(np.zeros(size_px[::-1], np.uint8), result.cracks)
@@ -55,6 +57,12 @@ def build(folder: ResultFolder, entry: Entry, scene: Scene, means: Means, pool: 
         write_atomic(folder.part(kind, source), content)
         parts.append(kind)
     folder.write_record(Record(sha256=entry.sha256, recipe=entry.recipe, parts=parts, result=result))
+
+
+def _from_tiles(views: Path, window: Window) -> Photo:
+    """Far quicker than blending the photos again."""
+    rows, columns = window
+    return Photo(pyramid.read_region(views, (columns.start, rows.start, columns.stop, rows.stop)))
 
 
 def _tiles(_: Inspector, views: str, picture: WallPicture, window: Window, levels: int) -> Files:
