@@ -70,7 +70,7 @@ def add_relief(rng: Rng, light: Floats) -> None:
 def clutter(rng: Rng, size: Size) -> Floats:
     """Leaves, twigs against the sky, or railings and windows: full of thin dark lines, none of them a crack."""
     canvas = np.empty((size[1], size[0], 3), np.uint8)
-    kind = rng.choice(["leaves", "twigs", "built"])
+    kind = rng.choice(["leaves", "twigs", "built"], p=(0.25, 0.45, 0.3))
     sky = np.array([rng.uniform(130, 235), rng.uniform(195, 240), 250])
     base = {
         "leaves": rng.uniform((30, 60, 10), (150, 170, 70)),
@@ -84,13 +84,17 @@ def clutter(rng: Rng, size: Size) -> Floats:
         _scatter_boxes(rng, canvas, base)
     if kind == "twigs" or rng.random() < 0.3:
         bark = rng.uniform(0.15, 1) * np.array([190, rng.uniform(130, 180), rng.uniform(80, 160)])
+        kink_deg = rng.uniform(9, 28)
         for _ in range(rng.integers(2, 9)):
-            grow_twig(rng, canvas, rng.uniform(0, size), rng.uniform(0, 360), log_uniform(rng, 2, 12), bark.tolist())
+            root, width_px = rng.uniform(0, size), log_uniform(rng, 1.5, 12)
+            grow_twig(rng, canvas, root, rng.uniform(0, 360), width_px, bark.tolist(), kink_deg)
     return np.asarray(to_linear(canvas) * np.exp(rng.uniform(0, 0.15) * clouds(rng, size, 40, 3, 0.8))[..., None])
 
 
-def grow_twig(rng: Rng, canvas: Floats, root: Floats, angle_deg: float, width_px: float, colour: list[float]) -> None:
-    """Draw a forking twig on an 8-bit canvas."""
+def grow_twig(
+    rng: Rng, canvas: Floats, root: Floats, angle_deg: float, width_px: float, colour: list[float], kink_deg: float = 9
+) -> None:
+    """Draw a forking twig on an 8-bit canvas. One that kinks much at its nodes has the very shape of a crack."""
     shoots = [(root, angle_deg, width_px)]
     for _ in range(45):
         if not shoots:
@@ -101,7 +105,7 @@ def grow_twig(rng: Rng, canvas: Floats, root: Floats, angle_deg: float, width_px
             canvas, tuple(int(v) for v in start), tuple(int(v) for v in end), colour, max(1, round(width)), cv2.LINE_AA
         )
         if width > 0.8:
-            shoots.append((end, angle + rng.normal(0, 9), width * 0.92))
+            shoots.append((end, angle + rng.normal(0, kink_deg), width * 0.92))
             if rng.random() < 0.35:
                 shoots.append((end, angle + rng.choice([-1, 1]) * rng.uniform(20, 55), width * 0.6))
 

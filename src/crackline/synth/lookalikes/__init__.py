@@ -18,6 +18,7 @@ from crackline.synth.lookalikes.built import (
     pits,
     ruler,
     seam,
+    tie_hole,
 )
 from crackline.synth.lookalikes.marks import chalk, drip, flaking, graffiti, marker, scratch, stain, tide_marks
 from crackline.synth.lookalikes.plants import twig, twig_shadow
@@ -27,16 +28,17 @@ LookAlike = Callable[[Rng, Floats], Floats | None]
 
 LOOK_ALIKES: dict[LookAlike, float] = {
     fin: 0.14,
-    joint: 0.1,
+    joint: 0.09,
     seam: 0.08,
     formwork: 0.07,
     cable: 0.07,
-    twig_shadow: 0.06,
+    twig_shadow: 0.05,
     stain: 0.05,
     marker: 0.05,
     twig: 0.05,
     chalk: 0.04,
-    fitting: 0.04,
+    fitting: 0.03,
+    tie_hole: 0.03,
     cast_shadow: 0.03,
     graffiti: 0.03,
     scratch: 0.03,

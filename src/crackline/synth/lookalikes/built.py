@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from crackline.geometry import Floats, Points, normals
+from crackline.geometry import Floats, Points, heading, normals
 from crackline.synth.lookalikes.drawing import blurred, crossing_line, one_side, size_of
 from crackline.synth.noise import Rng, Size, blobs, clouds, log_uniform, wobble
 from crackline.synth.strokes import Stroke, coverage
@@ -206,7 +206,23 @@ def ruler(rng: Rng, light: Floats) -> Floats:
     return share
 
 
+def tie_hole(rng: Rng, light: Floats) -> None:
+    """Plugged with mortar, a little sunk or proud: its chipped rim throws a crescent of shadow."""
+    size, radius_px = size_of(light), log_uniform(rng, 10, 110)
+    turn = np.linspace(0, 2 * np.pi, int(6 * radius_px))
+    chips, lobes = (rng.uniform(0.01, 0.06) * wobble(rng, len(turn), radius_px * grain) for grain in (0.15, 0.7))
+    rim = radius_px * (1 + chips + lobes)[:, None] * np.column_stack([np.cos(turn), rng.uniform(0.7, 1) * np.sin(turn)])
+    outline = 16 * (rng.uniform(0.2, 0.8, 2) * size + rim)
+    plug = cv2.fillPoly(np.zeros(size[::-1], np.float32), [outline.astype(np.int32)], 1, shift=4)
+    away = heading(rng.uniform(0, 360)) * (1.5 + radius_px * rng.uniform(0.02, 0.25))
+    facing = plug - cv2.warpAffine(plug, np.column_stack([np.eye(2), away]), size)
+    facing = blurred(facing * rng.choice([-1, 1]), rng.uniform(0.6, 1.5))
+    shade(light, blurred(plug, 1), rng.uniform(0.6, 1.3))
+    shade(light, facing.clip(min=0), log_uniform(rng, 0.08, 0.6))
+    shade(light, (-facing).clip(min=0), rng.uniform(1, 1.5))
+
+
 def pits(rng: Rng, light: Floats) -> None:
-    """Air voids and tie holes."""
+    """Air voids and open tie holes."""
     many = rng.random() < 0.6
     add_pores(rng, light, int(rng.integers(20, 150) if many else rng.integers(1, 6)), 6 if many else 45)

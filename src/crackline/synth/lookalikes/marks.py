@@ -47,9 +47,12 @@ def marker(rng: Rng, light: Floats) -> None:
     size = size_of(light)
     line = crossing_line(rng, size, rng.normal(0, 0.15))
     half_length = int(rng.uniform(40, 160))
-    stroke = Stroke.uniform(line[len(line) // 2 - half_length : len(line) // 2 + half_length], log_uniform(rng, 5, 16))
-    ink = rng.uniform(0.22, 0.6) ** np.exp(rng.normal(0, rng.choice([0.02, 0.7]), 3))
-    shade(light, blurred(coverage([stroke], size), rng.uniform(0.5, 1.3)), ink)
+    line, width_px = line[len(line) // 2 - half_length : len(line) // 2 + half_length], log_uniform(rng, 4, 40)
+    line += normals(line) * rng.uniform(0, 2) * wobble(rng, len(line), 90)[:, None]
+    share = blurred(coverage([Stroke.uniform(line, width_px)], size), rng.uniform(0.5, 1.3))
+    skipped = np.clip(blobs(rng, size, log_uniform(rng, 2, 6)) - rng.uniform(0, 3), 0, 0.8)  # the pits of the wall
+    ink = log_uniform(rng, 0.22 if width_px < 10 else 0.1, 0.6) ** np.exp(rng.normal(0, rng.choice([0.02, 0.7]), 3))
+    shade(light, share * (1 - skipped), ink)
 
 
 def graffiti(rng: Rng, light: Floats) -> None:
