@@ -31,7 +31,7 @@ _BEYOND_PX = 32
 
 @dataclass(frozen=True)
 class WallPicture:
-    """Blended from the photos whenever it is read. It is for the eye: nothing is found or measured in it."""
+    """Blended from the photos whenever it is read. Nothing is found or measured in it."""
 
     size_px: tuple[int, int]
     photos: tuple[tuple[WallPhoto, Path, float], ...]

@@ -31,11 +31,11 @@ from crackline.store.versioned import read_cache
 from crackline.survey.inspector import Inspector
 from crackline.survey.tasks import Pool, Task
 
-METHOD = "8"
+METHOD = "9"
 """Raised whenever the landmarks, the overlaps or the walls would come out otherwise."""
 _PREVIEW_MEGAPIXELS, _SURFACE_CELLS = 6, 128
 _FEW = 4  # a thorough search of these takes less than the command needs to start
-_FLAGGING_PIXELS = 480 * 360  # enough to see that two pictures overlap, in under half the time
+_FLAGGING_PIXELS = 400 * 300  # enough to see that two pictures overlap, in under half the time
 _OUTCOME: TypeAdapter[Overlap | None] = TypeAdapter(Overlap | None)
 
 
