@@ -186,3 +186,10 @@ def test_a_wall_does_not_join_what_a_photo_saw_whole_and_left_apart():
     around = wall_with(cover_px=(152, 228))
     assert len(merge([photo(0, *pieces), photo(300, *pieces)], around)[0]) == 2
     assert len(merge([photo(-200, *pieces), photo(180, *pieces)], around)[0]) == 1
+
+
+def test_a_bridge_at_a_seam_does_not_vouch_for_a_mark_that_the_photos_outvote():
+    mark, crack = [line((190, 100), (290, 100))], [line((442, 100), (690, 100))]
+    photos = [photo(0, mark), photo(10), photo(-10), photo(310, crack)]
+    (kept,), (candidate,) = merge(photos, wall_with(cover_px=(292, 440)))
+    assert (kept.length_px, kept.only_in, candidate.length_px) == (pytest.approx(248), (), 100)

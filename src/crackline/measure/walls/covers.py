@@ -34,7 +34,7 @@ def bridges_at_seams(pieces: Sequence[Piece], tracings: Sequence[Tracing], aroun
             (one, here), (other, there) = (owners[tip] for tip in tips)
             points = resample(ends, STEP_PX)
             nodes = {0: one.ends[here], len(points) - 1: other.ends[there]}
-            yield Piece(one.photo, np.full(len(points), one.rows[here]), points, one.reach_px, nodes)
+            yield Piece(one.photo, np.full(len(points), one.rows[here]), points, one.reach_px, nodes, is_guessed=True)
 
 
 def _was_seen_but_not_judged(ends: Points, tracings: Sequence[Tracing]) -> bool:

@@ -28,6 +28,8 @@ class Piece:
     reach_px: float
     nodes: dict[int, Hashable] = field(default_factory=dict)
     """By point: its two ends, and where other pieces meet it."""
+    is_guessed: bool = False
+    """A bridge that no photo has. Its `rows` only name the tip that it starts from."""
 
     def part(self, first: int, last: int) -> "Piece":
         ends = {0: self.nodes[first], last - first: self.nodes[last]}

@@ -51,12 +51,12 @@ def merge(tracings: Sequence[Tracing], around: Surroundings | None = None) -> tu
     cracks, outvoted = list[Merged](), list[Merged]()
     for wanted, looseness in (([~own for own in is_off], 1), (only_off, _OFF_PLANE_LOOSENESS)):
         if pieces := lay_lines(tracings, wanted, looseness):
-            traced = len(pieces)
             pieces += list(bridges_at_seams(pieces, tracings, around)) if around and wanted is not only_off else []
             points, starts = np.vstack([each.points for each in pieces]), np.cumsum([0, *(len(p.rows) for p in pieces)])
             photos = np.repeat([each.photo for each in pieces], np.diff(starts))
             readings = read_points(tracings, points, photos, np.concatenate([each.rows for each in pieces]))
-            readings.letters[starts[traced] :], readings.photos[starts[traced] :] = Station.GAP, -1
+            is_guessed = np.repeat([each.is_guessed for each in pieces], np.diff(starts))
+            readings.letters[is_guessed], readings.photos[is_guessed] = Station.GAP, -1
             graph, numbers = nx.MultiGraph(), dict[Hashable, int]()
             for piece, start, stop in zip(pieces, starts, starts[1:], strict=False):
                 first, last = (numbers.setdefault(end, len(numbers)) for end in piece.ends)
@@ -67,6 +67,9 @@ def merge(tracings: Sequence[Tracing], around: Surroundings | None = None) -> tu
                 doubted.remove_edge(first, last, key)
                 graph.add_edge(first, last, **edge)
                 only_in[edge["rows"][1:-1]] = tracings[edge["piece"].photo].photo.source
+            only_in[is_guessed] = ""
+            doubted.remove_edges_from([edge for *edge, own in doubted.edges(keys=True, data="piece") if own.is_guessed])
+            doubted.remove_nodes_from(list(nx.isolates(doubted)))
             for found, own in ((cracks, graph), (outvoted, doubted)):
                 found += _networks(own, points, readings, only_in, is_off_plane=wanted is only_off)
     cracks.sort(key=lambda crack: -crack.length_px)
@@ -130,7 +133,7 @@ def _plain_to_see(
     """The edges of marks that no vote may take away: the other photos may be older, or something may cover them."""
     for nodes in nx.connected_components(doubted):
         edges, sure_px = list(doubted.edges(sorted(nodes), keys=True, data=True)), 0.0
-        for piece in (edge["piece"] for *_, edge in edges):
+        for piece in (edge["piece"] for *_, edge in edges if not edge["piece"].is_guessed):
             tracing = tracings[piece.photo]
             is_sure = (tracing.cracks.confidences[piece.rows] >= _SURE) & ~tracing.cracks.is_hidden[piece.rows]
             sure_px += is_sure.mean() * polyline_length(piece.points) / tracing.pitch
