@@ -57,6 +57,13 @@ def lengths(cracks):
     return [crack.length_mm for crack in cracks]
 
 
+def test_a_join_that_is_undone_on_its_bridge_leaves_none_of_the_bridge():
+    crack = lettered("R" * 101 + "~" * 49 + "R" * 51)
+    for undoing in (split(crack, (250, 0)), box(240, -10, 260, 10)):
+        pieces = replayed([crack], undoing).cracks
+        assert [(piece.length_px, piece.bridged_px) for piece in pieces] == [(200, 0), (100, 0)]
+
+
 def test_a_reading_decides_the_grade_only_if_it_governs():
     crack = drawn(((0, 100), (900, 100)), doubt_px=1, mm_per_px=0.1)
     seen = []

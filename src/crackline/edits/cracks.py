@@ -27,6 +27,7 @@ from crackline.edits.surgery import (
     outside,
     remeasured,
     share_a_scale,
+    without_loose_bridges,
 )
 from crackline.geometry import Ints
 from crackline.grade.assessed import BY_HAND, AssessedCrack, AssessedInput, Review
@@ -90,6 +91,7 @@ class EditedCracks(Forkable):
 
     def replace(self, number: int, parts: Sequence[Sequence[Branch]], review: Review) -> list[int]:
         """The first part keeps the crack's number and its note. A spot stays where it was taken."""
+        parts = [own for own in map(without_loose_bridges, parts) if own]
         crack, lines = self._take(number), [geometry(branch.points_px for branch in part) for part in parts]
         numbers, noted = [next(self.new_numbers) if order else number for order in range(len(parts))], 0
         if (noted_at := self.noted_at.pop(number, None)) and parts:

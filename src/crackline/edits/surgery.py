@@ -76,6 +76,16 @@ def left_out_at(branch: Branch, is_left_out: Mask) -> Branch:
     return branch.model_copy(update={"stations": "".join(letters)})
 
 
+def without_loose_bridges(network: Sequence[Branch]) -> list[Branch]:
+    """What is left of a bridge that was cut leads to nothing, and is no part of a crack's length."""
+    meetings, kept = Counter(node for branch in network for node in branch.nodes), []
+    for branch in network:
+        met = [branch.points_px[end] for end in (0, -1) if meetings[branch.nodes[end]] > 1]
+        if len(met) == 2 or branch.stations.strip(Station.GAP):
+            kept.append(with_ends_that_hold(branch, met.__contains__))
+    return kept if len(kept) == len(network) else without_loose_bridges(kept)
+
+
 def outside(branches: Sequence[Branch], area: shapely.Geometry) -> list[list[Branch]]:
     """The connected pieces that are left outside an area, longest first."""
     return kept_pieces(branches, [~shapely.intersects_xy(area, np.array(branch.points_px)) for branch in branches])
