@@ -141,3 +141,11 @@ def test_no_close_up_is_judged_twice():
 def test_a_folder_that_is_no_model_is_refused(tmp_path):
     with pytest.raises(crackline.UsageError, match="not a model folder"):
         UNetFinder(tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_cracks_in_line_with_sound_concrete_between_are_not_drawn_as_one(finder, seed):
+    rng = np.random.default_rng(seed)
+    cracks = [crack_shape(rng, (30, 180), (420, 200), 3.0), crack_shape(rng, (480, 203), (870, 220), 6.0)]
+    mask = finder.find(Photo(render(rng, (900, 400), cracks).rgb)).mask
+    assert mask[:, 400].any() and mask[:, 500].any() and not mask[:, 440:460].any()

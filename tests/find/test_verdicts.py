@@ -48,8 +48,8 @@ def test_a_doubtful_line_is_a_candidate_with_its_probability():
     assert decided.probability[10::60, 150] == pytest.approx([*255 * expit(np.array([240, 120]) / 25.5 - 5), 0], abs=1)
 
 
-@pytest.mark.parametrize(("beyond", "is_closed"), [(250, True), (100, False)])
-def test_the_coarser_view_closes_a_gap_but_does_not_reach_out_to_a_faint_speck(beyond, is_closed):
+@pytest.mark.parametrize(("beyond", "grey", "is_closed"), [(250, 100, True), (100, 100, False), (250, 150, False)])
+def test_the_coarser_view_closes_a_gap_but_not_to_a_faint_speck_or_across_sound_surface(beyond, grey, is_closed):
     def segment(rgb):
         near = np.zeros(rgb.shape[:2], np.uint8)
         if len(near) == 64:
@@ -58,8 +58,10 @@ def test_the_coarser_view_closes_a_gap_but_does_not_reach_out_to_a_faint_speck(b
             near[len(near) // 2] = 250
         return near, near
 
-    fine, coarse, _ = pyramid(np.zeros((64, 256, 3), np.uint8), segment)
-    close_gaps(fine.near, coarse.near)
+    rgb = np.full((64, 256, 3), 150, np.uint8)
+    rgb[28:36, 100:200] = grey
+    fine, coarse, _ = pyramid(rgb, segment)
+    close_gaps(fine.near, coarse)
     assert fine.near[:, 150].any() == is_closed
 
 

@@ -9,11 +9,13 @@ from crackline.find.protocol import Found, Segment
 from crackline.geometry import Mask, Pixels
 from crackline.models.card import Thresholds
 from crackline.skeleton import thin
+from crackline.tiling import Window, grown
 
 _SMALLEST_COARSE_PX = 96
 _WIDE_PX = 5  # the network is taught cracks up to 26 px; a coarser view answers only for what is about that wide
 _WIDE_LENGTH_PX = 50
-_LONGEST_GAP_PX = 100
+_LONGEST_GAP_PX, _SURROUNDINGS_PX = 100, 8
+_DEEPER_THAN_GRAIN = 1.5  # sound rendered concrete reaches this, and most gaps in training photos pass it
 _SURE_SOFT, _SOFT_AREA_PX, _SOFT_SEEN_SHARE, _BROAD_PX = 0.9, 100, 0.2, 4
 
 
@@ -28,26 +30,37 @@ def pyramid(rgb: Pixels, segment: Segment) -> list[Level]:
     return [Level(view, *segment(view)) for view in views]
 
 
-def close_gaps(near: Pixels, coarse_near: Pixels) -> None:
+def close_gaps(near: Pixels, coarse: Level) -> None:
     """In a soft photo a crack drops out at full size where the coarser view still sees it. Draw it across, in place.
 
     Only between two pieces that the full size believes in: past a tip, the coarser view merely overshoots.
+    And only along a dark line, since it also runs on across sound concrete. Other gaps are left for a bridge.
     """
-    height, width = coarse_near.shape
+    height, width = coarse.near.shape
     shrunk = cv2.resize(near[: height * SHRINK, : width * SHRINK], (width, height), interpolation=cv2.INTER_AREA)
     _, pieces = cv2.connectedComponents((shrunk > 64).view(np.uint8))
     seen = np.isin(pieces, pieces[shrunk > 127])
     line = np.zeros_like(seen)
-    line[tuple(thin(coarse_near > 127).T[::-1])] = True
+    line[tuple(thin(coarse.near > 127).T[::-1])] = True
     _, gaps, stats, _ = cv2.connectedComponentsWithStats((line & ~seen).view(np.uint8))
     for label, (x, y, across, down, _) in enumerate(stats[1:], 1):
         left, top = max(0, x - 3), max(0, y - 3)
         window = slice(top, y + down + 3), slice(left, x + across + 3)
         around = cv2.dilate((gaps[window] == label).view(np.uint8), np.ones((7, 7), np.uint8)).view(bool)
-        if max(across, down) <= _LONGEST_GAP_PX and len(np.unique(pieces[window][around & seen[window]])) > 1:
+        links_pieces = len(np.unique(pieces[window][around & seen[window]])) > 1
+        if max(across, down) <= _LONGEST_GAP_PX and links_pieces and _is_dark_line(coarse.rgb, gaps, label, window):
             for row, column in np.argwhere(around & line[window]) + np.array([top, left]):
                 spot = near[tuple(slice(max(0, SHRINK * at - 1), SHRINK * at + 5) for at in (row, column))]
-                np.maximum(spot, coarse_near[row, column] // 4 * 3, out=spot)
+                np.maximum(spot, coarse.near[row, column] // 4 * 3, out=spot)
+
+
+def _is_dark_line(rgb: Pixels, gaps: np.ndarray, label: int, window: Window) -> bool:
+    window = grown(window, _SURROUNDINGS_PX, (rgb.shape[1], rgb.shape[0]))
+    logs = np.log(rgb[window][..., 1].astype(np.float32) + 12)
+    depths = cv2.dilate(
+        cv2.morphologyEx(logs, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8)), np.ones((3, 3), np.uint8)
+    )
+    return bool(np.median(depths[gaps[window] == label]) > _DEEPER_THAN_GRAIN * np.median(depths))
 
 
 def cracks_in(levels: list[Level], thresholds: Thresholds, judge: Judge | None) -> Found:

@@ -50,7 +50,7 @@ class UNetFinder:
         for level in coarser:
             look_again(level, self._segment)
         look_again(fine, self._segment, decide(fine, coarser[0].near, self.thresholds, self.judge).probability)
-        close_gaps(fine.near, coarser[0].near)
+        close_gaps(fine.near, coarser[0])
         fine.near[: view.down_px] = fine.near[:, : view.right_px] = 0
         if surface is not None:
             fine.near[...] *= view.applied(surface.view(np.uint8))

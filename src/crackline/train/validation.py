@@ -145,7 +145,7 @@ def _seen(network: UNet, picture: HeldOut) -> tuple[float, list[Level]]:
         return _as_maps(seen[-1])
 
     levels, targets = pyramid(picture.rgb, segment), planes.blank_targets(picture.mask.shape)
-    close_gaps(levels[0].near, levels[1].near)
+    close_gaps(levels[0].near, levels[1])
     levels[0].near[~picture.counted] = 0
     if picture.labels == "tight":
         planes.add_tight(targets, picture.mask.astype(np.float32))
