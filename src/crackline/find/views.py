@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from crackline.geometry import Pixels
+from crackline.geometry import Ints, Pixels
+from crackline.tiling import in_parallel
 
 _GRID_PX = 64  # the network's stride, in the view that is shrunk four times
 _SURROUNDINGS_PX = 12
@@ -24,25 +25,51 @@ class View:
     down_px: int = 0
 
     def applied(self, plane: Pixels) -> Pixels:
-        turned = _transposed(self._flipped(plane)) if self.is_transposed else self._flipped(plane)
+        height, width = plane.shape[1::-1] if self.is_transposed else plane.shape[:2]
+        held = np.empty((self.down_px + height, self.right_px + width, *plane.shape[2:]), plane.dtype)
+        inner = held[self.down_px :, self.right_px :]
+        _copy_turned(plane, inner, self.flips_x, self.flips_y, self.is_transposed)
         # A mirrored margin would bend a joint that meets the edge, and a bent joint passes for a crack.
-        return cv2.copyMakeBorder(turned, self.down_px, 0, self.right_px, 0, cv2.BORDER_REPLICATE)
+        held[self.down_px :, : self.right_px] = inner[:, :1]
+        held[: self.down_px] = held[self.down_px]
+        return held
 
     def undone(self, plane: Pixels) -> Pixels:
         inner = plane[self.down_px :, self.right_px :]
-        return np.ascontiguousarray(self._flipped(_transposed(inner) if self.is_transposed else inner))
+        upright = np.empty_like(inner.swapaxes(0, 1) if self.is_transposed else inner, order="C")
+        flips_x, flips_y = (self.flips_y, self.flips_x) if self.is_transposed else (self.flips_x, self.flips_y)
+        _copy_turned(inner, upright, flips_x, flips_y, self.is_transposed)
+        return upright
 
-    def _flipped(self, plane: Pixels) -> Pixels:
-        code = _FLIP_CODES.get((self.flips_x, self.flips_y))
-        return plane if code is None else cv2.flip(plane, code)
+
+def _copy_turned(plane: Pixels, into: Pixels, flips_x: bool, flips_y: bool, is_transposed: bool) -> None:
+    """In bands that stay in the cache. Whole copies between the steps would each cost fresh memory."""
+    code, down_first = _FLIP_CODES.get((flips_x, flips_y)), into.swapaxes(0, 1) if is_transposed else into
+
+    def copy(top: int) -> None:
+        band = plane[top : top + _BAND_PX]
+        first = len(plane) - top - len(band) if flips_y else top
+        band, place = band if code is None else cv2.flip(band, code), down_first[first : first + len(band)]
+        if is_transposed:
+            cv2.transpose(band, place.swapaxes(0, 1))
+        else:
+            place[:] = band
+
+    in_parallel(copy, range(0, len(plane), _BAND_PX))
 
 
-def _transposed(plane: Pixels) -> Pixels:
-    """In bands that stay in the cache, which is twice as fast."""
-    turned = np.empty_like(plane.swapaxes(0, 1), order="C")
-    for top in range(0, len(plane), _BAND_PX):
-        cv2.transpose(plane[top : top + _BAND_PX], turned[:, top : top + _BAND_PX])
-    return turned
+def _boldest_speck(rgb: Pixels) -> Ints:
+    """Its (x, y), far enough from the edge to have surroundings."""
+    reach = _SURROUNDINGS_PX
+
+    def boldest_below(top: int) -> tuple[float, int, int]:
+        green = cv2.extractChannel(rgb[top : top + _BAND_PX + 2 * reach], 1)
+        boldness = cv2.Laplacian(green, cv2.CV_16S, ksize=5)  # whole numbers, so that no rounding tells turns apart
+        _, most, _, (x, y) = cv2.minMaxLoc(boldness[reach:-reach, reach:-reach])
+        return most, x + reach, top + y + reach
+
+    bands = in_parallel(boldest_below, range(0, len(rgb) - 2 * reach, _BAND_PX))
+    return np.array(max(bands, key=lambda found: found[0])[1:])
 
 
 def own_view(rgb: Pixels) -> View:
@@ -56,15 +83,13 @@ def own_view(rgb: Pixels) -> View:
     >>> np.array_equal(own_view(picture).applied(picture), own_view(turned).applied(turned))
     True
     """
-    reach, green = _SURROUNDINGS_PX, cv2.extractChannel(rgb, 1)
-    if min(green.shape) <= 2 * reach:
+    reach = _SURROUNDINGS_PX
+    if min(rgb.shape[:2]) <= 2 * reach:
         return View()
-    boldness = cv2.Laplacian(green, cv2.CV_16S, ksize=5)  # in whole numbers, so that no rounding tells turns apart
-    left, top = cv2.minMaxLoc(boldness[reach:-reach, reach:-reach])[3]
-    patch, steps = green[top : top + 2 * reach + 1, left : left + 2 * reach + 1], np.arange(-reach, reach + 1)
+    x, y = speck = _boldest_speck(rgb)
+    patch, steps = rgb[y - reach : y + reach + 1, x - reach : x + reach + 1, 1], np.arange(-reach, reach + 1)
     slopes = np.array([patch.sum(axis=axis, dtype=int) @ steps for axis in (0, 1)])
-    speck = np.array([left, top]) + reach
-    speck = np.where(slopes < 0, np.array(green.shape[::-1]) - 1 - speck, speck)
+    speck = np.where(slopes < 0, np.array(rgb.shape[1::-1]) - 1 - speck, speck)
     is_transposed = bool(abs(slopes[1]) > abs(slopes[0]))
     right_px, down_px = (-speck[:: -1 if is_transposed else 1] % _GRID_PX).tolist()
     return View(bool(slopes[0] < 0), bool(slopes[1] < 0), is_transposed, right_px, down_px)
