@@ -26,16 +26,17 @@ def _removable() -> tuple[Mask, Mask]:
     return simple & ~((x[1] | x[2] | ~x[7]) & x[0]), simple & ~((x[5] | x[6] | ~x[3]) & x[4])
 
 
-def thin(mask: Mask) -> Ints:
-    """The (x, y) of each skeleton pixel, in reading order.
+def thin(mask: Mask, flat: Ints | None = None) -> Ints:
+    """The (x, y) of each skeleton pixel, in reading order. `flat` is `np.flatnonzero(mask)`, for a caller that has it.
 
     >>> thin(np.ones((3, 5), bool)).tolist()
     [[1, 1], [2, 1], [3, 1]]
     """
-    stride = mask.shape[1] + 2
-    grid = np.pad(mask, 1).ravel()
+    flat, stride = np.flatnonzero(mask) if flat is None else flat, mask.shape[1] + 2
+    pixels = touched = inside = flat + 2 * (flat // mask.shape[1]) + stride + 1
+    grid = np.zeros((len(mask) + 2) * stride, bool)  # with a margin of one pixel
+    grid[inside] = True
     ring = [dy * stride + dx for dy, dx in _RING]
-    pixels = touched = inside = np.flatnonzero(grid)
     # A pixel's verdict can change only when a neighbour has gone since the same table last saw it.
     for table in cycle(_removable()):
         if not len(pixels):

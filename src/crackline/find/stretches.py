@@ -10,6 +10,7 @@ from scipy.spatial import cKDTree
 
 from crackline.geometry import Floats, Ints, Mask
 from crackline.skeleton import chains, components, neighbours, thin
+from crackline.tiling import in_parallel
 
 STRETCH_PX = 64
 SHORTEST_PX = 12
@@ -76,8 +77,8 @@ def stretches_of(band: Mask) -> Stretches:
     >>> [len(path) for path in stretches_of(np.ones((1, 130), bool)).paths]
     [65, 65]
     """
-    width, pixels, line = band.shape[1], np.flatnonzero(band), thin(band)
-    piece_of_pixel = components(pixels, width)[1]
+    width, pixels = band.shape[1], np.flatnonzero(band)
+    line, piece_of_pixel = thin(band, pixels), components(pixels, width)[1]
     pixel_of_line = np.searchsorted(pixels, line @ (1, width))
     runs = [
         run
@@ -102,7 +103,7 @@ def _nearest(lines: list[Ints], spots: Ints) -> Ints:
     tree = cKDTree(np.concatenate(lines), balanced_tree=False)
     line_of_point = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
     begins = (np.diff(spots[:, :2], axis=0, prepend=-2) != (0, 1)).any(axis=1) | (spots[:, 1] % _ROW_PX == 0)
-    first, last = (line_of_point[tree.query(spots[each])[1]] for each in (begins, np.roll(begins, -1)))
+    first, last = in_parallel(lambda each: line_of_point[tree.query(spots[each])[1]], (begins, np.roll(begins, -1)))
     nearest = np.where(first == last, first, -1)[begins.cumsum() - 1]
     nearest[nearest < 0] = line_of_point[tree.query(spots[nearest < 0])[1]]
     return np.asarray(nearest)
