@@ -16,10 +16,10 @@ from crackline.synth.lookalikes.built import (
     grooves,
     joint,
     pits,
-    ruler,
     seam,
     tie_hole,
 )
+from crackline.synth.lookalikes.gauges import ruler, tell_tale
 from crackline.synth.lookalikes.marks import chalk, drip, flaking, graffiti, marker, scratch, stain, tide_marks
 from crackline.synth.lookalikes.plants import twig, twig_shadow
 from crackline.synth.noise import Rng
@@ -28,13 +28,13 @@ LookAlike = Callable[[Rng, Floats], Floats | None]
 
 LOOK_ALIKES: dict[LookAlike, float] = {
     fin: 0.14,
-    joint: 0.09,
+    joint: 0.08,
     seam: 0.08,
     formwork: 0.07,
-    cable: 0.07,
-    twig_shadow: 0.05,
-    stain: 0.05,
-    marker: 0.05,
+    cable: 0.06,
+    twig_shadow: 0.04,
+    stain: 0.04,
+    marker: 0.07,
     twig: 0.05,
     chalk: 0.04,
     fitting: 0.03,
@@ -45,6 +45,7 @@ LOOK_ALIKES: dict[LookAlike, float] = {
     drip: 0.03,
     pits: 0.02,
     ruler: 0.02,
+    tell_tale: 0.02,
     grooves: 0.02,
     border: 0.02,
     flaking: 0.02,

@@ -1,4 +1,4 @@
-"""Lines that a structure was built with, and things that are fixed or held to it."""
+"""Lines that a structure was built with, and things that are fixed to it."""
 
 import cv2
 import numpy as np
@@ -182,28 +182,6 @@ def fitting(rng: Rng, light: Floats) -> Floats:
             hidden = np.maximum(hidden, share)
         middle, extent = middle + rng.normal(0, 0.2 * extent, 2), extent * rng.uniform(0.3, 0.9)
     return hidden
-
-
-def ruler(rng: Rng, light: Floats) -> Floats:
-    """A tape or a rule, held beside the crack."""
-    size = size_of(light)
-    line = crossing_line(rng, size)
-    line = line[: int(len(line) * rng.uniform(0.5, 1))]
-    width, sideways = log_uniform(rng, 12, 90), normals(line)[0]
-    share = blurred(coverage([Stroke.uniform(line[[0, -1]], width)], size), 0.7)
-    drop = (sideways[::-1] * rng.uniform(-5, 5)).round().astype(int)
-    shade(light, blurred(np.roll(share, drop, (0, 1)), rng.uniform(0.7, 3)), rng.uniform(0.1, 0.8))
-    faces = [(0.7, 0.55, 0.05), (0.8, 0.8, 0.78), (0.3, 0.3, 0.32), (0.45, 0.3, 0.12)]
-    paint(light, share, np.array(faces[rng.integers(len(faces))]) * rng.uniform(0.4, 1.1))
-    ink = np.zeros(size[::-1], np.uint8)
-    for mark, at in enumerate(line[:: max(2, round(width * rng.uniform(0.06, 0.2)))]):
-        for side in (-0.5, 0.5):
-            ends = at + np.outer([side, side * (0.4 if mark % 5 == 0 else 0.65)], sideways) * width
-            cv2.polylines(ink, [ends.round().astype(np.int32)], False, 255, 1, cv2.LINE_AA)
-        if mark % 10 == 0:
-            cv2.putText(ink, str(mark // 10), at.round().astype(int).tolist(), 0, width / 80, 255, 1, cv2.LINE_AA)
-    shade(light, blurred(ink.astype(np.float32) / 255, 0.6) * share, 0.05)
-    return share
 
 
 def tie_hole(rng: Rng, light: Floats) -> None:

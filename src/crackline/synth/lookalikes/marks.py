@@ -2,8 +2,9 @@
 
 import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
-from crackline.geometry import Floats, heading, normals, resample
+from crackline.geometry import Floats, Points, heading, normals, resample
 from crackline.synth.lookalikes.drawing import blurred, crossing_line, one_side, size_of, swung_line
 from crackline.synth.noise import Rng, blobs, clouds, log_uniform, wobble
 from crackline.synth.strokes import Stroke, coverage
@@ -43,16 +44,28 @@ def chalk(rng: Rng, light: Floats) -> None:
 
 
 def marker(rng: Rng, light: Floats) -> None:
-    """A broad felt pen's stroke: even, straight or nearly, and thin enough in colour for the wall to show through."""
-    size = size_of(light)
-    line = crossing_line(rng, size, rng.normal(0, 0.15))
-    half_length = int(rng.uniform(40, 160))
-    line, width_px = line[len(line) // 2 - half_length : len(line) // 2 + half_length], log_uniform(rng, 4, 40)
-    line += normals(line) * rng.uniform(0, 2) * wobble(rng, len(line), 90)[:, None]
+    """A felt pen's tick or squiggle: evenly wide, and thin enough in colour for the wall to show through."""
+    size, width_px = size_of(light), log_uniform(rng, 3, 40)
+    if rng.random() < 0.35:
+        line = _squiggle(rng, width_px) + rng.uniform(0.25, 0.75, 2) * size
+    else:
+        line, half_length = crossing_line(rng, size, rng.normal(0, 0.15)), int(rng.uniform(25, 160))
+        line = line[len(line) // 2 - half_length : len(line) // 2 + half_length]
+        line += normals(line) * rng.uniform(0, 2) * wobble(rng, len(line), 90)[:, None]
     share = blurred(coverage([Stroke.uniform(line, width_px)], size), rng.uniform(0.5, 1.3))
-    skipped = np.clip(blobs(rng, size, log_uniform(rng, 2, 6)) - rng.uniform(0, 3), 0, 0.8)  # the pits of the wall
-    ink = log_uniform(rng, 0.22 if width_px < 10 else 0.1, 0.6) ** np.exp(rng.normal(0, rng.choice([0.02, 0.7]), 3))
-    shade(light, share * (1 - skipped), ink)
+    skipped = np.clip(blobs(rng, size, log_uniform(rng, 2, 9)) - rng.uniform(-0.3, 3), 0, 0.8)  # the pits of the wall
+    is_coloured = rng.random() < 0.5
+    ink = log_uniform(rng, 0.2 if width_px < 6 and not is_coloured else 0.06, 0.6)
+    shade(light, share * (1 - skipped), ink ** np.exp(rng.normal(0, 0.7 if is_coloured else 0.05, 3)))
+
+
+def _squiggle(rng: Rng, width_px: float) -> Points:
+    """A few strokes of a letter or an arrow, round the origin: straight runs, and tight turns between them."""
+    runs = rng.integers(2, 6)
+    turns = rng.uniform(0, 6.3) + np.cumsum(rng.uniform(0.8, 2.6, runs) * rng.choice([-1, 1], runs))
+    turn = gaussian_filter1d(np.repeat(turns, (width_px * rng.uniform(2.5, 9, runs)).astype(int)), 0.7 * width_px)
+    line = np.cumsum(np.column_stack([np.cos(turn), np.sin(turn)]), axis=0)
+    return np.asarray(line - line.mean(axis=0))
 
 
 def graffiti(rng: Rng, light: Floats) -> None:
