@@ -62,6 +62,17 @@ def test_a_crack_is_joined_across_what_hides_it(cover, width_px):
         assert line.gaps.sum() == pytest.approx(width_px + 6, abs=6, rel=0.1)
 
 
+@pytest.mark.parametrize("aside_px", [-9, -6, 6, 9])
+def test_a_tip_that_frays_is_not_closed_into_a_ring_and_is_still_joined(aside_px):
+    for seed in SEEDS:
+        rgb, mask = covered((ACROSS,), "black cable", 60, seed)
+        x = MIDDLE - 52
+        y = round(np.flatnonzero(mask[:, x]).mean())
+        cv2.polylines(mask.view(np.uint8), [np.array([(x, y), (x + 3, y + aside_px), (x + 10, y + aside_px)])], 0, 1, 2)
+        (network,) = traced(rgb, mask).networks
+        assert len({node for line in network for node in line.nodes}) == len(network) + 1
+
+
 @pytest.mark.parametrize("gap_px", [50, 100, 250])
 def test_two_cracks_in_line_with_sound_concrete_between_stay_two(gap_px):
     ends = (((30, 140), (MIDDLE - gap_px / 2, 150)), ((MIDDLE + gap_px / 2, 150), (970, 160)))

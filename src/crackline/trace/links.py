@@ -15,7 +15,7 @@ _SIDEWAYS_PX = 32.0
 _GAP_PER_LENGTH = 2  # of the shorter piece
 _NEIGHBOURS, _MOST_SAMPLES = 16, 500
 _COURSE_PX, TREND_PX = 80, 400
-_HAIRPIN_PX, _FAR_FROM_TIP_PX = 12, 200
+_HAIRPIN_PX, _KNOT_PX, _FAR_FROM_TIP_PX = 12, 60, 200
 _SHARES = np.linspace(0.1, 0.9, 9)
 
 
@@ -139,9 +139,13 @@ class Lines:
         is_swapped = self._piece_px[first] < self._piece_px[second]
         starts, ends = np.where(is_swapped, second, first), np.where(is_swapped, first, second)
         gaps_px = self.gaps_px(Links(starts, ends))
-        is_stub: Mask = (self.piece_of_row[starts] == self.piece_of_row[ends]) & (self._behind(starts, 60) == ends)
-        kept = (gaps_px <= longest_px) & ~is_stub
+        kept = (gaps_px <= longest_px) & ~self._would_make_a_knot(starts, ends)
         return Links(starts[kept], ends[kept])
+
+    def _would_make_a_knot(self, starts: Ints, ends: Ints) -> Mask:
+        """A stub's own ends, or the prongs of a small fork. A crack that ended in a ring could be joined no further."""
+        one, other = (self.points[self._behind(tips, _KNOT_PX)] for tips in (starts, ends))
+        return np.asarray((one == other).all(axis=1) | (self._behind(starts, _KNOT_PX) == ends))
 
     def _nearer_end(self, rows: Ints) -> tuple[Ints, Ints]:
         """0 for the first end of each row's edge and 1 for the last, and how many rows away it is."""
