@@ -2,9 +2,9 @@
 
     python recipes/fit_joins.py DATA [SCENES]
 
-It learns from rendered cracks under cables, plates, glare and dust, on rendered concrete and on the crack-free training
-photos of tongji-tunnel. The masks are the truth less what cannot be seen, and with false marks added. No segmenter has
-a part in it, so the weights serve every one, and are as open as those photos (CC BY 4.0).
+It learns from rendered cracks under cables, plates, drains, glare and dust, on rendered concrete and on the crack-free
+training photos of tongji-tunnel. The masks are the truth less what cannot be seen, with false marks added. No segmenter
+has a part in it, so the weights serve every one, and are as open as those photos (CC BY 4.0).
 """
 
 import json
@@ -144,6 +144,24 @@ def plate(rng, light, stroke, followed):
     return whole
 
 
+def drain(rng, light, stroke):
+    """A pipe's mouth or an open tie hole. A crack meets it at any two points of its rim, and seldom square to it."""
+    radius_px = log_uniform(rng, 20, 230)
+    middle = stroke.points[int(len(stroke.points) * rng.beta(3, 3))]
+    middle = middle + radius_px * rng.uniform(0, 0.8) * heading(rng.uniform(0, 360))
+
+    def disc(centre, share):
+        drawn = cv2.circle(np.zeros(SIZE, np.float32), centre.astype(int).tolist(), round(share * radius_px), 1, -1)
+        return cv2.blur(drawn, (3, 3))
+
+    whole, mouth, wall = disc(middle, 1), disc(middle, rng.uniform(0.75, 0.97)), light.mean(axis=(0, 1))
+    paint(light, whole, wall * log_uniform(rng, 0.4, 1.8))
+    paint(light, mouth, wall * log_uniform(rng, 0.02, 0.5))
+    lit = disc(middle + radius_px * rng.uniform(0.1, 0.7) * heading(rng.uniform(0, 360)), 0.7)
+    shade(light, lit * mouth, log_uniform(rng, 0.2, 3))
+    return whole
+
+
 def hooks(rng, mask, hidden):
     """Where a crack meets a cover, a finder often follows the cover's edge for a little."""
     drawn, rim = np.zeros(SIZE, np.uint8), cv2.dilate(hidden.view(np.uint8), np.ones((25, 25), np.uint8)).view(bool)
@@ -192,7 +210,10 @@ def covered_wall(rng, walls, strokes, bands):
     followed = np.zeros(SIZE, np.uint8)
     lengths = np.array([len(stroke.points) for stroke in strokes])
     chosen = rng.choice(len(strokes), rng.integers(1, 4), p=lengths / lengths.sum())
-    shares = [plate(rng, light, strokes[index], followed) for index in chosen]
+    shares = [
+        drain(rng, light, strokes[index]) if rng.random() < 0.25 else plate(rng, light, strokes[index], followed)
+        for index in chosen
+    ]
     shares += [lookalikes.cable(rng, light) for _ in range(rng.integers(3))]
     shares.append(cv2.GaussianBlur(np.float32(brushed(bands, 0) > 0), (0, 0), 1))
     paint(light, shares[-1], log_uniform(rng, 0.005, 0.9))
