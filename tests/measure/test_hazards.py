@@ -7,6 +7,7 @@ import pytest
 from drawing import mask_of, measured, ray, scene_of, stroke, wavy_scene
 from hazards import KINDS, hazard_scene, is_right
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 import crackline
 from crackline.geometry import heading
@@ -60,6 +61,20 @@ def test_a_pen_stroke_under_the_mask_is_no_branch(angle, ink):
     assert (len(found.branches), found.junctions) == (1, 0)
     assert "pen or stain" in [stretch.reason for stretch in left_out(found)]
     assert found.max_width_px == pytest.approx(crack.max_width, rel=0.25)
+
+
+def test_a_dark_blue_pen_that_skips_gives_no_width():
+    ratios = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        crack, angle = crack_shape(rng, (40, 200), (460, 200), 1.5), rng.uniform(40, 140)
+        pen = ray(crack.strokes[0].points[210] - 50 * heading(angle), angle, 100, 7)
+        wall, inked = concrete(rng, (500, 400)), gaussian_filter(rng.normal(size=(400, 500)), 2) > -0.1
+        shade(wall, coverage([pen], (500, 400)) * inked, np.array([0.06, 0.07, 0.25]))
+        scene = render(rng, (500, 400), [crack], wall=wall)
+        cracks = measured(scene.rgb, scene.mask(4) | mask_of([pen], (500, 400)))
+        ratios.append(widest(cracks).max_width_px / crack.max_width)
+    assert max(ratios) < 1.4
 
 
 @pytest.mark.parametrize("past_px", [15, 40])

@@ -9,7 +9,10 @@ from crackline.synth.close_up.sheet import ALONG_PX, Sheet, smoothed, stretch, w
 from crackline.synth.noise import Rng, blobs, log_uniform
 from crackline.synth.surfaces import paint, shade
 
-_INKS = np.array([(0.1, 0.25, 0.85), (0.85, 0.1, 0.1), (0.9, 0.75, 0.1), (0.1, 0.6, 0.25), (0.8, 0.15, 0.6)])
+_INKS = np.array(
+    [(0.1, 0.25, 0.85), (0.18, 0.2, 0.7), (0.85, 0.1, 0.1), (0.9, 0.75, 0.1), (0.1, 0.6, 0.25), (0.8, 0.15, 0.6)]
+)
+_INK_ODDS = (0.22, 0.3, 0.2, 0.06, 0.12, 0.1)
 
 
 def _extent(rng: Rng, whole_odds: float) -> Floats:
@@ -122,10 +125,11 @@ def _ink(sheet: Sheet, share: Floats, darkest_grey: float) -> Floats:
     """Lay on a pen's stroke, and return the share of the light that it lets through."""
     rng = sheet.rng
     share = share * np.minimum(sheet.mottle(rng.choice([0, rng.uniform(0, 0.45)]), rng.uniform(1.2, 4)), 1)
-    if rng.random() < 0.42:
-        ink = _INKS[rng.integers(len(_INKS))] ** rng.uniform(0.5, 1.4) * log_uniform(rng, 0.25, 1)
-        if rng.random() < 0.5:  # it skips over a rough wall, which leaves it as ragged as a crack
-            share = share * np.clip(2 * blobs(rng, sheet.size, rng.uniform(3, 9)) + rng.uniform(1.5, 3.5), 0.2, 1)
+    if rng.random() < 0.5:
+        ink = rng.choice(_INKS, p=_INK_ODDS) ** rng.uniform(0.5, 1.4) * log_uniform(rng, 0.25, 1)
+        if rng.random() < 0.6:  # it skips over a rough wall, which leaves it as ragged as a crack
+            inked = log_uniform(rng, 1.5, 8) * (blobs(rng, sheet.size, rng.uniform(3, 10)) + rng.uniform(0, 1.4))
+            share = share * np.clip(inked + 0.5, rng.uniform(0, 0.3), 1)
     else:
         ink = np.full(3, rng.triangular(darkest_grey, darkest_grey, 0.9) ** (2.2 / sheet.contrast))
     shade(sheet.light, share, ink)
