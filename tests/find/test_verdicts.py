@@ -48,6 +48,15 @@ def test_a_doubtful_line_is_a_candidate_with_its_probability():
     assert decided.probability[10::60, 150] == pytest.approx([*255 * expit(np.array([240, 120]) / 25.5 - 5), 0], abs=1)
 
 
+@pytest.mark.parametrize(("width_px", "coarse", "is_kept"), [(6, 0, True), (30, 0, False), (30, 255, True)])
+def test_only_a_wide_mark_needs_the_coarser_view_to_see_it(width_px, coarse, is_kept):
+    near = np.zeros((100, 400), np.uint8)
+    near[30 : 30 + width_px] = 250
+    verdict = Verdict(bias=0.5, near=0, coarse_near=0, log_length=0, unseen_width=-1)
+    decided = decide(Level(near, near, near), np.full((25, 100), coarse, np.uint8), Thresholds(verdict=verdict))
+    assert decided.mask.any() == is_kept
+
+
 @pytest.mark.parametrize(("beyond", "grey", "is_closed"), [(250, 100, True), (100, 100, False), (250, 150, False)])
 def test_the_coarser_view_closes_a_gap_but_not_to_a_faint_speck_or_across_sound_surface(beyond, grey, is_closed):
     def segment(rgb):

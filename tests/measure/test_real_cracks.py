@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
-from field import main_cracks
+from field import CLOSE_UPS, main_cracks
 
+import crackline
 from crackline.evaluate.gauge import calibrated, gauged, held, read_profiles
+from crackline.io.photos import read_photo, stored_size
 from crackline.measure.reader import width_reader
 from crackline.results import COUNTED_STATIONS
 
@@ -42,3 +44,18 @@ def test_one_crack_reads_alike_on_two_visits_by_flash_and_from_farther_off(data)
     assert all(crack.max_width_mm < 4 for crack in distant)  # the streaks on them are 7 to 12 mm wide
     for crack in distant:
         assert crack.max_width_low_mm <= by_flash.max_width_mm < first.max_width_mm <= crack.max_width_high_mm
+
+
+def test_a_crack_is_one_row_across_a_tell_tale(data):
+    for name, crack in main_cracks(data, "bundled").items():
+        if name in CLOSE_UPS:
+            rows_px = np.vstack([branch.points_px for branch in crack.branches])[:, 1]
+            assert np.ptp(rows_px) > 0.9 * stored_size(data / "revisits/bridge/images" / name)[1], name
+
+
+@pytest.mark.parametrize("name", ["610", "646"])
+def test_the_widest_point_is_on_the_crack_and_not_on_a_pen_stroke_beside_it(data, name):
+    folder = data / "segmentation/cracksight-whole/test"
+    widest = max(crackline.inspect(folder / f"images/{name}.jpg").cracks, key=lambda crack: crack.max_width_px or 0)
+    labelled = np.argwhere(read_photo(folder / f"masks/{name}.png").rgb[..., 0])[:, ::-1]
+    assert np.linalg.norm(labelled - widest.max_width_at_px, axis=1).min() < 10

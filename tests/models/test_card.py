@@ -11,7 +11,7 @@ from training_sets import wall, write_patches
 
 import crackline
 from crackline.errors import UsageError
-from crackline.models.card import BUNDLED, NETWORK_FILE, SegmenterCard, Verdict, open_model
+from crackline.models.card import BUNDLED, NETWORK_FILE, SegmenterCard, open_model
 from crackline.models.runtime import integer_file
 from crackline.models.width_card import WidthCard
 from crackline.papers.stereo.screen import ClassifierCard, Screen
@@ -41,8 +41,9 @@ def test_a_card_of_format_1_opens_with_every_value(kind):
     _, card = open_model(FORMAT_1 / kind, OLD[kind])
     stored = json.loads((FORMAT_1 / kind / "card.json").read_bytes())
     if kind == "segmenter":  # its verdict was a list, and it had no judge
-        weights = [*stored["thresholds"]["verdict"], 0]
-        stored["thresholds"]["verdict"] = dict(zip(Verdict.model_fields, weights, strict=True))
+        names = "bias", "near", "coarse_near", "log_length", "log_width", "log_waviness"
+        stored["thresholds"]["verdict"] = dict(zip(names, stored["thresholds"]["verdict"], strict=True))
+        assert card.thresholds.verdict.unseen_width == card.thresholds.verdict.judge == 0
     assert card.model_dump(mode="json", exclude_unset=True) == stored
 
 

@@ -79,9 +79,9 @@ def test_a_transplanted_crack_lies_under_its_label(seed):
 def test_the_verdict_recovers_true_odds_from_many_pieces_and_keeps_its_prior_with_none():
     rng, truth = (
         np.random.default_rng(0),
-        Verdict(bias=-4, near=3, coarse_near=2, log_length=0.5, log_width=-1, judge=1),
+        Verdict(bias=-4, near=3, coarse_near=2, log_length=0.5, log_width=-1, unseen_width=-2, judge=1),
     )
-    evidence = np.column_stack([np.ones(20_000), rng.uniform(0, 2, (20_000, 6))])
+    evidence = np.column_stack([np.ones(20_000), rng.uniform(0, 2, (20_000, 7))])
     judged = np.column_stack([evidence, rng.random(20_000) < expit(evidence @ truth.weights), np.ones(20_000)])
     assert fitted_verdict(judged, Verdict()).weights == pytest.approx(truth.weights, abs=0.2)
     assert fitted_verdict(judged[:0], truth) == truth

@@ -15,6 +15,7 @@ from crackline.models.card import Thresholds, Verdict
 SHRINK = 4
 """Of the coarser view that each view is judged with."""
 _MOST_WORTH = 16  # close-ups of one line share its mistakes
+_PLAIN_FROM_AFAR_PX = 3 * SHRINK  # the coarser view sees a mark this wide, and enough of its shape to know a pen's
 _WAVE_PX = 200  # a crack wanders the farther the longer it is; a ragged joint does not
 _PLUS = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
 
@@ -57,6 +58,7 @@ def weighed_stretches(
         coarse,
         np.log(np.minimum(lengths_px, 1000)),
         log_width,
+        (1 - coarse) * np.maximum(log_width - np.log(_PLAIN_FROM_AFAR_PX), 0),
         np.log(np.clip(waviness_px / np.clip(lengths_px / _WAVE_PX, 1, 6), 0.3, 3)),
         opinion * np.sqrt(np.minimum(worth, _MOST_WORTH)),
     ]

@@ -83,6 +83,8 @@ class Verdict(CardPart):
     coarse_near: float = 1.0
     log_length: float = 0.3
     log_width: float = 0.0
+    unseen_width: float = 0.0
+    """How far a mark is wider than the coarser view needs, times that view's doubt of it."""
     log_waviness: float = 0.0
     """Stored models of format 1 weigh it, since they took straight lines for joints. Training leaves it as it is."""
     judge: float = 0.0
@@ -91,7 +93,8 @@ class Verdict(CardPart):
     @classmethod
     def _from_format_1(cls, stored: object) -> object:
         """It was a list, and there was no judge."""
-        return dict(zip(cls.model_fields, [*stored, 0], strict=True)) if isinstance(stored, list) else stored
+        names = "bias", "near", "coarse_near", "log_length", "log_width", "log_waviness"
+        return dict(zip(names, stored, strict=True)) if isinstance(stored, list) else stored
 
     @property
     def weights(self) -> list[float]:
