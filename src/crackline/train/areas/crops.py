@@ -12,8 +12,9 @@ from crackline.io.colour import to_linear
 from crackline.io.folders import files_below
 from crackline.io.labels.areas import read_area_labels
 from crackline.io.photos import read_photo
-from crackline.synth.lookalikes.built import border, cable, cast_shadow, fin, fitting, formwork, joint, pits, ruler
+from crackline.synth.lookalikes.built import border, cable, cast_shadow, fin, fitting, formwork, joint, pits
 from crackline.synth.lookalikes.drawing import blurred, crossing_line, one_side
+from crackline.synth.lookalikes.gauges import ruler
 from crackline.synth.lookalikes.marks import chalk, flaking, graffiti, paintwork
 from crackline.synth.lookalikes.plants import twig, twig_shadow
 from crackline.synth.noise import Rng, log_uniform
