@@ -63,6 +63,20 @@ def test_a_pen_stroke_under_the_mask_is_no_branch(angle, ink):
     assert found.max_width_px == pytest.approx(crack.max_width, rel=0.25)
 
 
+@pytest.mark.parametrize("pen_px", [8, 16])
+@pytest.mark.parametrize("marked_px", [(0, 30), (-25, 25)], ids=["one side", "both"])
+def test_a_stub_on_a_black_tick_across_a_thin_crack_does_not_give_its_width(pen_px, marked_px):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        crack, angle = crack_shape(rng, (40, 200), (460, 200), 2), rng.uniform(50, 130)
+        middle, wall = crack.strokes[0].points[210], concrete(rng, (500, 400))
+        shade(wall, coverage([ray(middle - 55 * heading(angle), angle, 110, pen_px)], (500, 400)), 0.04)
+        scene = render(rng, (500, 400), [crack], wall=wall)
+        stub = stroke(*middle + np.outer(marked_px, heading(angle)), width=5)
+        (found,) = measured(scene.rgb, scene.mask(4) | mask_of([stub], (500, 400)))
+        assert found.max_width_px == pytest.approx(crack.max_width, rel=0.3)
+
+
 def test_a_dark_blue_pen_that_skips_gives_no_width():
     ratios = []
     for seed in range(12):

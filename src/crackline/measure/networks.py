@@ -17,7 +17,7 @@ from crackline.results import BOUNDED_STATIONS, Branch, Crack, Sight, Station
 from crackline.scale.protocol import Scale
 from crackline.trace import Network
 
-_STORED_STEP_PX = 2
+_STORED_STEP_PX, _LONGEST_TWIG_PX = 2, 80
 _SURELY_ABSENT = 0.7  # the finder saw a crack here, so it takes more than even odds to say that there is none
 _SHORT_MASK_PX = 3  # how far a crack may be followed past its mask, beside the mask's own radius
 _LONGEST_OVERSHOOT_ROWS, _OVERSHOOT_SHARE = 48, 0.3
@@ -43,10 +43,18 @@ def _measure_seen(photo: Photo, network: Network, reader: WidthReader | None) ->
     read = [(course, follow(photo, course, reader or width_reader())) for course in courses(network)]
     whole = [followed.readings for _, followed in read]
     logs = sure_log_width(whole), median_log_width(whole), sure_log_width(whole, STREAK_ROWS)
+    trunks = [followed.readings for course, followed in read if not _is_short_twig(course)]
+    trunk_log = sure_log_width(trunks) if trunks else np.inf
     for course, followed in read:
-        widths = sustained_widths(followed.readings, *logs)
+        widths = sustained_widths(followed.readings, *logs, trunk_log if _is_short_twig(course) else np.inf)
         branches.update(_branches(network, course, followed, widths))
     return [branches[index] for index in range(len(network))]
+
+
+def _is_short_twig(course: Course) -> bool:
+    """It leaves or crosses another line, and soon ends."""
+    meets_another = len(course.entries) > 1 or not all(course.is_tip)
+    return meets_another and any(course.is_tip) and len(course.points) < _LONGEST_TWIG_PX
 
 
 def _branches(network: Network, course: Course, followed: Followed, widths: Widths) -> Iterator[tuple[int, Branch]]:

@@ -22,6 +22,7 @@ _LEAST_PLAIN_ROWS = 9
 _SHOULDER_ROWS = 24
 _SCATTER = np.log(1.07)  # of the readings along an even hairline, which its own interval already holds
 _SURE_ROWS, _USUAL_SWELL = 60, 1.5
+_TWIG_SWELL = np.log([2, 3])
 STREAK_ROWS = 120
 """A wet streak seldom passes for a plain opening for this long."""
 _VAGUE = np.log([1.3, 1.8])  # a reading over its lower end: from where it begins to be vague, to wholly so
@@ -62,17 +63,23 @@ def median_log_width(courses: Sequence[Readings]) -> float:
 
 
 def sustained_widths(
-    readings: Readings, sure_log: float, median_log: float = np.inf, dry_log: float = np.inf
+    readings: Readings,
+    sure_log: float,
+    median_log: float = np.inf,
+    dry_log: float = np.inf,
+    trunk_log: float = np.inf,
 ) -> Widths:
     """The widths are continuous in the readings: one that is about to stop counting no longer stands out.
 
-    `dry_log` is the sure width over `STREAK_ROWS`.
+    `dry_log` is the sure width over `STREAK_ROWS`. For a short twig, `trunk_log` is that of the crack without its twigs.
     """
     logs, by_looks = readings.log_widths, along(readings.sights[:, Sight.OPENING], 1.5)
     # The network sees one stretch at a time. The more that one outdoes the rest, the likelier it is a stain or a chip.
     usual_log = sure_log + np.log(_USUAL_SWELL)
     rarity = np.exp(np.maximum(0, along(logs[0], 4) - usual_log))
     plain = by_looks / (by_looks + (1 - by_looks) * rarity)
+    # A crack does not fork into something much wider. Such a stub lies on a pen's tick or in a pit, however plain.
+    plain *= np.interp(along(logs[0], 4) - trunk_log, _TWIG_SWELL, (1, 0))
     trust = plain * np.clip(0.5 + 2 * (1 - along(logs[2] - logs[1], 4) / _WIDEST_INTERVAL), 0, 1)
     # A chip has no sharp end, so a widening that runs into one is likely its shoulder.
     near_a_chip = along(maximum_filter1d(along(readings.sights[:, Sight.CHIP], 2), 2 * _SHOULDER_ROWS + 1), 4)
