@@ -71,7 +71,7 @@ def sustained_widths(
 ) -> Widths:
     """The widths are continuous in the readings: one that is about to stop counting no longer stands out.
 
-    `dry_log` is the sure width over `STREAK_ROWS`. For a short twig, `trunk_log` is that of the crack without its twigs.
+    `dry_log` is the sure width over `STREAK_ROWS`. `trunk_log`, for a short twig, is that of the crack less its twigs.
     """
     logs, by_looks = readings.log_widths, along(readings.sights[:, Sight.OPENING], 1.5)
     # The network sees one stretch at a time. The more that one outdoes the rest, the likelier it is a stain or a chip.
