@@ -77,6 +77,17 @@ def test_a_stub_on_a_black_tick_across_a_thin_crack_does_not_give_its_width(pen_
         assert found.max_width_px == pytest.approx(crack.max_width, rel=0.3)
 
 
+def test_a_short_branch_that_is_truly_far_wider_than_its_crack_stays_inside_the_interval():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        trunk = crack_shape(rng, (40, 200), (460, 200), 2)
+        root = trunk.strokes[0].points[210]
+        branch = crack_shape(rng, root, root + 60 * heading(80), 8, taper=False)
+        scene = render(rng, (500, 400), [trunk, branch])
+        (found,) = measured(scene.rgb, scene.mask(4))
+        assert found.max_width_high_px >= 0.9 * branch.median_width
+
+
 def test_a_dark_blue_pen_that_skips_gives_no_width():
     ratios = []
     for seed in range(12):
