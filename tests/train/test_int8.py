@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from torch.nn import functional
 from walls import long_wall
 
 from crackline.errors import UsageError
@@ -12,6 +13,7 @@ from crackline.find.unet import UNetFinder
 from crackline.models.card import BUNDLED, CARD_FILE, JUDGE_FILE, NETWORK_FILE
 from crackline.models.runtime import integer_file
 from crackline.train import quantise, speed_up
+from crackline.train.integer_graph import Filters
 from crackline.train.unet import with_local_contrast
 
 
@@ -66,6 +68,30 @@ def test_a_twin_is_given_the_planes_that_its_network_works_out(size):
     pictures[1, 2, 1] = 0
     expected = with_local_contrast(torch.from_numpy(pictures).permute(0, 3, 1, 2).float()).permute(0, 2, 3, 1).numpy()
     assert np.abs(with_contrast(pictures, 0.02, 150) - (expected / 0.02 + 150).clip(0, 255)).max() < 0.51
+
+
+def test_filters_that_are_laid_out_for_speed_give_the_same_sums():
+    rng = np.random.default_rng(0)
+
+    def summed(planes, filters):
+        top, left, bottom, right = filters.options["pads"]
+        padded = functional.pad(planes, (left, right, top, bottom))
+        weight = torch.from_numpy(filters.steps * filters.scales[:, None, None, None])
+        return functional.conv2d(padded, weight, torch.from_numpy(filters.bias), filters.options["strides"])
+
+    def drawn(stride):
+        options = {"strides": [stride] * 2, "pads": [1] * 4}
+        return Filters(rng.integers(-63, 64, (8, 4, 3, 3)), rng.random(8), rng.random(8), options)
+
+    def regrouped(planes, channels):
+        return planes.permute(0, 2, 3, 1).reshape(1, planes.shape[2], -1, channels).permute(0, 3, 1, 2)
+
+    planes, first, later = torch.from_numpy(rng.random((1, 4, 8, 12))), drawn(2), drawn(1)
+    of_pairs = summed(regrouped(planes, 8), first.over_pairs().two_at_once())
+    assert torch.allclose(regrouped(of_pairs, 8), summed(planes, first))
+    assert torch.allclose(regrouped(summed(planes, later.two_at_once()), 8), plain := summed(planes, later))
+    maps = functional.pixel_shuffle(summed(planes, later.four_at_once()), 4)
+    assert torch.allclose(maps, functional.pixel_shuffle(plain, 2))
 
 
 def test_a_twin_that_scores_worse_is_not_kept(cli, model, labelled, monkeypatch):

@@ -16,6 +16,7 @@ from onnx import helper, numpy_helper
 
 from crackline.geometry import Floats, Pixels
 from crackline.models.runtime import onnxruntime  # type: ignore[attr-defined]  # loaded with telemetry off
+from crackline.train.integer_graph import Filters, IntegerGraph
 
 _TOP_WEIGHT = 63  # with 7 bits, CPUs that lack VNNI do not saturate, so that all of them give the same integers
 _TOP_LOGIT = 6.5  # beyond it, an 8-bit probability is 0 or 255
@@ -59,31 +60,25 @@ def quantised(network: bytes, crops: Pixels, evenness: float = 0.7) -> bytes:
     if has_maps:
         ranges[tensors[-1]] = -_TOP_LOGIT, _TOP_LOGIT
 
-    graph = _Graph(constants, list(model.graph.initializer))
-    graph.take_pairs(tensors[0], ranges[tensors[0]])
+    graph = IntegerGraph(constants, list(model.graph.initializer), tensors[0], ranges[tensors[0]])
     for layer in layers:
-        inputs = [graph.read(name) for name in layer.inputs]
         if layer.weight is None or layer.bias is None:
+            inputs = [graph.read(name) for name in layer.inputs]
             result = graph.add(layer.node.op_type, *inputs, *layer.node.input[len(inputs) :], **layer.options)
+            graph.store(layer.output, result, ranges[layer.output])
+            continue
+        gain_in, gain_out = gains[layer.inputs[0]], gains[layer.output]
+        by_input = gain_in[:, None] if layer.weight.shape[1] == 1 else gain_in[None]
+        weight = layer.weight * (gain_out[:, None] / by_input)[..., None, None]
+        patches = _patches(seen[layer.inputs[0]] * gain_in[:, None, None], weight.shape[2])
+        steps, scales, shift = _rounded(weight, patches)
+        filters = Filters(steps, scales, layer.bias * gain_out + shift, layer.options)
+        if layer is layers[-1] and has_maps:
+            graph.finish_with_maps(layer.inputs[0], filters, ranges[layer.output])
         else:
-            gain_in, gain_out = gains[layer.inputs[0]], gains[layer.output]
-            by_input = gain_in[:, None] if layer.weight.shape[1] == 1 else gain_in[None]
-            weight = layer.weight * (gain_out[:, None] / by_input)[..., None, None]
-            patches = _patches(seen[layer.inputs[0]] * gain_in[:, None, None], weight.shape[2])
-            steps, scales, shift = _rounded(weight, patches)
-            parts, options = (steps, scales, layer.bias * gain_out + shift), layer.options
-            if layer is layers[0]:
-                parts, options = (_over_pairs(steps), *parts[1:]), {"strides": [2, 1], "pads": [1, 1, 1, 0]}
-            if layer is layers[-1] and has_maps:
-                parts, options = _four_at_once(*parts), {"strides": [2, 2], "pads": [1] * 4}
-            result = graph.convolve(layer.inputs[0], *parts, options)
-        graph.store(layer.output, result, ranges[layer.output])
-    last = graph.read(tensors[-1])
-    if has_maps:
-        levels = graph.add("QuantizeLinear", graph.add("Sigmoid", last), *graph.constants(1 / 255, 0))
-        graph.nodes.append(helper.make_node("DepthToSpace", [levels], ["near_and_body"], blocksize=4, mode="CRD"))
-    else:
-        graph.nodes += [helper.make_node("Identity", [last], [tensors[-1]]), *tail]
+            graph.convolve(layer.inputs[0], filters, layer.output, ranges[layer.output])
+    if not has_maps:
+        graph.nodes += [helper.make_node("Identity", [graph.read(tensors[-1])], [tensors[-1]]), *tail]
     return graph.to_bytes(model)
 
 
@@ -146,11 +141,6 @@ def _range(values: Floats) -> tuple[float, float]:
     return min(0.0, 1.1 * low), max(1e-6, 1.1 * high)
 
 
-def _scale_and_zero(limits: tuple[float, float]) -> tuple[float, int]:
-    scale = (limits[1] - limits[0]) / 255
-    return scale, round(-limits[0] / scale)
-
-
 def _patches(values: Floats, side: int) -> Floats:
     """(n, channels, side * side): a sample of what the kernel sees."""
     windows = sliding_window_view(values, (side, side), axis=(2, 3))
@@ -178,70 +168,3 @@ def _rounded(weight: Floats, patches: Floats) -> tuple[Floats, Floats, Floats]:
             steps[:, index:] -= np.outer(steps[:, index] - whole, spread[index, index:] / spread[index, index])
         steps = steps.round()
     return steps.reshape(weight.shape), scales, ((flat - steps * scales[:, None]) * means).sum(axis=1)
-
-
-def _over_pairs(steps: Floats) -> Floats:
-    """The first filters, for pairs of pixels taken as 8 channels: kernels for only 4 are slow."""
-    widened = np.pad(steps, ((0, 0), (0, 0), (0, 0), (1, 0))).reshape(len(steps), 4, 3, 2, 2)
-    return widened.transpose(0, 4, 1, 2, 3).reshape(len(steps), 8, 3, 2)
-
-
-def _four_at_once(steps: Floats, scales: Floats, bias: Floats) -> tuple[Floats, Floats, Floats]:
-    """The head's 8 filters at four neighbouring places, as 32 with a stride of 2: kernels for so few are slow."""
-    spread = np.zeros((2, 2, 2, 2, 2, steps.shape[1], 4, 4))  # map, row, row within it, column, column within it
-    for row, column in np.ndindex(2, 2):
-        spread[:, row, :, column, :, :, row : row + 3, column : column + 3] = steps.reshape(2, 2, 2, -1, 3, 3)
-    scales, bias = (np.broadcast_to(each.reshape(2, 1, 2, 1, 2), (2,) * 5).ravel() for each in (scales, bias))
-    return spread.reshape(32, -1, 4, 4), scales, bias
-
-
-class _Graph:
-    """Float operators between quantise and dequantise nodes, which ONNX Runtime fuses into integer ones."""
-
-    def __init__(self, nodes: list[onnx.NodeProto], initializers: list[onnx.TensorProto]) -> None:
-        self.nodes, self._initializers = nodes, initializers
-        self._stored: dict[str, tuple[str, float, int]] = {}
-
-    def add(self, operator: str, *inputs: str, **options: object) -> str:
-        self.nodes.append(helper.make_node(operator, inputs, [f"t{len(self.nodes)}"], **options))  # type: ignore[arg-type]
-        return str(self.nodes[-1].output[0])
-
-    def constants(self, scale: float | Floats, zero: int | Floats, kind: type = np.uint8) -> list[str]:
-        return [self._constant(np.asarray(scale, np.float32)), self._constant(np.asarray(zero, kind))]
-
-    def _constant(self, value: np.ndarray) -> str:
-        self._initializers.append(numpy_helper.from_array(value, f"c{len(self._initializers)}"))
-        return str(self._initializers[-1].name)
-
-    def take_pairs(self, tensor: str, limits: tuple[float, float]) -> None:
-        scale, zero = _scale_and_zero(limits)
-        self._metadata = {"step": str(scale), "zero": str(zero)}
-        pairs = self.add("Reshape", "planes", self._constant(np.array([0, 0, -1, 8], np.int64)))
-        self._stored[tensor] = self.add("Transpose", pairs, perm=[0, 3, 1, 2]), scale, zero
-
-    def store(self, tensor: str, result: str, limits: tuple[float, float]) -> None:
-        scale, zero = _scale_and_zero(limits)
-        self._stored[tensor] = self.add("QuantizeLinear", result, *self.constants(scale, zero)), scale, zero
-
-    def read(self, tensor: str) -> str:
-        name, scale, zero = self._stored[tensor]
-        return self.add("DequantizeLinear", name, *self.constants(scale, zero))
-
-    def convolve(self, tensor: str, steps: Floats, scales: Floats, bias: Floats, options: dict[str, list[int]]) -> str:
-        bias_scales, zeros = scales * self._stored[tensor][1], np.zeros(len(scales))
-        whole_bias = (bias / bias_scales).round().clip(-(2**30), 2**30)
-        weight_and_bias = [
-            self.add("DequantizeLinear", self._constant(whole.astype(kind)), *self.constants(by, zeros, kind), axis=0)
-            for whole, by, kind in ((steps, scales, np.int8), (whole_bias, bias_scales, np.int32))
-        ]
-        return self.add("Conv", self.read(tensor), *weight_and_bias, **options)
-
-    def to_bytes(self, like: onnx.ModelProto) -> bytes:
-        used = {name for node in self.nodes for name in node.input}
-        nodes = [node for node in self.nodes if node.output[0] in used or node is self.nodes[-1]]
-        initializers = [tensor for tensor in self._initializers if tensor.name in used]
-        planes = helper.make_tensor_value_info("planes", onnx.TensorProto.UINT8, ["count", "height", "width", 4])
-        graph = helper.make_graph(nodes, "twin", [planes], like.graph.output, initializers)
-        model = helper.make_model(graph, opset_imports=like.opset_import, ir_version=like.ir_version)
-        helper.set_model_props(model, self._metadata)
-        return bytes(model.SerializeToString())
