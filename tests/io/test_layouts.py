@@ -219,6 +219,23 @@ def test_a_jpeg_is_whole_if_its_rows_are(tmp_path, mode, options):
                 read_photo(path)
 
 
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("kind", ["JPEG", "MPO"])
+@pytest.mark.parametrize("corner", ["#808080", "#a06040"])
+def test_a_jpeg_reads_alike_by_either_decoder_and_its_preview_cannot_hide_a_cut(tmp_path, corner, kind, progressive):
+    picture = Image.fromarray(COLOUR)
+    picture.paste(corner, (32, 24, 56, 40))
+    picture.resize((8, 8)).save(path := tmp_path / "a.jpg")
+    more = {"save_all": True, "append_images": [picture]} if kind == "MPO" else {}
+    picture.save(path, kind, comment=path.read_bytes(), progressive=progressive, **more)
+    with Image.open(path) as image:
+        assert np.array_equal(read_photo(path).rgb, image)
+        first_bytes = image.mpinfo[0xB002][0]["Size"] if more else path.stat().st_size
+    path.write_bytes(path.read_bytes()[: first_bytes - 150])
+    with pytest.raises(InputError, match="truncated"):
+        read_photo(path)
+
+
 def test_files_from_other_writers(data):
     plain = read_photo(data / "faults/cameras/plain.png").rgb[..., :1].astype(int)
     names = ["planar-16.tif", "min-is-white-16.tif", "thumbnail-first.tif", "float.tif", "12-bits-in-16.ppm"]

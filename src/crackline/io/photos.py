@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, TiffImagePlugin, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from crackline.errors import InputError, needs_extra
 from crackline.geometry import Mask, Pixels
@@ -31,7 +33,8 @@ PICTURE_SUFFIXES = frozenset(
 FLASH_TAG = ExifTags.Base.Flash
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "GIF", "PPM", "JPEG2000")
 _SRGB = 1  # in EXIF's ColorSpace
-_JPEG_END = b"\xff\xd9"
+_JPEG_ROWS, _JPEG_END = b"\xff\xda", b"\xff\xd9"
+_JPEG_FILL = 127, 128  # libjpeg paints mid-grey from an early end marker on
 _JPEG_PADDING = b"\xff\x00" * 8  # libjpeg reads 64 bits ahead, so it needs these or the end marker to finish
 
 # Pillow's own guard stops at 179 MP, below our limit.
@@ -107,7 +110,7 @@ def _read_other(path: Path, as_stored: bool) -> Stored:
         # Pillow gives None for a profile that it cannot unpack.
         profile = image.info["icc_profile"] or b"" if "icc_profile" in image.info and not as_stored else None
         is_jpeg = image.format in ("JPEG", "MPO")
-        stored = _deep(image, path, profile) or from_pillow(_whole_jpeg(path) if is_jpeg else image, profile)
+        stored = _jpeg(image, path, profile) if is_jpeg else _deep(image, path, profile) or from_pillow(image, profile)
         exif = image.getexif()
         pictures = 1 if is_jpeg else getattr(image, "n_frames", 1)  # a phone's extra frames are previews
         return replace(
@@ -123,9 +126,7 @@ def _deep(image: ImageFile.ImageFile, path: Path, profile: bytes | None) -> Stor
     layout = image.tile[0].args if image.format in ("PNG", "PPM") else ""
     top = layout[1] if isinstance(layout, tuple) and len(layout) == 2 else 0  # a PPM's maxval
     if image.format == "JPEG2000" and image.mode in ("LA", "RGB", "RGBA"):
-        from imagecodecs import jpeg2k_decode
-
-        return Stored(jpeg2k_decode(path.read_bytes(), planar=False))
+        return Stored(imagecodecs.jpeg2k_decode(path.read_bytes(), planar=False))
     if image.format == "HEIF" and image.info["bit_depth"] > 8:
         import pillow_heif
 
@@ -138,15 +139,24 @@ def _deep(image: ImageFile.ImageFile, path: Path, profile: bytes | None) -> Stor
     return Stored(samples[..., [2, 1, 0, 3][: samples.shape[2]]] if samples.ndim == 3 else samples, top, profile)
 
 
-def _whole_jpeg(path: Path) -> Image.Image:
-    """Its rows decide whether it is whole, and not its end marker, which some cameras omit and repair tools add."""
+def _jpeg(image: Image.Image, path: Path, profile: bytes | None) -> Stored:
+    """Straight into an array is three times as fast as Pillow, but only Pillow says when rows are missing."""
     content = path.read_bytes()
-    image = Image.open(stream := io.BytesIO(content + _JPEG_PADDING), formats=["JPEG"])
+    if image.mode == "RGB" and content.rfind(_JPEG_END) > content.rfind(_JPEG_ROWS):
+        samples = imagecodecs.jpeg8_decode(content)
+        if not np.isin(samples[-1, -1], _JPEG_FILL).all():
+            return Stored(samples, profile=profile)
+    return from_pillow(_whole_jpeg(content), profile)
+
+
+def _whole_jpeg(content: bytes) -> Image.Image:
+    """Its rows decide whether it is whole, and not its end marker, which some cameras omit and repair tools add."""
+    image = JpegImageFile(stream := io.BytesIO(content + _JPEG_PADDING))  # `Image.open` would rewind a phone's MPO
     end = content.find(_JPEG_END, stream.tell())  # previews lie before the rows, and phones' trailers after the marker
     image.load()
-    # libjpeg paints mid-grey from an early marker on. Without the marker, it runs out of data instead.
-    if end > 0 and np.isin(image.getpixel((-1, -1)) or 0, (127, 128)).all() and not image.info.get("progressive"):
-        Image.open(io.BytesIO(content[:end] + _JPEG_PADDING), formats=["JPEG"]).load()
+    # Without an early marker, libjpeg runs out of data instead of filling in.
+    if end > 0 and np.isin(image.getpixel((-1, -1)) or 0, _JPEG_FILL).all() and not image.info.get("progressive"):
+        JpegImageFile(io.BytesIO(content[:end] + _JPEG_PADDING)).load()
     return image
 
 
