@@ -77,36 +77,56 @@ def neighbours(pixels: Ints) -> Ints:
     stride = pixels[:, 0].max() + 3
     keys = pixels[:, 1] * stride + pixels[:, 0]
 
-    def at(dx: int, dy: int) -> Ints:
+    def at_and_opposite(dx: int, dy: int) -> dict[tuple[int, int], Ints]:
         wanted = keys + dy * stride + dx
         index = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-        return np.where(keys[index] == wanted, index, -1)
+        found, (ahead, behind) = np.flatnonzero(keys[index] == wanted), np.full((2, len(keys)), -1)
+        ahead[found], behind[index[found]] = index[found], found
+        return {(dx, dy): ahead, (-dx, -dy): behind}
 
-    sides = {step: at(*step) for step in ((1, 0), (-1, 0), (0, 1), (0, -1))}
-    corners = [np.where((sides[dx, 0] < 0) & (sides[0, dy] < 0), at(dx, dy), -1) for dx in (1, -1) for dy in (1, -1)]
-    return np.column_stack([*sides.values(), *corners])
+    sides, aslant = at_and_opposite(1, 0) | at_and_opposite(0, 1), at_and_opposite(1, 1) | at_and_opposite(1, -1)
+    corners = [np.where((sides[dx, 0] < 0) & (sides[0, dy] < 0), own, -1) for (dx, dy), own in aslant.items()]
+    return np.array([*sides.values(), *corners]).T
+
+
+def spurs(adjacent: Ints, under_px: int) -> Ints:
+    """The pixels of short runs from a tip to a junction, given their `neighbours`. The junction counts, but stays.
+
+    >>> tee = np.argwhere([[0, 0, 0, 1, 0, 0, 0], [1, 1, 1, 1, 1, 1, 1]])[:, ::-1]
+    >>> tee[spurs(neighbours(tee), 4)].tolist()
+    [[3, 0]]
+    """
+    degrees, sums = _degrees_and_sums(adjacent)
+    walks = [tips := np.flatnonzero(degrees == 1), sums[tips]]
+    while len(walks) < under_px - 1:
+        walks.append(np.where(degrees[walks[-1]] == 2, sums[walks[-1]] - walks[-2], walks[-1]))
+    walked = np.array(walks)[:, degrees[walks[-1]] > 2]
+    return np.asarray(walked[degrees[walked] <= 2])
+
+
+def _degrees_and_sums(adjacent: Ints) -> tuple[Ints, Ints]:
+    """Along a line, the next pixel is the sum of this one's neighbours less the one before."""
+    return (adjacent >= 0).sum(axis=1), adjacent.clip(min=0).sum(axis=1)
 
 
 def chains(adjacent: Ints) -> Iterator[list[int]]:
     """The runs of pixels from one tip or junction to the next, given their `neighbours`."""
-    degrees = (adjacent >= 0).sum(axis=1)
-    ordered = np.sort(adjacent, axis=1)[:, ::-1]
-    first, second = ordered[:, 0].tolist(), ordered[:, 1].tolist()
-    is_node = (degrees != 2).tolist()
-    walked = [False] * len(is_node)
+    degrees, sums = _degrees_and_sums(adjacent)
+    onward, is_node, walked = sums.tolist(), (degrees != 2).tolist(), bytearray(len(degrees))
 
     def walk(start: int, here: int) -> list[int]:
-        chain = [start]
+        chain, before = [start], start
         while not is_node[here] and here != start:
             walked[here] = True
             chain.append(here)
-            here = first[here] if first[here] != chain[-2] else second[here]
+            before, here = here, onward[here] - before
         return [*chain, here]
 
-    for node in np.flatnonzero(degrees != 2).tolist():
-        for step in ordered[node, : degrees[node]].tolist():
+    nodes = np.flatnonzero(degrees != 2)
+    for node, steps in zip(nodes.tolist(), np.sort(adjacent[nodes])[:, ::-1].tolist(), strict=True):
+        for step in steps[: degrees[node]]:
             if (step > node) if is_node[step] else not walked[step]:
                 yield walk(node, step)
-    for pixel in np.flatnonzero(degrees == 2).tolist():  # what is left lies on closed rings
+    for pixel in np.flatnonzero((degrees == 2) & ~np.frombuffer(walked, bool)).tolist():  # these lie on closed rings
         if not walked[pixel]:
-            yield walk(pixel, first[pixel])
+            yield walk(pixel, int(adjacent[pixel].max()))

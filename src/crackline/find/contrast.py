@@ -3,6 +3,8 @@
 The networks in floats work them out for themselves, in `train/unet.py`. OpenCV does so several times as fast.
 """
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -14,31 +16,40 @@ LEAST_DETAIL, MOST_CONTRAST, CONTRAST_GAIN = 0.025, 6, 0.6
 
 def with_contrast(pictures: Pixels, step: float, zero: float) -> Pixels:
     """From (n, h, w, 3) to (n, h, w, 4), in whole steps over `zero`. The sides are multiples of 4."""
-    planes = np.empty((*pictures.shape[:3], 4), np.uint8)
-    levels = np.rint((np.arange(256) - MID_GREY) / GREY_SPREAD / step + zero).clip(0, 255).astype(np.uint8)
+    count, height, width = pictures.shape[:3]
+    colours = cv2.split(pictures.reshape(-1, width, 3))  # one below the other, so that small ones share each call
+    grey = np.add(colours[0], colours[1], dtype=np.uint16)
+    grey += colours[2]
+    contrast = _contrast(grey.astype(np.float32).reshape(count, height, width)).reshape(-1, width)
     gain = CONTRAST_GAIN / step
-    for rgb, own in zip(pictures, planes, strict=True):
-        contrast = _contrast(rgb)
-        contrast.clip(max(-MOST_CONTRAST, -zero / gain), MOST_CONTRAST, out=contrast)
-        cv2.cvtColor(cv2.LUT(rgb, levels), cv2.COLOR_RGB2RGBA, own)
-        cv2.insertChannel(cv2.convertScaleAbs(contrast, alpha=gain, beta=zero), own, 3)
-    return planes
+    contrast.clip(max(-MOST_CONTRAST, -zero / gain), MOST_CONTRAST, out=contrast)
+    planes = [cv2.LUT(colour, _levels(step, zero), colour) for colour in colours]
+    return cv2.merge([*planes, cv2.convertScaleAbs(contrast, alpha=gain, beta=zero)]).reshape(count, height, width, 4)
 
 
-def _contrast(rgb: Pixels) -> Floats:
+@lru_cache
+def _levels(step: float, zero: float) -> Pixels:
+    return np.asarray(np.rint((np.arange(256) - MID_GREY) / GREY_SPREAD / step + zero).clip(0, 255), np.uint8)
+
+
+def _contrast(greys: Floats) -> Floats:
     """In place, since each thread keeps the memory that it has used."""
-    detail = np.zeros(rgb.shape[:2], np.float32)
-    for channel in range(3):
-        cv2.accumulate(cv2.extractChannel(rgb, channel), detail)
-    usual = cv2.resize(_block_means(detail), detail.shape[::-1])
-    detail -= usual
-    strength = _block_means(np.abs(detail, out=usual)) + 3 * GREY_SPREAD * LEAST_DETAIL
-    detail /= cv2.resize(strength, detail.shape[::-1], usual)
-    return detail
+    usual = np.empty_like(greys)
+    greys -= _enlarged(_block_means(greys), usual)
+    greys /= _enlarged(_block_means(np.abs(greys, out=usual)) + 3 * GREY_SPREAD * LEAST_DETAIL, usual)
+    return greys
 
 
-def _block_means(plane: Floats) -> Floats:
+def _block_means(planes: Floats) -> Floats:
     """For each block of 4 px, over the 5 by 5 round it, as far as they lie in the picture."""
-    blocks = cv2.resize(cv2.resize(plane, None, fx=0.5, fy=0.5), None, fx=0.5, fy=0.5)
-    sums, shares = (cv2.blur(each, (5, 5), borderType=cv2.BORDER_CONSTANT) for each in (blocks, np.ones_like(blocks)))
-    return np.asarray(sums / shares)
+    halved = cv2.resize(planes.reshape(-1, planes.shape[2]), None, fx=0.5, fy=0.5)
+    blocks = cv2.resize(halved, None, fx=0.5, fy=0.5).reshape(len(planes), -1, planes.shape[2] // 4)
+    ones = np.ones_like(blocks[0])
+    *sums, shares = (cv2.blur(own, (5, 5), borderType=cv2.BORDER_CONSTANT) for own in (*blocks, ones))
+    return np.asarray(np.array(sums) / shares)
+
+
+def _enlarged(blocks: Floats, into: Floats) -> Floats:
+    for own, plane in zip(blocks, into, strict=True):
+        cv2.resize(own, plane.shape[::-1], plane)
+    return into

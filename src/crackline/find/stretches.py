@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from crackline.geometry import Floats, Ints, Mask
-from crackline.skeleton import chains, components, neighbours, thin
+from crackline.skeleton import chains, components, neighbours, spurs, thin
 from crackline.tiling import in_parallel
 
 STRETCH_PX = 64
@@ -102,7 +102,8 @@ def _nearest(lines: list[Ints], spots: Ints) -> Ints:
     """The nearest line to each (row, column, piece), in reading order. A short row whose ends agree is taken whole."""
     tree = cKDTree(np.concatenate(lines), balanced_tree=False)
     line_of_point = np.repeat(np.arange(len(lines)), [len(line) for line in lines])
-    begins = (np.diff(spots[:, :2], axis=0, prepend=-2) != (0, 1)).any(axis=1) | (spots[:, 1] % _ROW_PX == 0)
+    rows, columns, _ = spots.T
+    begins = (np.diff(rows, prepend=-2) != 0) | (np.diff(columns, prepend=-2) != 1) | (columns % _ROW_PX == 0)
     first, last = in_parallel(lambda each: line_of_point[tree.query(spots[each])[1]], (begins, np.roll(begins, -1)))
     nearest = np.where(first == last, first, -1)[begins.cumsum() - 1]
     nearest[nearest < 0] = line_of_point[tree.query(spots[nearest < 0])[1]]
@@ -113,13 +114,7 @@ def _between_junctions(line: Ints) -> list[Ints]:
     """Indices into `line`. A short spur makes no junction."""
     if not len(line):
         return []
-    adjacent = neighbours(line)
-    degrees, is_kept = (adjacent >= 0).sum(axis=1), np.ones(len(line), bool)
-    for chain in chains(adjacent):
-        fewer, more = sorted((degrees[chain[0]], degrees[chain[-1]]))
-        if len(chain) < _SPUR_PX and fewer == 1 and more > 2:
-            is_kept[chain] = degrees[chain] > 2
-    kept = np.flatnonzero(is_kept)
+    kept = np.delete(np.arange(len(line)), spurs(neighbours(line), _SPUR_PX))
     return [kept[chain] for chain in chains(neighbours(line[kept]))]
 
 
