@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from crackline.errors import CracklineError
 from crackline.survey.inspector import Inspector
+from crackline.survey.memory import keep_freed_memory
 from crackline.survey.tasks import Job, Outcome, Pool, Task, perform, perform_in_worker
 from crackline.tiling import usable_cores
 
@@ -28,8 +29,6 @@ _WORKER_MB, _MB_PER_MEGAPIXEL = 200, 18
 _WORTH_PROCESSES_MEGAPIXELS = 6  # less is done before a process has started
 _SILENT_STARTS = 3
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-# glibc would give each picture's memory back, and faulting it in again takes a tenth of a photo's time.
-_KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(400 << 20), "MALLOC_ARENA_MAX": "1"}
 
 _given: list[tuple[Job, Connection]] = []
 """In a worker: what it was started with."""
@@ -135,7 +134,7 @@ class _Processes:
     def _submit(self, task: Task, at_once: int) -> "Future[Outcome]":
         given = self._job, self._lifeline[0], self._spare_cores.reader
         self._executor = self._executor or loky.ProcessPoolExecutor(
-            self._processes, initializer=_start, initargs=given, env=_ONE_THREAD | _KEEP_MEMORY
+            self._processes, initializer=_start, initargs=given, env=_ONE_THREAD
         )
         try:
             future: Future[Outcome] = self._executor.submit(_perform, task, self._budget.cores // at_once)
@@ -170,6 +169,7 @@ def _start(job: Job, lifeline: Connection, spare_cores: Connection) -> None:
             lifeline.recv()
         os._exit(1)
 
+    keep_freed_memory()
     _given.append((job, spare_cores))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the run's to handle
     threading.Thread(target=leave_with_the_run, daemon=True).start()
