@@ -4,6 +4,7 @@ A crack and the joint that it runs into make one connected piece, but neither ca
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -46,13 +47,19 @@ class Stretches:
     def piece_lengths_px(self) -> Floats:
         return np.asarray(np.bincount(self.piece, self.lengths_px)[self.piece])
 
+    @cached_property
+    def _tied(self) -> tuple[Ints, Ints, Floats]:
+        return _ties(self.paths)
+
     def means(self, along_line: Floats | Mask) -> Floats:
         return np.asarray(np.bincount(self.of_line, along_line, len(self.paths)) / self.lengths_px)
 
     def places(self) -> Floats:
         """(x, y) of each one's middle, and the angle of its main axis in radians."""
-        middles = np.array([path[len(path) // 2] for path in self.paths])
-        spreads = np.array([np.sum((path - path.mean()) ** 2) for path in self.paths])
+        points, counts = np.concatenate(self.paths), np.array([len(path) for path in self.paths])
+        starts = counts.cumsum() - counts
+        offsets = points - np.repeat(np.add.reduceat(points, starts) / counts, counts)
+        middles, spreads = points[starts + counts // 2], np.add.reduceat(offsets**2, starts)
         return np.column_stack([middles.real, middles.imag, np.angle(spreads) / 2])
 
     def pooled(self, values: Floats) -> tuple[Floats, Floats]:
@@ -60,7 +67,7 @@ class Stretches:
 
         These are the means and precisions of a Gaussian field, by belief propagation (Weiss and Freeman 2001).
         """
-        first, second, firmness = _ties(self.paths)
+        first, second, firmness = self._tied
         senders, receivers, firmness = np.r_[first, second], np.r_[second, first], np.tile(firmness, 2)[:, None]
         own = np.column_stack([np.ones(len(values)), values]) * np.minimum(self.lengths_px / STRETCH_PX, 1.5)[:, None]
         totals, messages = own, np.zeros((len(senders), own.shape[1]))
