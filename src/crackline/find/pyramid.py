@@ -87,8 +87,10 @@ def _soft_cracks(coarse: Decided, fine_mask: Mask) -> Mask:
     if not (sure := coarse.mask & (coarse.probability > 255 * _SURE_SOFT)).any():
         return sure
     count, labels = cv2.connectedComponents((coarse.probability > 0).view(np.uint8))
-    shrunk = cv2.resize(fine_mask * np.uint8(255), sure.shape[::-1], interpolation=cv2.INTER_AREA)
-    seen = cv2.dilate(shrunk, np.ones((3, 3), np.uint8)) > 0
+    rows, columns = np.divmod(np.flatnonzero(fine_mask), fine_mask.shape[1])
+    shrunk = np.zeros(np.add(sure.shape, 1), np.uint8)  # the fine view may reach into one more row and column
+    shrunk[rows // SHRINK, columns // SHRINK] = 1
+    seen = cv2.dilate(shrunk, np.ones((3, 3), np.uint8))[:-1, :-1] > 0
     pieces = np.asarray(labels, int)
     areas, seen_areas = (np.bincount(pieces[each], minlength=count) for each in (sure, sure & seen))
     lengths = np.bincount(pieces[tuple(thin(sure).T[::-1])], minlength=count)
