@@ -1,9 +1,6 @@
 """Tasks on this machine: as many processes as memory allows, and threads for the cores that are left."""
 
-import gc
-import os
-import signal
-import threading
+import pickle
 import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +8,6 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing import Pipe
-from multiprocessing.connection import Connection
 
 import cv2
 import loky
@@ -19,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from crackline.errors import CracklineError
 from crackline.survey.inspector import Inspector
-from crackline.survey.memory import keep_freed_memory
+from crackline.survey.process import given, start_worker
 from crackline.survey.tasks import Job, Outcome, Pool, Task, perform, perform_in_worker
 from crackline.tiling import usable_cores
 
@@ -29,9 +25,6 @@ _WORKER_MB, _MB_PER_MEGAPIXEL = 200, 18
 _WORTH_PROCESSES_MEGAPIXELS = 6  # less is done before a process has started
 _SILENT_STARTS = 3
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
-_given: list[tuple[Job, Connection]] = []
-"""In a worker: what it was started with."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +76,7 @@ class _Flag:
 
 class _Processes:
     def __init__(self, job: Job, budget: Budget, processes: int) -> None:
-        self._job, self._budget, self._processes = job, budget, processes
+        self._pickled_job, self._budget, self._processes = pickle.dumps(job), budget, processes
         self._lifeline = Pipe(duplex=False)
         self._spare_cores = _Flag()
         self._executor: loky.ProcessPoolExecutor | None = None
@@ -132,9 +125,9 @@ class _Processes:
         return sum(1 / share for share in shares) <= 1 + 1e-9
 
     def _submit(self, task: Task, at_once: int) -> "Future[Outcome]":
-        given = self._job, self._lifeline[0], self._spare_cores.reader
+        arguments = self._pickled_job, self._lifeline[0], self._spare_cores.reader
         self._executor = self._executor or loky.ProcessPoolExecutor(
-            self._processes, initializer=_start, initargs=given, env=_ONE_THREAD
+            self._processes, initializer=start_worker, initargs=arguments, env=_ONE_THREAD
         )
         try:
             future: Future[Outcome] = self._executor.submit(_perform, task, self._budget.cores // at_once)
@@ -163,19 +156,6 @@ class _Processes:
         raise CracklineError("worker processes die as they start. What was finished is kept. Try --workers 1")
 
 
-def _start(job: Job, lifeline: Connection, spare_cores: Connection) -> None:
-    def leave_with_the_run() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv()
-        os._exit(1)
-
-    keep_freed_memory()
-    _given.append((job, spare_cores))
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the run's to handle
-    threading.Thread(target=leave_with_the_run, daemon=True).start()
-    gc.freeze()
-
-
 def _perform(task: Task, threads: int) -> Outcome:
-    job, spare_cores = _given[0]
+    job, spare_cores = given[0]
     return perform_in_worker(job, task, threads, spare_cores.poll)

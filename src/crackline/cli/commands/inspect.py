@@ -9,7 +9,7 @@ import crackline
 from crackline.cli.console import progress_bar, say, warn
 from crackline.cli.summary import show_summary
 from crackline.options import InspectOptions
-from crackline.survey.memory import keep_freed_memory
+from crackline.survey.process import settle_in
 
 
 def command(
@@ -20,7 +20,7 @@ def command(
     """Find and measure the cracks in photos, stereo pairs and videos."""
     # Inspecting shares out the cores by itself. OpenBLAS would start threads as it loads, which only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    keep_freed_memory()
+    settle_in("crackline.api")
     on_recording = partial(say, "Recording. Press Ctrl+C to stop and inspect.")
     with progress_bar("Inspecting") as on_progress:
         notes = crackline.inspect_into(out, inputs, on_progress=on_progress, on_recording=on_recording, **options)
