@@ -146,8 +146,8 @@ class Bench:
             (folder / NETWORK_FILE).write_bytes(onnx)
         finder = UNetFinder(folder)
         with thread_limit(self.cores):
-            finder.probabilities(rgb[:256, :256])
-            return self.timed(lambda: finder.probabilities(rgb)) / (rgb.size / 3e6)
+            finder.probabilities(rgb)  # as for the yardstick, a first pass brings the memory in
+            return min(self.timed(lambda: finder.probabilities(rgb)) for _ in range(3)) / (rgb.size / 3e6)
 
     def stages(self) -> None:
         """The steps of `inspect_scene`, one by one. What the whole command takes beyond them is the last row."""
