@@ -8,7 +8,7 @@ from shoots import MM_PER_PX, OPTICS, card, face, overlaps_among, sample_of, sha
 from crackline.geometry import project
 from crackline.io.colour import to_linear
 from crackline.register.landmarks import landmarks_of
-from crackline.register.overlap import without_islands
+from crackline.register.overlap import overlap_of, without_islands
 from crackline.register.pairs import likely_pairs
 from crackline.synth import Camera
 from crackline.synth.cracks import mesh_shape
@@ -63,6 +63,14 @@ def panel(seed, texture=1, camera=None):
     rng = np.random.default_rng(seed)
     light = concrete(rng, (480, 360), mottle=0.1 * texture, grit=0.05 * texture, pores_per_mp=150 * texture)
     return (camera or Camera()).photograph(rng, light * (1 - marks[..., None] / np.float32(255)))
+
+
+def test_a_plain_overlap_is_flagged_from_landmarks_alone():
+    samples = [sample_of(shot.rgb) for shot in shoot(face(), [Pose((100, 80), NEAR), Pose((130, 80), NEAR)])]
+    marks = [landmarks_of(each.grey, each.size_px) for each in samples]
+    flagged = overlap_of(*marks, pytest.fail, flag_sizes_px=[each.size_px for each in samples])
+    tied = overlap_of(*marks, lambda: samples)
+    assert project(np.array(flagged.homography), np.array(tied.first)) == pytest.approx(np.array(tied.second), abs=1)
 
 
 def test_a_repeating_pattern_is_only_flagged_and_its_own_concrete_is_merged():

@@ -1,7 +1,7 @@
 """Whether two pictures show the same surface, and how they lie. Landmarks make guesses, and the texture judges them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -23,6 +23,8 @@ _SEEMING_MATCHES, _MANY_MATCHES, _SEEMING_AREA = 10, 30, 0.06
 _OTHER_SURFACE = 0.012  # of the diagonal. No lens puts one plane this far off its homography
 _FOLD_PX, _MOST_TIES = 12, 80
 _LIKE_ZOOM = 1.8
+
+Sizes = Sequence[tuple[int, int]]
 
 
 class Overlap(Frozen):
@@ -64,21 +66,23 @@ def overlap_of(
     samples: Callable[[], tuple[Sample, Sample]],
     least_share: float = _LEAST_SHARE,
     *,
-    needs_ties: bool = True,
+    flag_sizes_px: Sizes | None = None,
 ) -> Overlap | None:
     """`samples` is called only if the landmarks suggest something, and may be called again.
 
-    Unless it `needs_ties`, two that will seem to overlap whatever their texture says are not looked at further.
+    A caller that only flags overlaps gives the pictures' sizes. Two that will seem to overlap whatever their texture
+    says are then not looked at.
     """
     surfaces, seeming = list[_Surface](), None
     lists = takewhile(lambda _: not surfaces, matches(first, second))
     for homography, spots in (guess for pairs in lists for guess in _guesses(first, second, pairs)):
-        one, other = samples()
-        if any(_miss(each.homography, *spots, other) < _OTHER_SURFACE for each in surfaces):
+        sizes_px = flag_sizes_px or [each.size_px for each in samples()]
+        if any(_miss(each.homography, *spots, sizes_px[1]) < _OTHER_SURFACE for each in surfaces):
             continue
-        is_spread = len(spots[0]) >= _SEEMING_MATCHES and _spread(spots, one, other) >= _SEEMING_AREA
-        if not needs_ties and is_spread and len(spots[0]) >= _MANY_MATCHES and _is_as_near(homography, spots[0]):
+        is_spread = len(spots[0]) >= _SEEMING_MATCHES and _spread(spots, sizes_px) >= _SEEMING_AREA
+        if flag_sizes_px and is_spread and len(spots[0]) >= _MANY_MATCHES and _is_as_near(homography, spots[0]):
             return Overlap(homography=homography.tolist())
+        one, other = samples()
         if surface := _borne_out(one, other, homography):
             surfaces.append(surface)
         if seeming is None and is_spread:
@@ -213,13 +217,13 @@ def _is_as_near(homography: Floats, spots: Points) -> bool:
     return 1 / _LIKE_ZOOM < zoom_at(homography, spots.mean(axis=0)) < _LIKE_ZOOM
 
 
-def _miss(homography: Floats, here: Points, there: Points, second: Sample) -> float:
+def _miss(homography: Floats, here: Points, there: Points, size_px: tuple[int, int]) -> float:
     misses = np.nan_to_num(np.linalg.norm(project(homography, here) - there, axis=1), nan=np.inf)
-    return float(np.median(misses) / np.hypot(*second.size_px))
+    return float(np.median(misses) / np.hypot(*size_px))
 
 
-def _spread(spots: tuple[Points, Points], first: Sample, second: Sample) -> float:
+def _spread(spots: tuple[Points, Points], sizes_px: Sizes) -> float:
     """The share of a picture that the matches cover, less those far out, which may be there by chance."""
-    sizes = (np.prod(each.size_px) for each in (first, second))
+    sizes = np.prod(sizes_px, axis=1)
     inner = (np.linalg.det(np.cov(points.T)) for points in spots)
     return float(max(12 * np.sqrt(max(each, 0)) / size for each, size in zip(inner, sizes, strict=True)))
