@@ -101,21 +101,6 @@ def test_pooling_along_a_line_solves_the_gaussian_field():
     assert worth == pytest.approx(1 / np.diag(spread))
 
 
-def test_the_judge_is_spared_a_faint_scrap_but_can_still_save_a_long_line_as_faint():
-    near, shown = np.zeros((200, 900), np.uint8), []
-    near[48:53, 20:880] = near[148:153, 20:50] = 100
-
-    def approving(close_ups):
-        shown.extend(close_ups)
-        return np.full(len(close_ups), 3.0)
-
-    verdict = Verdict(bias=-3, near=0, coarse_near=0, log_length=0, judge=1)
-    decided = decide(Level(near, near, near), near[::4, ::4], Thresholds(verdict=verdict), approving)
-    assert len(shown) == len(decided.verdicts) - 1
-    assert decided.mask[50, 30:870].all()
-    assert not decided.probability[100:].any()
-
-
 def test_the_judge_s_word_on_a_long_line_is_surer():
     decided, _ = decided_by_colour(
         ((20, 50), (680, 50), RED), ((20, 150), (84, 150), RED), ((9, 250), (680, 250), BLUE)

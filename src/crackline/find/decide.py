@@ -15,7 +15,6 @@ from crackline.models.card import Thresholds, Verdict
 SHRINK = 4
 """Of the coarser view that each view is judged with."""
 _MOST_WORTH = 16  # close-ups of one line share its mistakes
-_GOOD_WORD = 1.5  # log odds. Hoping for more changes no score on training photos
 _PLAIN_FROM_AFAR_PX = 3 * SHRINK  # the coarser view sees a mark this wide, and enough of its shape to know a pen's
 _WAVE_PX = 200  # a crack wanders the farther the longer it is; a ragged joint does not
 _PLUS = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
@@ -31,13 +30,12 @@ class Level(NamedTuple):
 
 
 def weighed_stretches(
-    level: Level, coarse_near: Pixels, follow: float, judge: Judge | None, sparing: Thresholds | None = None
+    level: Level, coarse_near: Pixels, follow: float, judge: Judge | None
 ) -> tuple[Stretches, Floats]:
     """Those over which *near* stays above `follow`, and a row of evidence for each, in the order of a `Verdict`.
 
     Length and waviness are those of the whole piece. The rest are pooled along the line, and the judge's log odds
-    count for more where many close-ups agree. With `sparing`, the judge is not shown a stretch that its good word
-    would not make a candidate.
+    count for more where many close-ups agree.
     """
     stretches = stretches_of(level.near > int(255 * follow))
     if not (count := len(stretches.paths)):
@@ -48,9 +46,10 @@ def weighed_stretches(
         stretches.means(level.near[y, x] / 255),
         stretches.means(coarse_near[coarse_y, coarse_x] / 255),
         np.log(np.clip(np.bincount(stretches.of_pixel, minlength=count) / stretches.lengths_px, 1, 25)),
+        opinions(level.rgb, stretches.places(), judge, level.said) if judge else np.zeros(count),
     ]
     pooled, worth = stretches.pooled(np.column_stack(own))
-    near, coarse, log_width = pooled.T
+    near, coarse, log_width, opinion = pooled.T
     lengths_px = stretches.piece_lengths_px
     waviness_px = _waviness_px(stretches.line, stretches.piece[stretches.of_line])[stretches.piece]
     evidence = [
@@ -61,15 +60,9 @@ def weighed_stretches(
         log_width,
         (1 - coarse) * np.maximum(log_width - np.log(_PLAIN_FROM_AFAR_PX), 0),
         np.log(np.clip(waviness_px / np.clip(lengths_px / _WAVE_PX, 1, 6), 0.3, 3)),
+        opinion * np.sqrt(np.minimum(worth, _MOST_WORTH)),
     ]
-    weight, said = np.sqrt(np.minimum(worth, _MOST_WORTH)), np.zeros(count)
-    if judge:
-        shown = np.ones(count, bool)
-        if sparing:
-            hoped = expit(np.column_stack([*evidence, _GOOD_WORD * weight]) @ sparing.verdict.weights)
-            shown = hoped > min(sparing.doubt, sparing.accept)
-        said[shown] = opinions(level.rgb, stretches.places()[shown], judge, level.said)
-    return stretches, np.column_stack([*evidence, weight * stretches.pooled(said[:, None])[0][:, 0]])
+    return stretches, np.column_stack(evidence)
 
 
 def _waviness_px(line: Ints, piece: Ints) -> Floats:
@@ -115,7 +108,7 @@ class Decided:
 
 
 def decide(level: Level, coarse_near: Pixels, thresholds: Thresholds, judge: Judge | None = None) -> Decided:
-    stretches, evidence = weighed_stretches(level, coarse_near, thresholds.follow, judge, thresholds)
+    stretches, evidence = weighed_stretches(level, coarse_near, thresholds.follow, judge)
     return Decided(stretches, expit(evidence @ thresholds.verdict.weights), level.body, thresholds)
 
 

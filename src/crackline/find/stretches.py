@@ -4,7 +4,6 @@ A crack and the joint that it runs into make one connected piece, but neither ca
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -47,10 +46,6 @@ class Stretches:
     def piece_lengths_px(self) -> Floats:
         return np.asarray(np.bincount(self.piece, self.lengths_px)[self.piece])
 
-    @cached_property
-    def _tied(self) -> tuple[Ints, Ints, Floats]:
-        return _ties(self.paths)
-
     def means(self, along_line: Floats | Mask) -> Floats:
         return np.asarray(np.bincount(self.of_line, along_line, len(self.paths)) / self.lengths_px)
 
@@ -67,7 +62,7 @@ class Stretches:
 
         These are the means and precisions of a Gaussian field, by belief propagation (Weiss and Freeman 2001).
         """
-        first, second, firmness = self._tied
+        first, second, firmness = _ties(self.paths)
         senders, receivers, firmness = np.r_[first, second], np.r_[second, first], np.tile(firmness, 2)[:, None]
         own = np.column_stack([np.ones(len(values)), values]) * np.minimum(self.lengths_px / STRETCH_PX, 1.5)[:, None]
         totals, messages = own, np.zeros((len(senders), own.shape[1]))
