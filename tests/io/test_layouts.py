@@ -11,6 +11,7 @@ from orientations import STORED
 from PIL import Image
 from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
+from PIL.JpegImagePlugin import JpegImageFile
 
 from crackline.errors import InputError
 from crackline.io.mosaic import open_mosaic
@@ -233,6 +234,21 @@ def test_a_jpeg_reads_alike_by_either_decoder_and_its_preview_cannot_hide_a_cut(
         first_bytes = image.mpinfo[0xB002][0]["Size"] if more else path.stat().st_size
     path.write_bytes(path.read_bytes()[: first_bytes - 150])
     with pytest.raises(InputError, match="truncated"):
+        read_photo(path)
+
+
+def test_a_plain_jpeg_does_not_go_through_pillow_s_picture(tmp_path, monkeypatch):
+    Image.fromarray(COLOUR).save(path := tmp_path / "a.jpg")
+    monkeypatch.setattr(JpegImageFile, "load", pytest.fail)
+    assert read_photo(path).rgb.shape == COLOUR.shape
+
+
+@pytest.mark.parametrize(("marker", "cause"), [(b"\xff\xe1\xff\xff", "truncated"), (b"\xff\x54", "broken data")])
+def test_a_jpeg_whose_later_scans_are_lost_to_damage_fails(tmp_path, marker, cause):
+    Image.fromarray(COLOUR).save(path := tmp_path / "a.jpg", progressive=True)
+    first, second, rest = path.read_bytes().split(b"\xff\xda", 2)
+    path.write_bytes(b"\xff\xda".join([first, second + marker, rest]))
+    with pytest.raises(InputError, match=cause):
         read_photo(path)
 
 

@@ -33,7 +33,8 @@ PICTURE_SUFFIXES = frozenset(
 FLASH_TAG = ExifTags.Base.Flash
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "AVIF", "GIF", "PPM", "JPEG2000")
 _SRGB = 1  # in EXIF's ColorSpace
-_JPEG_ROWS, _JPEG_END = b"\xff\xda", b"\xff\xd9"
+_JPEG_END = b"\xff\xd9"
+_SCAN_OF_THREE = b"\xff\xda\x00\x0c\x03"  # how the 14-byte header of a scan of all three colours begins (T.81, B.2.3)
 _JPEG_FILL = 127, 128  # libjpeg paints mid-grey from an early end marker on
 _JPEG_PADDING = b"\xff\x00" * 8  # libjpeg reads 64 bits ahead, so it needs these or the end marker to finish
 
@@ -110,7 +111,7 @@ def _read_other(path: Path, as_stored: bool) -> Stored:
         # Pillow gives None for a profile that it cannot unpack.
         profile = image.info["icc_profile"] or b"" if "icc_profile" in image.info and not as_stored else None
         is_jpeg = image.format in ("JPEG", "MPO")
-        stored = _jpeg(image, path, profile) if is_jpeg else _deep(image, path, profile) or from_pillow(image, profile)
+        stored = _jpeg(path, profile) if is_jpeg else _deep(image, path, profile) or from_pillow(image, profile)
         exif = image.getexif()
         pictures = 1 if is_jpeg else getattr(image, "n_frames", 1)  # a phone's extra frames are previews
         return replace(
@@ -139,25 +140,23 @@ def _deep(image: ImageFile.ImageFile, path: Path, profile: bytes | None) -> Stor
     return Stored(samples[..., [2, 1, 0, 3][: samples.shape[2]]] if samples.ndim == 3 else samples, top, profile)
 
 
-def _jpeg(image: Image.Image, path: Path, profile: bytes | None) -> Stored:
-    """Straight into an array is three times as fast as Pillow, but only Pillow says when rows are missing."""
-    content = path.read_bytes()
-    if image.mode == "RGB" and content.rfind(_JPEG_END) > content.rfind(_JPEG_ROWS):
-        samples = imagecodecs.jpeg8_decode(content)
-        if not np.isin(samples[-1, -1], _JPEG_FILL).all():
-            return Stored(samples, profile=profile)
-    return from_pillow(_whole_jpeg(content), profile)
-
-
-def _whole_jpeg(content: bytes) -> Image.Image:
+def _jpeg(path: Path, profile: bytes | None) -> Stored:
     """Its rows decide whether it is whole, and not its end marker, which some cameras omit and repair tools add."""
+    content = path.read_bytes()
     image = JpegImageFile(stream := io.BytesIO(content + _JPEG_PADDING))  # `Image.open` would rewind a phone's MPO
-    end = content.find(_JPEG_END, stream.tell())  # previews lie before the rows, and phones' trailers after the marker
+    start, is_progressive = stream.tell(), image.info.get("progressive")
+    end = content.find(_JPEG_END, start)  # previews lie before the rows, and phones' trailers after the marker
+    # Straight into an array takes half the time, but does not say what is missing. In a single scan that shows as fill.
+    if end > 0 and image.mode == "RGB" and not is_progressive and content.startswith(_SCAN_OF_THREE, start - 14):
+        with suppress(imagecodecs.Jpeg8Error):
+            samples = imagecodecs.jpeg8_decode(content)
+            if not np.isin(samples[-1, -1], _JPEG_FILL).all():
+                return Stored(samples, profile=profile)
     image.load()
     # Without an early marker, libjpeg runs out of data instead of filling in.
-    if end > 0 and np.isin(image.getpixel((-1, -1)) or 0, _JPEG_FILL).all() and not image.info.get("progressive"):
+    if end > 0 and np.isin(image.getpixel((-1, -1)) or 0, _JPEG_FILL).all() and not is_progressive:
         JpegImageFile(io.BytesIO(content[:end] + _JPEG_PADDING)).load()
-    return image
+    return from_pillow(image, profile)
 
 
 def photo_from_array(array: np.ndarray, curve: Curve = "gamma") -> Photo:
