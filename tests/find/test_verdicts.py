@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 
 from crackline.find.decide import Level, decide, weighed_stretches
 from crackline.find.marks import close_up
-from crackline.find.pyramid import close_gaps, pyramid
+from crackline.find.pyramid import close_gaps, cracks_in, pyramid
 from crackline.find.stretches import stretches_of
 from crackline.geometry import heading
 from crackline.models.card import Thresholds, Verdict
@@ -90,6 +90,18 @@ def test_a_close_up_has_its_line_along_its_middle(angle_deg):
     for place in places[1:-1]:
         rows = np.flatnonzero(close_up(255 * mask.view(np.uint8), place).mean(axis=1) > 127)
         assert rows == pytest.approx(31.5, abs=3)
+
+
+def test_a_blank_picture_has_no_place_for_a_close_up():
+    assert stretches_of(np.zeros((9, 9), bool)).places().shape == (0, 3)
+
+
+@pytest.mark.parametrize("is_marked", [False, True])
+def test_the_coarser_view_adds_a_soft_crack_only_if_the_full_size_missed_it(is_marked):
+    near, coarse = np.zeros((403, 803), np.uint8), np.zeros((100, 200), np.uint8)  # three columns are left over
+    near[204:209, 20:], coarse[50:53, 5:] = 255 * is_marked, 255
+    levels = [Level(plane, plane, plane) for plane in (near, coarse, coarse[1::4, ::4])]
+    assert cracks_in(levels, Thresholds(), None).mask[201, 400] != is_marked
 
 
 def test_pooling_along_a_line_solves_the_gaussian_field():

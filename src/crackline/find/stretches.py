@@ -51,10 +51,8 @@ class Stretches:
 
     def places(self) -> Floats:
         """(x, y) of each one's middle, and the angle of its main axis in radians."""
-        points, counts = np.concatenate(self.paths), np.array([len(path) for path in self.paths])
-        starts = counts.cumsum() - counts
-        offsets = points - np.repeat(np.add.reduceat(points, starts) / counts, counts)
-        middles, spreads = points[starts + counts // 2], np.add.reduceat(offsets**2, starts)
+        middles = np.array([path[len(path) // 2] for path in self.paths])
+        spreads = np.array([np.sum((path - path.mean()) ** 2) for path in self.paths])
         return np.column_stack([middles.real, middles.imag, np.angle(spreads) / 2])
 
     def pooled(self, values: Floats) -> tuple[Floats, Floats]:
