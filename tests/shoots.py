@@ -91,5 +91,9 @@ def overlaps_among(pictures, pairs):
     """Those of the pairs that overlap, or seem to."""
     samples = list(map(sample_of, pictures))
     marks = [landmarks_of(each.grey, each.size_px) for each in samples]
-    found = {(a, b): overlap_of(marks[a], marks[b], lambda a=a, b=b: (samples[a], samples[b])) for a, b in pairs}
-    return {pair: overlap for pair, overlap in found.items() if overlap}
+
+    def between(a, b):
+        both = samples[a], samples[b]
+        return overlap_of(marks[a], marks[b], [each.size_px for each in both], lambda: both)
+
+    return {pair: overlap for pair in map(tuple, pairs) if (overlap := between(*pair))}

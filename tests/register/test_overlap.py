@@ -68,8 +68,8 @@ def panel(seed, texture=1, camera=None):
 def test_a_plain_overlap_is_flagged_from_landmarks_alone():
     samples = [sample_of(shot.rgb) for shot in shoot(face(), [Pose((100, 80), NEAR), Pose((130, 80), NEAR)])]
     marks = [landmarks_of(each.grey, each.size_px) for each in samples]
-    flagged = overlap_of(*marks, pytest.fail, flag_sizes_px=[each.size_px for each in samples])
-    tied = overlap_of(*marks, lambda: samples)
+    flagged = overlap_of(*marks, [OPTICS.size_px] * 2, pytest.fail, needs_ties=False)
+    tied = overlap_of(*marks, [OPTICS.size_px] * 2, lambda: samples)
     assert project(np.array(flagged.homography), np.array(tied.first)) == pytest.approx(np.array(tied.second), abs=1)
 
 

@@ -66,7 +66,8 @@ def links_between(before: Sequence[Plate], after: Sequence[Plate], on_step: Call
     links = []
     for first, second in pairs:
         samples = lambda pair=(first, second): (sample(pair[0]), sample(pair[1]))  # noqa: E731
-        overlap = overlap_of(landmarks[first], landmarks[second], samples, least_share=_LEAST_SHARE)
+        sizes_px = plates[first].size_px, plates[second].size_px
+        overlap = overlap_of(landmarks[first], landmarks[second], sizes_px, samples, least_share=_LEAST_SHARE)
         if overlap and overlap.first:
             spots = np.array(overlap.first), np.array(overlap.second)
             links.append(_link(plates[first], plates[second], np.array(overlap.homography), *spots))

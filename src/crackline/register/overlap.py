@@ -63,24 +63,23 @@ class _Surface:
 def overlap_of(
     first: Landmarks,
     second: Landmarks,
+    sizes_px: Sizes,
     samples: Callable[[], tuple[Sample, Sample]],
     least_share: float = _LEAST_SHARE,
     *,
-    flag_sizes_px: Sizes | None = None,
+    needs_ties: bool = True,
 ) -> Overlap | None:
     """`samples` is called only if the landmarks suggest something, and may be called again.
 
-    A caller that only flags overlaps gives the pictures' sizes. Two that will seem to overlap whatever their texture
-    says are then not looked at.
+    Unless it `needs_ties`, two that will seem to overlap whatever their texture says are not looked at.
     """
     surfaces, seeming = list[_Surface](), None
     lists = takewhile(lambda _: not surfaces, matches(first, second))
     for homography, spots in (guess for pairs in lists for guess in _guesses(first, second, pairs)):
-        sizes_px = flag_sizes_px or [each.size_px for each in samples()]
         if any(_miss(each.homography, *spots, sizes_px[1]) < _OTHER_SURFACE for each in surfaces):
             continue
         is_spread = len(spots[0]) >= _SEEMING_MATCHES and _spread(spots, sizes_px) >= _SEEMING_AREA
-        if flag_sizes_px and is_spread and len(spots[0]) >= _MANY_MATCHES and _is_as_near(homography, spots[0]):
+        if not needs_ties and is_spread and len(spots[0]) >= _MANY_MATCHES and _is_as_near(homography, spots[0]):
             return Overlap(homography=homography.tolist())
         one, other = samples()
         if surface := _borne_out(one, other, homography):

@@ -183,7 +183,7 @@ def _compare(
     mine, sample, found = Landmarks.from_bytes(landmarks), cache(preview.sample), {}
     for name, (theirs, other) in others.items():
         samples = cache(lambda other=other: (sample(), other.sample()))
-        sizes_px = (preview.size_px, other.size_px) if only_flags else None
-        overlap = overlap_of(mine, Landmarks.from_bytes(theirs), samples, flag_sizes_px=sizes_px)
+        sizes_px = preview.size_px, other.size_px
+        overlap = overlap_of(mine, Landmarks.from_bytes(theirs), sizes_px, samples, needs_ties=not only_flags)
         found[name] = _OUTCOME.dump_json(overlap, exclude_defaults=True)
     return found
