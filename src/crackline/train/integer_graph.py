@@ -34,7 +34,7 @@ class Filters:
         return replace(self, steps=steps, options={"strides": [2, 1], "pads": [1, 1, 1, 0]})
 
     def two_at_once(self) -> "Filters":
-        """Twice as many, for two places side by side."""
+        """Twice as many, for two places side by side. They must step by one column, with no dilation."""
         steps = np.concatenate([np.pad(self.steps, ((0, 0), (0, 0), (0, 0), sides)) for sides in ((0, 1), (1, 0))])
         options = {"strides": [self.options["strides"][0], 2], "pads": self.options["pads"]}
         return Filters(steps, np.tile(self.scales, 2), np.tile(self.bias, 2), options)
@@ -75,7 +75,8 @@ class IntegerGraph:
         return self.add("DequantizeLinear", name, *self._steps(scale, zero))
 
     def convolve(self, tensor: str, filters: Filters, output: str, limits: Limits) -> None:
-        if tensor != self._first and filters.steps.shape != (_FEW_CHANNELS, _FEW_CHANNELS, 3, 3):
+        is_dense = filters.options["strides"] == filters.options["dilations"] == [1, 1]
+        if tensor != self._first and not (is_dense and filters.steps.shape == (_FEW_CHANNELS, _FEW_CHANNELS, 3, 3)):
             self.store(output, self._convolved(tensor, filters), limits)
             return
         doubled = (filters.over_pairs() if tensor == self._first else filters).two_at_once()
