@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 
 from crackline.errors import CracklineError
 from crackline.survey.inspector import Inspector
-from crackline.survey.process import given, start_worker
-from crackline.survey.tasks import Job, Outcome, Pool, Task, perform, perform_in_worker
+from crackline.survey.process import perform_here, start_worker
+from crackline.survey.tasks import Job, Outcome, Pool, Task, perform
 from crackline.tiling import usable_cores
 
 MEMORY_MB = 1400
@@ -130,7 +130,7 @@ class _Processes:
             self._processes, initializer=start_worker, initargs=arguments, env=_ONE_THREAD
         )
         try:
-            future: Future[Outcome] = self._executor.submit(_perform, task, self._budget.cores // at_once)
+            future: Future[Outcome] = self._executor.submit(perform_here, task, self._budget.cores // at_once)
         except BrokenExecutor as error:
             future = Future()
             future.set_exception(error)
@@ -154,8 +154,3 @@ class _Processes:
                 return
             self.close()
         raise CracklineError("worker processes die as they start. What was finished is kept. Try --workers 1")
-
-
-def _perform(task: Task, threads: int) -> Outcome:
-    job, spare_cores = given[0]
-    return perform_in_worker(job, task, threads, spare_cores.poll)

@@ -14,12 +14,12 @@ from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from crackline.survey.tasks import Job
+    from crackline.survey.tasks import Job, Outcome, Task
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 _MOST_KEPT_BYTES = 400 << 20
 
-given: list[tuple["Job", Connection]] = []
+_given: list[tuple["Job", Connection]] = []
 """In a worker: what it was started with."""
 
 
@@ -46,6 +46,13 @@ def start_worker(pickled_job: bytes, lifeline: Connection, spare_cores: Connecti
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the run's to handle
+    settle_in("crackline.survey.tasks")  # before any thread, which would take an arena of its own
     threading.Thread(target=leave_with_the_run, daemon=True).start()
-    settle_in("crackline.survey.pool")
-    given.append((pickle.loads(pickled_job), spare_cores))
+    _given.append((pickle.loads(pickled_job), spare_cores))
+
+
+def perform_here(task: "Task", threads: int) -> "Outcome":
+    from crackline.survey.tasks import perform_in_worker
+
+    job, spare_cores = _given[0]
+    return perform_in_worker(job, task, threads, spare_cores.poll)
