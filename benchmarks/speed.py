@@ -172,7 +172,7 @@ class Bench:
                 "Encode mask and pictures",
                 lambda: (picture_bytes(found.mask, ".png"), picture_files("a", photo.rgb, cracks)),
             )
-        whole = self.inspect(self.pier).seconds
+        whole = median(self.inspect(self.pier).seconds for _ in range(self.repeats))
         spent["Start, write and report: the rest"] = whole - sum(spent.values())
         rows = [(name, f"{seconds:.2f}", f"{seconds / whole:.0%}") for name, seconds in spent.items()]
         _table((f"Stage on the bridge pier ({len(cracks)} cracks)", "Seconds", "Share"), rows)
