@@ -31,7 +31,7 @@ def settle_in(module: str) -> None:
         # It would give each picture's memory back, and faulting that in again takes a tenth of a photo's time.
         for setting, value in ((_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, _MOST_KEPT_BYTES), (_M_ARENA_MAX, 1)):
             ctypes.CDLL(None).mallopt(setting, value)
-    gc.disable()  # imports leave no garbage, and looking for it takes a sixth of their time
+    gc.disable()  # imports leave no garbage, and looking for it takes an eighth of their time
     import_module(module)
     gc.freeze()
     gc.enable()
